@@ -1,0 +1,76 @@
+"""SVMs and logistic regression as CVXPY problems, with a certificate for every answer.
+
+The names below load on first use, so that `import karush` does not pay for NumPy or CVXPY.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from karush.data.kernels import RBF, Polynomial, Sigmoid
+    from karush.data.maps import DistanceMap, PolarMap, PolynomialMap
+    from karush.errors import InputError, KarushError, NoAnswerError
+    from karush.files.problem import load_problem
+    from karush.models.hard_margin import HardMarginSVM
+    from karush.models.logistic import LogisticRegression
+    from karush.models.soft_margin import SoftMarginSVM
+    from karush.program import Program
+    from karush.records import Certificate, Check, Status
+    from karush.solution import CrossCheck, Solution
+    from karush.workflows.checking import check
+    from karush.workflows.cross_checking import cross_check
+    from karush.workflows.solving import solve
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "RBF",
+    "Certificate",
+    "Check",
+    "CrossCheck",
+    "DistanceMap",
+    "HardMarginSVM",
+    "InputError",
+    "KarushError",
+    "LogisticRegression",
+    "NoAnswerError",
+    "PolarMap",
+    "Polynomial",
+    "PolynomialMap",
+    "Program",
+    "Sigmoid",
+    "SoftMarginSVM",
+    "Solution",
+    "Status",
+    "check",
+    "cross_check",
+    "load_problem",
+    "solve",
+]
+
+_MODULES = {
+    "data.kernels": "RBF Polynomial Sigmoid",
+    "data.maps": "DistanceMap PolarMap PolynomialMap",
+    "errors": "InputError KarushError NoAnswerError",
+    "files.problem": "load_problem",
+    "models.hard_margin": "HardMarginSVM",
+    "models.logistic": "LogisticRegression",
+    "models.soft_margin": "SoftMarginSVM",
+    "program": "Program",
+    "records": "Certificate Check Status",
+    "solution": "CrossCheck Solution",
+    "workflows.checking": "check",
+    "workflows.cross_checking": "cross_check",
+    "workflows.solving": "solve",
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names.split():
+            return getattr(import_module(f"karush.{module}"), name)
+    raise AttributeError(f"module 'karush' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,40 @@
+"""The time that a solve may take, and where it reports its progress."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Solvers look at `expired` once an iteration, and return their best point when it is true."""
+
+    deadline: float = math.inf
+    progress: Progress | None = None
+    prefix: str = ""
+
+    @property
+    def remaining(self) -> float:
+        return max(self.deadline - time.monotonic(), 0.0)
+
+    @property
+    def expired(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+    def within(self, seconds: float | None) -> Budget:
+        """This budget, ending at the latest `seconds` from now."""
+        if seconds is None:
+            return self
+        return replace(self, deadline=min(self.deadline, time.monotonic() + seconds))
+
+    def labelled(self, label: str) -> Budget:
+        return replace(self, prefix=f"{self.prefix}{label}: ")
+
+    def report(self, message: str) -> None:
+        if self.progress:
+            self.progress(self.prefix + message)

@@ -1,0 +1,220 @@
+"""What users hold after a solve or a cross-check."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from karush.errors import NoAnswerError
+from karush.records import (
+    Array,
+    Attempt,
+    Certificate,
+    Evidence,
+    Findings,
+    FormValues,
+    Separation,
+    Status,
+    Uniqueness,
+    Witness,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from karush.models.base import Model
+    from karush.structures import Tools
+
+
+class _Finding:
+    """An attribute that reads the field of the same name in the solution's `Findings`."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, solution: Solution | None, owner: type) -> Any:
+        return self if solution is None else getattr(solution._findings, self.name)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """A verdict with its evidence. Attributes that do not apply are `None`.
+
+    `form` is the form whose numbers are in `values` and `multipliers`, and `solver` the solver whose
+    answer was kept. `advice` says what to try when the status is `uncertified`. With more than two
+    classes an SVM has one solution in `pairs` for each pair of classes.
+    """
+
+    model: Model
+    status: Status
+    objective: float | None
+    certificate: Certificate | None
+    witness: Witness | None
+    form: str
+    solver: str
+    tol: float
+    attempts: tuple[Attempt, ...]
+    advice: str | None
+    pairs: tuple[Solution, ...] | None
+    _evidence: Evidence | None
+    _tools: Tools
+
+    w = _Finding()
+    b = _Finding()
+    b_interval = _Finding()
+    alpha = _Finding()
+    mu = _Finding()
+    slack = _Finding()
+    support = _Finding()
+    on_margin = _Finding()
+    margin = _Finding()
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The labels in sorted order; of two, the second is the positive one."""
+        return self.model.classes
+
+    @property
+    def features(self) -> tuple[str, ...] | None:
+        """The name of each entry of `w`."""
+        return self.model.feature_names
+
+    @property
+    def rows(self) -> Array:
+        """The input rows that `alpha`, `mu` and `slack` follow: all of them, or those of a pair."""
+        return self.model.data.listed_rows
+
+    @property
+    def separation(self) -> str | None:
+        return self.witness.kind if isinstance(self.witness, Separation) else None
+
+    @property
+    def separated_rows(self) -> Array | None:
+        return self.witness.rows if isinstance(self.witness, Separation) else None
+
+    @cached_property
+    def unique(self) -> Uniqueness:
+        """Whether w, b and α are the only optimal ones."""
+        if self.status != Status.OPTIMAL or self._evidence is None:
+            return Uniqueness()
+        return self.model.uniqueness(self._evidence, self._tools)
+
+    @property
+    def values(self) -> Mapping[str, Any] | None:
+        """The variables of `form`, by name."""
+        return self._form_values.values if self._form_values else None
+
+    @property
+    def multipliers(self) -> Mapping[str, Any] | None:
+        """The multipliers of the constraints of `form`, by name."""
+        return self._form_values.multipliers if self._form_values else None
+
+    def table(self) -> pd.DataFrame:
+        """One line for each row, indexed by row number: label, margin, slack, alpha, role."""
+        import pandas as pd
+
+        if self.pairs:
+            keys = [pair.classes for pair in self.pairs]
+            return pd.concat([pair.table() for pair in self.pairs], keys=keys, names=["negative", "positive"])
+        if self.witness:
+            return pd.DataFrame(self.model.witness_columns(self.witness)).set_index("row")
+        self._require_point()
+        return pd.DataFrame(self._findings.columns).set_index("row")
+
+    def alpha_ranges(self) -> Array:
+        """The least and the greatest optimal αᵢ, in two columns with one line for each of `rows`."""
+        if self.status != Status.OPTIMAL:
+            raise NoAnswerError(f"α has ranges at an optimum only, and the status is {self.status}.")
+        return self.model.alpha_ranges(self._require_point(), self._tools)
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x) for each row of X; one column for each class (softmax) or pair (one-vs-one)."""
+        return self.model.decision_function(self._predictors(), X)
+
+    def signed_distance(self, X: Any) -> Array:
+        """f(x)/‖w‖: the distance to the boundary, positive on the side of the positive class."""
+        return self.model.signed_distance(self._predictors(), X)
+
+    def predict_proba(self, X: Any) -> Array:
+        """For logistic regression, the probability of each of `classes`."""
+        return self.model.probabilities(self.decision_function(X))
+
+    def predict(self, X: Any, *, loss_matrix: Any = None) -> Array:
+        """Labels. With `loss_matrix[true][predicted]`, those with the least expected loss."""
+        return self.model.decide(self.decision_function(X), loss_matrix)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `karush solve --json` prints."""
+        from karush.report.json import solution_object
+
+        return solution_object(self)
+
+    def __str__(self) -> str:
+        from karush.report.terminal import solution_text
+
+        return solution_text(self)
+
+    def __repr__(self) -> str:
+        return f"<Solution of {self.model!r}: {self.status}, objective {self.objective}>"
+
+    @cached_property
+    def _findings(self) -> Findings:
+        if self.pairs:
+            return self.model.combined_findings([pair._findings for pair in self.pairs])
+        if self._evidence is None:
+            return Findings()
+        return self.model.findings(self._evidence, optimal=self.status == Status.OPTIMAL)
+
+    @cached_property
+    def _form_values(self) -> FormValues | None:
+        return self.model.form_values(self.form, self._evidence) if self._evidence else None
+
+    def _predictors(self) -> list[Evidence]:
+        return [part._require_point() for part in self.pairs or [self]]
+
+    def _require_point(self) -> Evidence:
+        if self.pairs:
+            raise NoAnswerError("With more than two classes, ask each of the solutions in `pairs`.")
+        if self._evidence is None:
+            remedy = self.witness.remedy if self.witness else self.advice
+            raise NoAnswerError(f"There is no fitted model, since the status is {self.status}. {remedy}")
+        return self._evidence
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossCheck:
+    """Several routes to one problem, compared.
+
+    `agree` is `None` when nothing conflicts but fewer than two routes reached a certified verdict.
+    `solution` is the best-certified answer, `conflicts` says what differs, and `skipped` which routes
+    were left out and why. For one-vs-one, `routes` are summed over `pairs`.
+    """
+
+    solution: Solution
+    routes: tuple[Attempt, ...]
+    agree: bool | None
+    conflicts: tuple[str, ...]
+    skipped: tuple[str, ...]
+    pairs: tuple[CrossCheck, ...] | None = field(default=None)
+
+    def table(self) -> pd.DataFrame:
+        """One line for each route."""
+        import pandas as pd
+
+        return pd.DataFrame(self.routes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `karush solve --json` prints."""
+        from karush.report.json import cross_check_object
+
+        return cross_check_object(self)
+
+    def __str__(self) -> str:
+        from karush.report.terminal import cross_check_text
+
+        return cross_check_text(self)
+
+    def __repr__(self) -> str:
+        return f"<CrossCheck of {self.solution.model!r}: {len(self.routes)} routes, agree={self.agree}>"
