@@ -1,0 +1,1 @@
+"""Tables, LIBSVM text and problem files, turned into models."""

@@ -1,0 +1,89 @@
+"""The model that a [model] section describes."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from karush.data.kernels import RBF, Polynomial, Sigmoid
+from karush.data.maps import DistanceMap, PolarMap, PolynomialMap
+from karush.errors import InputError
+from karush.files.examples import Examples
+from karush.files.schema import KernelSection, MapSection, ModelSection
+from karush.files.spelling import label_named, listed
+from karush.models.hard_margin import HardMarginSVM
+from karush.models.logistic import LogisticRegression
+from karush.models.soft_margin import SoftMarginSVM
+from karush.records import Array
+
+if TYPE_CHECKING:
+    from karush.models.base import Model
+
+_MODELS: dict[str, Any] = {
+    "hard-margin": HardMarginSVM,
+    "soft-margin": SoftMarginSVM,
+    "logistic": LogisticRegression,
+}
+_KERNELS: dict[str, Any] = {"rbf": RBF, "poly": Polynomial, "sigmoid": Sigmoid}
+_MAPS: dict[str, Any] = {"polar": PolarMap, "poly": PolynomialMap, "distance": DistanceMap}
+
+
+def build_model(section: ModelSection, examples: Examples) -> Model:
+    """What the section leaves out keeps the default of the Python interface."""
+    arguments = {
+        "intercept": section.intercept,
+        "C": section.C,
+        "kernel": _part(section.kernel, _KERNELS),
+        "features": _part(section.map, _MAPS),
+        "weights": _weights(section, examples),
+    }
+    if section.reference is not None:
+        arguments["reference"] = label_named(section.reference, examples.classes, "The target")
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return _MODELS[section.type](examples.model_input, examples.y, **given)
+
+
+def loss_matrix(section: ModelSection, classes: tuple[Any, ...]) -> Array | None:
+    """The matrix, checked now so that a mistake in it does not wait for the end of a long solve."""
+    if section.loss_matrix is None:
+        return None
+    size = len(classes)
+    if [len(row) for row in section.loss_matrix] != [size] * size:
+        raise InputError(
+            f"The loss matrix must be {size} × {size}: a row for each true class and a column for each "
+            f"predicted one, in the order {listed(classes)}."
+        )
+    losses = np.array(section.loss_matrix, dtype=float)
+    if not all(map(math.isfinite, losses.flat)):
+        raise InputError("The loss matrix must hold finite numbers.")
+    if size == 2 and not (losses[0, 1] > losses[0, 0] and losses[1, 0] > losses[1, 1]):
+        raise InputError(
+            "In the loss matrix A,B,C,D a mistake must cost more than a right answer: B > A, C > D."
+        )
+    return losses
+
+
+def _part(section: KernelSection | MapSection | None, makers: dict[str, Any]) -> Any:
+    if section is None or section.type == "linear":
+        return None
+    parameters = section.given()
+    return makers[parameters.pop("type")](**parameters)
+
+
+def _weights(section: ModelSection, examples: Examples) -> Any:
+    by_class = section.class_weights
+    if examples.weights is not None:
+        if section.type == "hard-margin":
+            raise InputError(
+                "Weights do not apply to the hard-margin model, which lets no row violate its margin."
+            )
+        if by_class is not None:
+            raise InputError("Give a column of weights or `class_weights`, not both.")
+        return examples.weights
+    if not isinstance(by_class, dict):
+        return by_class
+    classes = examples.classes
+    named = {label_named(name, classes, "The target"): weight for name, weight in by_class.items()}
+    return dict.fromkeys(classes, 1.0) | named

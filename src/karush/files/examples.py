@@ -1,0 +1,55 @@
+"""What every reader returns: rows, their labels, and where they stood in the file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from karush.data.numbered import NumberedRows
+from karush.errors import InputError
+from karush.files.spelling import listed
+from karush.records import Array
+
+# With more distinct labels than this, labels that occur only once point to a measurement or a name.
+_PLAUSIBLE_CLASSES = 20
+_EXACT_INTEGERS = 2.0**53
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """`X` is a DataFrame or a sparse matrix. Its rows are those at `numbers` among `total` data rows."""
+
+    X: Any
+    y: Array
+    weights: Array | None
+    numbers: Array
+    total: int
+    notes: tuple[str, ...] = ()
+
+    @property
+    def model_input(self) -> Any:
+        """`X` as a model takes it, so that results keep the file's row numbers."""
+        return self.X if len(self.numbers) == self.total else NumberedRows(self.X, self.numbers, self.total)
+
+    @property
+    def classes(self) -> list[Any]:
+        return sorted(set(self.y.tolist()))
+
+
+def class_labels(values: Array, subject: str, remedy: str, *, guessed: bool = False) -> Array:
+    """Labels with whole numbers as integers. A `guessed` column gets less benefit of the doubt."""
+    levels, counts = np.unique(values, return_counts=True)
+    numeric = values.dtype != object
+    whole = numeric and bool(np.all((levels == np.round(levels)) & (np.abs(levels) < _EXACT_INTEGERS)))
+    scattered = counts.min() == 1 if guessed else 2 * len(levels) > len(values)
+    fractional = numeric and not whole and len(levels) > 2 and counts.min() == 1
+    if fractional or (len(levels) > _PLAUSIBLE_CLASSES and scattered):
+        shown = [f"{level:g}" if numeric else level for level in levels[:3]]
+        raise InputError(
+            f"{subject} has {len(levels):,} different values in {len(values):,} rows ({listed(shown)}, …), "
+            f"so it looks like {'a continuous quantity' if numeric else 'an identifier'}, not like classes. "
+            f"{remedy}"
+        )
+    return values.astype(np.int64) if whole else values

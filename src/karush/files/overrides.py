@@ -1,0 +1,79 @@
+"""Command-line options, laid over the values of a problem file."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from karush.errors import InputError
+from karush.files.schema import KERNEL_KEYS, MAP_KEYS, MODEL_KEYS, DataSection, ModelSection, validated
+
+_DATA_OPTIONS = ("target", "features", "weights", "missing", "header")
+_MODEL_OPTIONS = ("C", "intercept", "reference", "loss_matrix")
+_PART_KEYS = {"kernel": KERNEL_KEYS, "map": MAP_KEYS}
+_PART_OPTIONS = ("gamma", "degree", "coef0")
+_OPTIONS = ("model", *_PART_KEYS, *_PART_OPTIONS, *_MODEL_OPTIONS, *_DATA_OPTIONS)
+_SOURCE = "With these options"
+
+
+def overridden(
+    model: ModelSection, data: DataSection, options: Mapping[str, Any]
+) -> tuple[ModelSection, DataSection, list[str]]:
+    """The sections with `options` applied, and notes on the file's values that no longer apply."""
+    for name in options.keys() - _OPTIONS:
+        raise InputError(f"There is no option {name!r}. The options are {', '.join(_OPTIONS)}.")
+    kind = _choice(options.get("model", model.type), MODEL_KEYS, "model")
+    allowed = MODEL_KEYS[kind]
+    for name in (*_MODEL_OPTIONS, *_PART_KEYS):
+        if name in options and name not in allowed:
+            takers = " or ".join(other for other, keys in MODEL_KEYS.items() if name in keys)
+            raise InputError(f"{_flag(name)} does not apply to the {kind} model; it needs --model {takers}.")
+
+    written = model.given()
+    keys = {key: value for key, value in written.items() if key in allowed}
+    notes = [
+        f"Left out the file's `{key}`, which the {kind} model does not take."
+        for key in written
+        if key not in ("type", *allowed)
+    ]
+    keys |= {name: options[name] for name in _MODEL_OPTIONS if name in options}
+    _apply_to_parts(keys, options)
+    data_keys = data.given() | {name: options[name] for name in _DATA_OPTIONS if name in options}
+    return (
+        validated(ModelSection, keys | {"type": kind}, _SOURCE),
+        validated(DataSection, data_keys, _SOURCE),
+        notes,
+    )
+
+
+def _apply_to_parts(keys: dict[str, Any], options: Mapping[str, Any]) -> None:
+    for part, kinds in _PART_KEYS.items():
+        if part in options:
+            kind = _choice(options[part], kinds, part)
+            # Another kernel or map starts from its own defaults: the file's γ was not chosen for it.
+            if keys.get(part, {}).get("type") != kind:
+                keys[part] = {"type": kind}
+    for name in _PART_OPTIONS:
+        if name not in options:
+            continue
+        takers = [
+            part for part, kinds in _PART_KEYS.items() if part in keys and name in kinds[keys[part]["type"]]
+        ]
+        if not takers:
+            needed = [
+                f"--{part} {kind}"
+                for part, kinds in _PART_KEYS.items()
+                for kind, parameters in kinds.items()
+                if name in parameters
+            ]
+            raise InputError(f"--{name} has no effect here; it needs {' or '.join(needed)}.")
+        for part in takers:
+            keys[part][name] = options[name]
+
+
+def _choice(value: str, choices: Mapping[str, Any], option: str) -> str:
+    if value.lower() not in choices:
+        raise InputError(f"--{option} is one of {', '.join(choices)}, not {value!r}.")
+    return value.lower()
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

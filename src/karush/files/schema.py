@@ -1,0 +1,238 @@
+"""Version 1 of the problem file. Every later release opens it, so a key's meaning never changes."""
+
+from fractions import Fraction
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    model_validator,
+)
+
+from karush.errors import InputError
+from karush.files.spelling import listed, quoted, suggestion
+
+VERSION = 1
+
+# The parameters that each kernel, map and model takes. Any other is refused, never ignored.
+KERNEL_KEYS = {
+    "linear": (),
+    "rbf": ("gamma",),
+    "poly": ("degree", "gamma", "coef0"),
+    "sigmoid": ("gamma", "coef0"),
+}
+MAP_KEYS = {"polar": (), "poly": ("degree", "cross_terms"), "distance": ("prototypes", "gamma")}
+MODEL_KEYS = {
+    "hard-margin": ("intercept", "map", "kernel"),
+    "soft-margin": ("intercept", "map", "kernel", "C", "class_weights"),
+    "logistic": ("intercept", "map", "C", "class_weights", "reference", "loss_matrix"),
+}
+
+
+def _keyword(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, str | int | float):
+        raise ValueError("should be a number or a quoted text")
+    return value
+
+
+def _gamma(value: Any) -> Any:
+    if not _is_number(value) and _keyword(value) != "scale":
+        raise ValueError(f'should be a number or "scale", not {value!r}')
+    return _keyword(value)
+
+
+def _class_weights(value: Any) -> Any:
+    if _keyword(value) != "balanced" and not (
+        isinstance(value, dict) and all(map(_is_number, value.values()))
+    ):
+        raise ValueError('should be "balanced", or a number for each class: { yes = 5, no = 1 }')
+    return _keyword(value)
+
+
+def _numbers(value: Any) -> Any:
+    """Answers worked by hand are fractions, which TOML can only hold as text."""
+    if isinstance(value, list):
+        return [_numbers(entry) for entry in value]
+    if _is_number(value):
+        return float(value)
+    try:
+        return float(Fraction(value if isinstance(value, str) else ""))
+    except (ValueError, ZeroDivisionError, OverflowError):
+        raise ValueError(f'should hold numbers or fractions such as "1/3", not {value!r}') from None
+
+
+def _typed(value: Any) -> Any:
+    return {"type": value} if isinstance(value, str) else value
+
+
+_KEYWORD = BeforeValidator(_keyword)
+Cell = Annotated[Any, PlainValidator(_cell)]
+Numbers = Annotated[Any, PlainValidator(_numbers)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        known = list(cls.model_fields)
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                homes = [name for name, section in _HOMES.items() if key in section.model_fields]
+                hint = f" It belongs {' or '.join(homes)}." if homes else suggestion(key, known)
+                raise ValueError(f"has the unknown key {quoted(key)}.{hint} Its keys are {listed(known)}")
+        return given
+
+    def given(self) -> dict[str, Any]:
+        """The keys that were written, with their values."""
+        return self.model_dump(exclude_unset=True)
+
+    def _refuse_other_keys(self, allowed: tuple[str, ...], subject: str) -> None:
+        for key in sorted(self.model_fields_set - {"type", *allowed}):
+            raise ValueError(f"has `{key}`, which does not apply to {subject}")
+
+
+class KernelSection(_Section):
+    type: Annotated[Literal["linear", "rbf", "poly", "sigmoid"], _KEYWORD]
+    gamma: Annotated[Any, PlainValidator(_gamma)] = None
+    degree: int | None = None
+    coef0: float | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._refuse_other_keys(KERNEL_KEYS[self.type], f"the {self.type} kernel")
+        return self
+
+
+class MapSection(_Section):
+    type: Annotated[Literal["polar", "poly", "distance"], _KEYWORD]
+    degree: int | None = None
+    cross_terms: bool | None = None
+    prototypes: list[list[float]] | None = None
+    gamma: float | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._refuse_other_keys(MAP_KEYS[self.type], f"the {self.type} map")
+        if len({len(prototype) for prototype in self.prototypes or ()}) > 1:
+            raise ValueError("has prototypes of different lengths")
+        return self
+
+
+class ModelSection(_Section):
+    type: Annotated[Literal["hard-margin", "soft-margin", "logistic"], _KEYWORD] = "soft-margin"
+    C: float | None = None
+    intercept: bool = True
+    kernel: Annotated[KernelSection | None, BeforeValidator(_typed)] = None
+    map: Annotated[MapSection | None, BeforeValidator(_typed)] = None
+    class_weights: Annotated[Any, PlainValidator(_class_weights)] = None
+    reference: Cell = None
+    loss_matrix: list[list[float]] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._refuse_other_keys(MODEL_KEYS[self.type], f"the {self.type} model")
+        return self
+
+
+class DataSection(_Section):
+    rows: list[list[Cell]] | None = None
+    columns: list[str] | None = None
+    path: str | None = None
+    header: bool | None = None
+    bundled: Annotated[Literal["breast_cancer", "digits", "iris", "wine"] | None, _KEYWORD] = None
+    target: str | None = None
+    features: Annotated[list[str], Field(min_length=1)] | None = None
+    weights: str | None = None
+    classes: Annotated[list[Cell], Field(min_length=1)] | None = None
+    missing: Annotated[Literal["error", "drop"], _KEYWORD] = "error"
+    scale: Annotated[Literal["standard"] | None, _KEYWORD] = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(source is not None for source in (self.rows, self.path, self.bundled)) != 1:
+            raise ValueError("needs exactly one of `rows`, `path` and `bundled`")
+        if self.columns is not None and self.rows is None:
+            raise ValueError(
+                "has `columns`, which names the entries of `rows`. To choose some, use `features`"
+            )
+        if self.header is not None and self.path is None:
+            raise ValueError("has `header`, which applies only to a table given by `path`")
+        return self
+
+
+class UniqueSection(_Section):
+    w: bool | None = None
+    b: bool | None = None
+    alpha: bool | None = None
+
+
+class Expected(_Section):
+    """The parts of the answer that a problem file states, named like the attributes of a Solution."""
+
+    status: Annotated[Literal["optimal", "not-separable", "no-finite-optimum"] | None, _KEYWORD] = None
+    objective: Numbers = None
+    w: Numbers = None
+    b: Numbers = None
+    b_interval: Numbers = None
+    margin: Numbers = None
+    alpha: Numbers = None
+    support: list[int] | None = None
+    unique: UniqueSection | None = None
+    separation: Annotated[Literal["complete", "quasi-complete"] | None, _KEYWORD] = None
+    separated_rows: list[int] | None = None
+    tolerance: Annotated[float, Field(gt=0, lt=1)] = 1e-6
+
+
+class ProblemFile(_Section):
+    version: int
+    title: str = ""
+    description: str = ""
+    model: ModelSection = ModelSection.model_construct()
+    data: DataSection
+    expected: Expected | None = None
+
+
+_HOMES: dict[str, type[_Section]] = {
+    "above the first section": ProblemFile,
+    "in [model]": ModelSection,
+    "in [model.kernel]": KernelSection,
+    "in [model.map]": MapSection,
+    "in [data]": DataSection,
+    "in [expected]": Expected,
+}
+_S = TypeVar("_S", bound=_Section)
+
+
+def validated(section: type[_S], given: dict[str, Any], source: str) -> _S:
+    """The section, or an error about the first thing that is wrong with it."""
+    try:
+        return section.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
+    if first["type"] == "missing":
+        problem = "is missing"
+    elif first["type"] == "value_error":
+        problem = str(first["ctx"]["error"])
+    elif first["type"] == "model_type":
+        problem = "should be a table of keys"
+    elif first["type"] == "too_short":
+        problem = "is empty"
+    else:
+        problem = f"{first['msg'].removeprefix('Input ')}, not {first['input']!r:.40}"
+    subject = f"{source}: `{place.removeprefix('.')}`" if place else source
+    raise InputError(f"{subject} {problem}.")
