@@ -1,4 +1,4 @@
-"""The time that a solve may take, and where it reports its progress."""
+"""The time and memory that a solve may take, and where it reports its progress."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 
 Progress = Callable[[str], None]
 
+DEFAULT_MEMORY = 2**30
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -16,7 +18,13 @@ class Budget:
 
     deadline: float = math.inf
     progress: Progress | None = None
+    memory: float = DEFAULT_MEMORY
     prefix: str = ""
+
+    @property
+    def gram_rows(self) -> int:
+        """The most rows whose Gram matrix may be held: it is copied and factored beside itself."""
+        return math.isqrt(int(self.memory) // (8 * 5))
 
     @property
     def remaining(self) -> float:

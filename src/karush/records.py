@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from numpy.typing import NDArray
 
-Array: TypeAlias = "NDArray[Any]"
+Array: TypeAlias = NDArray[Any]
 
 
 class Status(StrEnum):
@@ -148,6 +147,14 @@ class Uniqueness:
 
     def __getitem__(self, name: str) -> bool | None:
         return {"w": self.w, "b": self.b, "alpha": self.alpha}[name]
+
+    @classmethod
+    def of_all(cls, parts: Sequence[Uniqueness]) -> Uniqueness:
+        def joint(name: str) -> bool | None:
+            answers = {part[name] for part in parts}
+            return False if False in answers else None if None in answers else True
+
+        return cls(joint("w"), joint("b"), joint("alpha"))
 
 
 @dataclass(frozen=True, eq=False)

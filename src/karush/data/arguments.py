@@ -1,0 +1,45 @@
+"""Checks on the numbers that users pass as parameters."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from karush.errors import InputError
+from karush.records import Array
+
+
+def finite(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    if finite(name, value) <= 0:
+        raise InputError(f"{name} must be greater than 0, not {value}.")
+    return float(value)
+
+
+def count(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+    return int(value)
+
+
+def numbers(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Array:
+    """`value` as an array of finite floats, of the given shape if there is one."""
+    try:
+        array = np.asarray(value, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers only: {error}.") from None
+    if shape is not None and array.shape != shape:
+        if array.size != math.prod(shape) or len(shape) > 1:
+            wanted, found = (" × ".join(map(str, size)) or "1" for size in (shape, array.shape))
+            raise InputError(f"{name} needs {wanted} numbers, but has {found}.")
+        array = array.reshape(shape)
+    if not np.isfinite(array).all():
+        position = np.flatnonzero(~np.isfinite(array))[0]
+        raise InputError(f"{name} must be finite, but entry {position} is {array.flat[position]}.")
+    return array

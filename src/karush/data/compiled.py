@@ -1,0 +1,75 @@
+"""Compiled loops over the rows of a CSR matrix. Importing this module loads Numba.
+
+Indices are unsigned, which spares the loops Numba's test for negative indices.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from karush.records import Array
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use, and cache beside the source or else in the user's cache directory."""
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither place is writable
+        return numba.njit(**options)(function)
+
+
+@compiled
+def row_products(starts: Array, columns: Array, values: Array, w: Array, out: Array) -> None:
+    for i in range(len(out)):
+        total = 0.0
+        for k in range(starts[i], starts[i + 1]):
+            total += values[k] * w[columns[k]]
+        out[i] = total
+
+
+@compiled
+def row_sum(starts: Array, columns: Array, values: Array, beta: Array, d: int) -> Array:
+    out = np.zeros(d)
+    for i in range(len(beta)):
+        weight = beta[i]
+        if weight != 0.0:
+            for k in range(starts[i], starts[i + 1]):
+                out[columns[k]] += weight * values[k]
+    return out
+
+
+@compiled
+def lower_moments(starts: Array, columns: Array, values: Array, h: Array, d: int) -> Array:
+    """The lower triangle of Σ hᵢ(xᵢ, 1)(xᵢ, 1)ᵀ. Each row's columns must be sorted."""
+    out = np.zeros((d + 1, d + 1))
+    last = out[d]
+    one = np.uint64(1)
+    for i in range(len(h)):
+        weight = h[i]
+        if weight != 0.0:
+            last[d] += weight
+            first = np.uint64(starts[i])
+            for k in range(first, np.uint64(starts[i + 1])):
+                scaled = weight * values[k]
+                last[columns[k]] += scaled
+                line = out[columns[k]]
+                for j in range(first, k + one):
+                    line[columns[j]] += scaled * values[j]
+    return out
+
+
+@compiled
+def column_ranges(columns: Array, values: Array, n: int, d: int) -> tuple[Array, Array]:
+    low, high, count = np.full(d, np.inf), np.full(d, -np.inf), np.zeros(d, np.int64)
+    for k in range(len(values)):
+        j = columns[k]
+        low[j] = min(low[j], values[k])
+        high[j] = max(high[j], values[k])
+        count[j] += 1
+    for j in range(d):
+        if count[j] < n:
+            low[j], high[j] = min(low[j], 0.0), max(high[j], 0.0)
+    return low, high

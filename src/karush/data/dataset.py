@@ -1,0 +1,187 @@
+"""Validated rows with their labels, weights and row numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from karush.data.arguments import numbers
+from karush.data.encoding import Encoder, row_numbers
+from karush.errors import InputError
+from karush.records import Array
+
+MOST_CLASSES = 200
+"""More distinct labels than this are taken for a measurement or an identifier."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`codes` index `classes`, and `numbers` are input row numbers. Results follow `listed_rows`.
+
+    Three sets of rows nest: the listed ones, those that were read (n of them), and of those the
+    `active` ones, whose weight is positive. Models see the active rows only.
+    """
+
+    X: Any
+    codes: Array
+    classes: tuple[Any, ...]
+    weights: Array
+    numbers: Array
+    listed_rows: Array
+    encoder: Encoder
+
+    @classmethod
+    def of(cls, X: Any, y: Any, weights: Any = None) -> Dataset:
+        encoder, matrix = Encoder.fit(X)
+        n = matrix.shape[0]
+        if n == 0:
+            raise InputError("The data has no rows.")
+        if matrix.shape[1] == 0:
+            raise InputError("The data has no feature columns (a text column with one level gives none).")
+        positions, total = row_numbers(X, n)
+        classes, codes = _encode_labels(y, positions)
+        row_weights = _row_weights(weights, classes, codes, positions)
+        listed = positions if total == n else np.arange(total)
+        return cls(matrix, codes, classes, row_weights, positions, listed, encoder)
+
+    @property
+    def n(self) -> int:
+        return len(self.codes)
+
+    @property
+    def d(self) -> int:
+        return int(self.X.shape[1])
+
+    @cached_property
+    def active(self) -> Array | slice:
+        return slice(None) if self.weights.all() else np.flatnonzero(self.weights)
+
+    @cached_property
+    def signs(self) -> Array:
+        """yᵢ = ±1, for two classes."""
+        return 2.0 * self.codes - 1.0
+
+    def labels(self, codes: Array) -> Array:
+        return np.array(self.classes, dtype=object if None in self.classes else None)[codes]
+
+    def pair(self, first: int, second: int) -> tuple[Dataset, Array]:
+        """The rows of two classes as a data set of their own, and their positions in this one."""
+        rows = np.flatnonzero((self.codes == first) | (self.codes == second))
+        return replace(
+            self,
+            X=self.X[rows],
+            codes=(self.codes[rows] == second).astype(np.intp),
+            classes=(self.classes[first], self.classes[second]),
+            weights=self.weights[rows],
+            numbers=self.numbers[rows],
+            listed_rows=self.numbers[rows],
+        ), rows
+
+    def on_read(self, values: Array) -> Array:
+        """Values of the active rows, with zeros for the other rows that were read."""
+        return _scattered(values, self.active, self.n)
+
+    def on_listed(self, values: Array) -> Array:
+        """Values of the rows that were read, with zeros for the rows that were dropped."""
+        return _scattered(values, self.numbers, len(self.listed_rows))
+
+    def spread(self, values: Array) -> Array:
+        """Values of the active rows, one for each listed row."""
+        return self.on_listed(self.on_read(values))
+
+    def gather(self, values: Array) -> Array:
+        """The reverse of `spread`."""
+        return (values if len(values) == self.n else values[self.numbers])[self.active]
+
+    def number(self, row: Any) -> Any:
+        """The input row number of active rows."""
+        return self.numbers[self.active][row]
+
+    def require_every_class(self) -> None:
+        present = np.bincount(self.codes[self.active], minlength=len(self.classes)) > 0
+        if present.all():
+            return
+        if (self.codes == self.codes[0]).all():
+            raise InputError(
+                f"All rows have the label {self.classes[self.codes[0]]!r}. With an intercept, "
+                "two classes are needed: check the target, or leave the intercept out."
+            )
+        raise InputError(f"Every row of class {self.classes[int(np.argmin(present))]!r} has weight 0.")
+
+
+def _scattered(values: Array, places: Array | slice, size: int) -> Array:
+    if len(values) == size:
+        return values
+    out = np.zeros((size, *values.shape[1:]), dtype=values.dtype)
+    out[places] = values
+    return out
+
+
+def _encode_labels(y: Any, positions: Array) -> tuple[tuple[Any, ...], Array]:
+    labels = np.asarray(y)
+    if labels.dtype.kind == "U" and not isinstance(y, np.ndarray):
+        labels = np.asarray(y, dtype=object)  # NumPy would turn a NaN among words into "nan"
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise InputError(f"y must hold one label for each row, but its shape is {labels.shape}.")
+    if len(labels) != len(positions):
+        raise InputError(f"X has {len(positions)} rows, but y has {len(labels)} labels.")
+    if labels.dtype.kind in "biuf":
+        low, high = labels.min(), labels.max()
+        upper = labels == high
+        if low < high and (upper | (labels == low)).all():  # the usual case, without a sort
+            return (low.item(), high.item()), upper.astype(np.intp)
+
+    import pandas as pd
+
+    if (missing := pd.isna(labels)).any():
+        raise InputError(f"The label of row {positions[np.argmax(missing)]} is missing (NaN).")
+    try:
+        values, codes = np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise InputError(
+            "The labels cannot be sorted, since they mix types such as numbers and text."
+        ) from None
+    classes = tuple(value.item() if isinstance(value, np.generic) else value for value in values)
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"y has {len(classes)} different values, and the limit is {MOST_CLASSES} classes. "
+            "Is it a measurement or an identifier, and not a class?"
+        )
+    return _with_absent_class(classes[0], codes) if len(classes) == 1 else (classes, codes)
+
+
+def _with_absent_class(label: Any, codes: Array) -> tuple[tuple[Any, ...], Array]:
+    """A lone label is the negative class if it is −1, 0 or False, and else the positive one."""
+    if isinstance(label, bool):
+        return (False, True), codes + label
+    if isinstance(label, Real) and label in (-1, 0):
+        return (label, 1), codes
+    return (-1 if label == 1 else None, label), codes + 1
+
+
+def _row_weights(weights: Any, classes: tuple[Any, ...], codes: Array, positions: Array) -> Array:
+    if weights is None:
+        return np.ones(len(codes))
+    if isinstance(weights, str):
+        if weights.lower() != "balanced":
+            raise InputError(f'weights must be numbers, a dict by class, or "balanced", not {weights!r}.')
+        counts = np.bincount(codes)
+        return len(codes) / (np.count_nonzero(counts) * counts[codes])
+    if isinstance(weights, Mapping):
+        if unknown := [label for label in weights if label not in classes]:
+            raise InputError(f"weights names the class {unknown[0]!r}, but the classes are {list(classes)}.")
+        weights = numbers("weights", [weights.get(label, 1.0) for label in classes], (len(classes),))[codes]
+    weights = numbers("weights", weights, codes.shape)
+    if (weights < 0).any():
+        row = int(np.argmax(weights < 0))
+        raise InputError(f"Row {positions[row]} has the weight {weights[row]:g}. Weights cannot be negative.")
+    if not weights.any():
+        raise InputError("Every row has weight 0.")
+    return weights

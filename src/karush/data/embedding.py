@@ -1,0 +1,201 @@
+"""From a data set to the space that a model is linear in, through a feature map and a kernel."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+
+from karush import tolerances
+from karush.data.dataset import Dataset
+from karush.data.encoding import LARGEST_VALUE
+from karush.data.kernel_rows import GramRows, InnerProducts, KernelRows
+from karush.data.kernels import RBF, Evaluator, FunctionEvaluator, Kernel, Polynomial, Sigmoid
+from karush.data.maps import FeatureMap
+from karush.data.rows import SMALL, centred_rows, dense
+from karush.data.space import Space
+from karush.errors import InputError
+from karush.records import Array
+
+MOST_CHECKED_ROWS = 3000
+"""A kernel that is not semidefinite by construction is checked on at most this many rows."""
+
+_NAMED_KERNELS = {"linear": None, "rbf": RBF(), "poly": Polynomial(), "sigmoid": Sigmoid()}
+
+
+class Embedding:
+    """`space` holds the active rows. In an explicit space they are shifted: f(x) = w·(x − shift) + b."""
+
+    def __init__(self, data: Dataset, features: Any, kernel: Any, *, centre: bool) -> None:
+        if features is not None and not isinstance(features, FeatureMap):
+            raise InputError(f"features must be a PolarMap, PolynomialMap or DistanceMap, not {features!r}.")
+        self.data, self.centre = data, centre
+        self.kernel = _resolved(kernel)
+        self.features = features and features._fitted(data.X[data.active] if _has_inactive(data) else data.X)
+        self._evaluator: Evaluator | None = None
+        self._kernel_features: Callable[[Any], Array] | None = None
+        self.assumptions: tuple[str, ...] = ()
+        self._columns = np.arange(data.n)
+
+        X = _within_range(self.features(data.X), self.features) if self.features else data.X
+        if self.kernel is not None and sp.issparse(X) and X.shape[0] * X.shape[1] <= SMALL:
+            X = X.toarray()
+        if self.kernel == "precomputed":
+            if self.features or data.n != data.d:
+                raise InputError(
+                    f"A precomputed kernel needs X to be the square Gram matrix, with no feature map. "
+                    f"X is {data.n} × {data.d}."
+                )
+            X = dense(X)
+        elif isinstance(self.kernel, Kernel):
+            self.kernel = self.kernel._fitted(X[data.active] if _has_inactive(data) else X)
+            self._kernel_features = self.kernel._features(X.shape[1])
+            if self._kernel_features:
+                X = _within_range(self._kernel_features(X), self.kernel)
+            else:
+                self._evaluator = self.kernel._evaluator(X)
+        elif self.kernel is not None:
+            self._evaluator = FunctionEvaluator(self.kernel, X)
+        self._X = self._evaluator.left(X) if self._evaluator else X
+        if self._evaluator or self.kernel == "precomputed":
+            self._require_semidefinite()
+
+    def restricted(self, data: Dataset, rows: Array) -> Embedding:
+        """The same map and kernel on `data`, which is `rows` of this embedding's data."""
+        part = copy.copy(self)
+        part.__dict__.pop("_placed", None)
+        part.data, part._X, part._columns = data, self._X[rows], self._columns[rows]
+        return part
+
+    @property
+    def _active_rows(self) -> Any:
+        return self._X[self.data.active] if _has_inactive(self.data) else self._X
+
+    @property
+    def coordinates(self) -> Any:
+        """The active rows as the user knows them, unshifted. Behind a kernel, a factor of the Gram matrix."""
+        return self._active_rows if self.space.explicit else self.space.coordinates()
+
+    @cached_property
+    def _placed(self) -> tuple[Space, Any]:
+        X = self._active_rows
+        if self._evaluator:
+            return KernelRows(self._evaluator, X), None
+        if self.kernel == "precomputed":
+            columns = self._columns[self.data.active]
+            return GramRows(X if len(columns) == X.shape[1] else X[:, columns], columns), None
+        rows, shift = centred_rows(X, centre=self.centre)
+        if self._kernel_features:
+            # These columns were rounded before the shift, which `sizes` must own up to.
+            rows.sizes = np.where(rows.sizes > 0, rows.sizes + abs(shift), 0.0)
+        return rows, shift
+
+    @property
+    def space(self) -> Space:
+        return self._placed[0]
+
+    @property
+    def shift(self) -> Any:
+        return self._placed[1]
+
+    @cached_property
+    def names(self) -> tuple[str, ...] | None:
+        """The name of each coordinate of w, or `None` behind a kernel."""
+        if self.kernel is not None:
+            return None
+        return self.features._names(self.data.encoder.names) if self.features else self.data.encoder.names
+
+    def name_of(self, column: int) -> str | None:
+        """One of `names`, without spelling out thousands of default ones."""
+        if self.kernel is None and not self.features and self.data.encoder.columns is None:
+            return f"x{column + 1}"
+        return self.names[column] if self.names else None
+
+    def offset(self, w: Array) -> Any:
+        """w·shift: the intercept in the space, less the intercept on the user's columns."""
+        return 0.0 if self.shift is None else self.shift @ w
+
+    def transform(self, X: Any) -> Any:
+        """A user's new rows, ready for `scores_at`."""
+        X = self.data.encoder.transform(X)
+        for step in (self.features, self._kernel_features):
+            X = step(X) if step else X
+        return X
+
+    def scores_at(self, w: Array, X: Any) -> Array:
+        if isinstance(self.space, InnerProducts):
+            return self.space.scores_at(w, X)
+        return X @ w - self.offset(w) if sp.issparse(X) or not self.shift.any() else (X - self.shift) @ w
+
+    def read_scores(self, w: Array, scores: Array) -> Array:
+        """The active rows' `scores`, completed with those of the rows of weight 0."""
+        out = self.data.on_read(scores)
+        if len(idle := np.flatnonzero(self.data.weights == 0)):
+            if isinstance(self.space, KernelRows):
+                out[idle] = self.space.products(self._X[idle], w)
+            else:
+                out[idle] = self.scores_at(w, self._X[idle])
+        return out
+
+    @property
+    def description(self) -> list[str]:
+        return [str(self.features)] * bool(self.features) + [self._kernel_name] * (self.kernel is not None)
+
+    @property
+    def _kernel_name(self) -> str:
+        if isinstance(self.kernel, Kernel):
+            return str(self.kernel)
+        return "precomputed kernel" if self.kernel == "precomputed" else "kernel function"
+
+    def _require_semidefinite(self) -> None:
+        space = self.space
+        _within_range(np.sqrt(abs(space.diagonal())), self._kernel_name)
+        if self._evaluator and self._evaluator.semidefinite:
+            return
+        if space.n > MOST_CHECKED_ROWS:
+            space = space.take(np.random.default_rng(0).choice(space.n, MOST_CHECKED_ROWS, replace=False))
+            self.assumptions = (
+                f"The kernel is assumed positive semidefinite. It was checked on {space.n:,} rows only.",
+            )
+        K = space.gram()
+        _within_range(np.sqrt(abs(K)), self._kernel_name)
+        allowed = tolerances.SEMIDEFINITE * len(K) * abs(K).max()
+        if abs(K - K.T).max() > allowed:
+            raise InputError(f"The {self._kernel_name} is not symmetric, so not positive semidefinite.")
+        if allowed and scipy.linalg.lapack.dpotrf(K + allowed * np.eye(len(K)))[1]:
+            least = scipy.linalg.eigvalsh(K, subset_by_index=(0, 0))[0]
+            raise InputError(
+                f"The {self._kernel_name} is not positive semidefinite on this data: its Gram matrix has "
+                f"the eigenvalue {least:.3g}, so the dual is not a convex problem. "
+                "Use an RBF kernel, or a polynomial one with coef0 ≥ 0."
+            )
+
+
+def _has_inactive(data: Dataset) -> bool:
+    return not isinstance(data.active, slice)
+
+
+def _resolved(kernel: Any) -> Any:
+    if isinstance(kernel, str):
+        if kernel.lower() == "precomputed":
+            return "precomputed"
+        if kernel.lower() in _NAMED_KERNELS:
+            return _NAMED_KERNELS[kernel.lower()]
+    elif isinstance(kernel, type) and issubclass(kernel, Kernel):
+        return kernel()
+    elif kernel is None or callable(kernel):
+        return kernel
+    raise InputError(
+        f'kernel must be RBF, Polynomial, Sigmoid, a function, "linear" or "precomputed", not {kernel!r}.'
+    )
+
+
+def _within_range(values: Array, source: Any) -> Array:
+    if not (abs(values) <= LARGEST_VALUE).all():
+        raise InputError(f"The {source} gives values that are NaN or too large. Scale the columns down.")
+    return values

@@ -1,0 +1,170 @@
+"""From what users pass as X to a matrix of finite floats, the same way in training and prediction."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from karush.data.numbered import NumberedRows
+from karush.errors import InputError
+from karush.records import Array
+
+LARGEST_VALUE = 1e100
+"""Beyond this, the squares and products in any of the models overflow."""
+
+_DENSE_INDICATOR_CELLS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """`columns` are a DataFrame's column labels, and `levels` the values of its text columns."""
+
+    width: int
+    columns: tuple[Any, ...] | None = None
+    levels: Mapping[Any, tuple[Any, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def fit(cls, X: Any) -> tuple[Encoder, Any]:
+        """The encoder for X, and X encoded."""
+        table = _unwrapped(X)
+        if not _is_frame(table):
+            matrix = _checked(_as_matrix(table), X, None)
+            return cls(matrix.shape[1]), matrix
+        if table.columns.has_duplicates:
+            twice = table.columns[table.columns.duplicated()][0]
+            raise InputError(f"X has two columns named {twice!r}. Rename one of them.")
+        table = table.infer_objects()
+        levels = {name: _levels(table[name]) for name in table if table[name].dtype.kind not in "biuf"}
+        encoder = cls(table.shape[1], tuple(table.columns), levels)
+        return encoder, encoder.transform(X)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The name of each encoded column."""
+        if self.columns is None:
+            return tuple(f"x{j + 1}" for j in range(self.width))
+        names = []
+        for name in self.columns:
+            names += [f"{name}={level}" for level in self.levels[name][1:]] if name in self.levels else [name]
+        return tuple(map(str, names))
+
+    def transform(self, X: Any) -> Any:
+        table = _unwrapped(X)
+        if self.columns is not None and _is_frame(table):
+            return _checked(self._from_frame(table, X), X, self)
+        if self.levels:
+            raise InputError("The model was given a DataFrame with text columns, so X must be one too.")
+        matrix = _as_matrix(table, one_row=self.width)
+        if matrix.shape[1] != self.width:
+            raise InputError(f"X has {matrix.shape[1]} columns, but the model was given {self.width}.")
+        return _checked(matrix, X, self)
+
+    def _from_frame(self, table: Any, source: Any) -> Any:
+        if missing := [name for name in self.columns or () if name not in table.columns]:
+            raise InputError(f"X lacks the column {missing[0]!r}, which the model was given.")
+        if not self.levels:
+            return _as_matrix(table[list(self.columns or ())])
+        blocks = [
+            self._indicators(table[name], source) if name in self.levels else _as_matrix(table[[name]])
+            for name in self.columns or ()
+        ]
+        matrix = sp.hstack([sp.csr_array(block) for block in blocks], format="csr")
+        return matrix.toarray() if np.prod(matrix.shape) <= _DENSE_INDICATOR_CELLS else matrix
+
+    def _indicators(self, column: Any, source: Any) -> Any:
+        import pandas as pd
+
+        levels = self.levels[column.name]
+        codes = pd.Index(levels, dtype=object).get_indexer(column.astype(object))
+        if (codes < 0).any():
+            row = int(np.argmax(codes < 0))
+            place = f"in row {_row_number(source, row)}, column {column.name!r}"
+            if pd.isna(column.iloc[row]):
+                raise InputError(f"X has a missing value {place}. Drop the row or fill it in.")
+            raise InputError(f"X has {column.iloc[row]!r} {place}, a level that the model has not seen.")
+        rows = np.flatnonzero(codes)
+        return sp.csr_array(
+            (np.ones(len(rows)), (rows, codes[rows] - 1)), shape=(len(codes), len(levels) - 1)
+        )
+
+
+def _unwrapped(X: Any) -> Any:
+    return X.X if isinstance(X, NumberedRows) else X
+
+
+def _row_number(X: Any, row: int) -> int:
+    return int(X.numbers[row]) if isinstance(X, NumberedRows) else row
+
+
+def _is_frame(X: Any) -> bool:
+    return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
+
+
+def _levels(column: Any) -> tuple[Any, ...]:
+    if column.dtype.kind in "Mmc":
+        raise InputError(f"Column {column.name!r} holds {column.dtype} values. Turn it into real numbers.")
+    present = column.dropna()
+    if present.empty:
+        raise InputError(f"Column {column.name!r} has no values.")
+    if column.dtype.name == "category":
+        return tuple(present.cat.remove_unused_categories().cat.categories)
+    values = present.unique()
+    if words := [value for value in values if isinstance(value, str)]:
+        if len(words) == len(values):
+            return tuple(sorted(words))
+        raise InputError(f"Column {column.name!r} mixes numbers with text such as {words[0]!r}.")
+    raise InputError(f"Column {column.name!r} holds {type(values[0]).__name__} values. Turn it into floats.")
+
+
+def _as_matrix(X: Any, one_row: int | None = None) -> Any:
+    """A CSR or C-ordered matrix. A flat X is one column, or one row if `one_row` is its length."""
+    if hasattr(X, "dtype") and np.iscomplexobj(X):
+        raise InputError("X holds complex numbers. The models take real ones.")
+    if sp.issparse(X) and X.ndim == 2:
+        matrix = sp.csr_array(X, dtype=float)
+        if not (X if X.format == "csr" else matrix).has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        return matrix
+    try:
+        array = X.to_numpy(dtype=float, na_value=np.nan) if _is_frame(X) else np.asarray(X, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"X is not a table of numbers ({error}). Rows must be equally long; for text, pass a DataFrame."
+        ) from None
+    if array.ndim == 1:
+        array = array[None, :] if len(array) == one_row else array[:, None]
+    if array.ndim != 2:
+        raise InputError(f"X must have rows and columns, but it has {array.ndim} dimensions.")
+    return np.ascontiguousarray(array)
+
+
+def _checked(matrix: Any, source: Any, encoder: Encoder | None) -> Any:
+    values = matrix.data if sp.issparse(matrix) else matrix.ravel()
+    with np.errstate(over="ignore", invalid="ignore"):
+        if values @ values <= LARGEST_VALUE**2:  # one quick pass; false for NaN too
+            return matrix
+    bad = np.flatnonzero(~(abs(values) <= LARGEST_VALUE))
+    if not len(bad):
+        return matrix
+    if sp.issparse(matrix):
+        row, column = np.searchsorted(matrix.indptr, bad[0], side="right") - 1, matrix.indices[bad[0]]
+    else:
+        row, column = divmod(bad[0], matrix.shape[1])
+    name = (encoder or Encoder(matrix.shape[1])).names[column]
+    place = f"in row {_row_number(source, int(row))}, column {name!r}"
+    if np.isnan(values[bad[0]]):
+        raise InputError(f"X has a missing value (NaN) {place}. Drop the row or fill it in.")
+    raise InputError(
+        f"X has {values[bad[0]]:g} {place}. Values must be finite and within ±{LARGEST_VALUE:g}."
+    )
+
+
+def row_numbers(X: Any, n: int) -> tuple[Array, int]:
+    """The input row number of each of X's n rows, and how many rows the input had."""
+    return (np.asarray(X.numbers), X.total) if isinstance(X, NumberedRows) else (np.arange(n), n)

@@ -1,0 +1,168 @@
+"""Rows known through their inner products: computed in tiles, or stored."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+
+from karush.data.kernels import Evaluator
+from karush.data.parallel import over_blocks
+from karush.data.space import Space, probe
+from karush.records import Array
+
+_TILE_ROWS, _TILE_COLUMNS = 128, 512  # half a megabyte, which stays in the cache between the steps
+_DENSE_TILE_WIDTH = 1000  # up to this many columns, dense products of sparse rows are the faster ones
+
+
+class InnerProducts(Space):
+    """A space in which w stands for Σ wᵢφ(xᵢ)."""
+
+    explicit = False
+    definite = False
+    """Whether distinct rows are known to be linearly independent."""
+
+    @abstractmethod
+    def scores(self, w: Array, rows: Array | None = None) -> Array:
+        """w·φ(xᵢ) for each of `rows`, by default all. Zeros in w cost nothing."""
+
+    @abstractmethod
+    def scores_at(self, w: Array, X: Any) -> Array:
+        """w·φ(x) for new rows."""
+
+    def combine(self, beta: Array) -> Array:
+        return beta
+
+    def squared_norm(self, w: Array, scores: Array | None = None) -> float:
+        if scores is None:
+            used = np.flatnonzero(w)
+            return max(float(w[used] @ self.scores(w, used)), 0.0)
+        return max(float(w @ scores), 0.0)
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.sqrt(abs(self.diagonal()))
+
+    def score_size(self, w: Array) -> float:
+        return float(np.linalg.norm(w * self.lengths) * self.lengths.max(initial=0.0))
+
+    @cached_property
+    def _factor(self) -> tuple[Array, Array]:
+        """L with K = LLᵀ by pivoted Cholesky, and the rows in which L is triangular."""
+        packed, pivots, rank, _ = scipy.linalg.lapack.dpstrf(self.gram(), lower=1)
+        L = np.zeros((self.n, max(rank, 1)))
+        L[pivots - 1, :rank] = np.tril(packed[:, :rank])
+        return L, pivots[:rank] - 1
+
+    def coordinates(self) -> Array:
+        return self._factor[0]
+
+    def from_coordinates(self, w: Array) -> Array:
+        L, pivots = self._factor
+        beta = np.zeros(self.n)
+        if len(pivots):
+            beta[pivots] = scipy.linalg.solve_triangular(
+                L[pivots], w, lower=True, trans="T", check_finite=False
+            )
+        return beta
+
+    def to_coordinates(self, w: Array) -> Array:
+        return self.coordinates().T @ w
+
+    @property
+    def entries(self) -> int:
+        return self.n**2
+
+
+class KernelRows(InnerProducts):
+    """Inner products computed when they are needed. Only `gram` holds more than a tile of them."""
+
+    def __init__(self, evaluator: Evaluator, left: Any) -> None:
+        self.evaluator, self.left = evaluator, left
+        self.n = self.d = left.shape[0]
+        self.definite = evaluator.definite
+
+    def scores(self, w: Array, rows: Array | None = None) -> Array:
+        return self.products(self.left if rows is None else self.left[rows], w)
+
+    def scores_at(self, w: Array, X: Any) -> Array:
+        return self.products(self.evaluator.left(X), w)
+
+    def products(self, left: Any, w: Array) -> Array:
+        """w·φ(x) for rows that the evaluator has prepared. w may have several columns."""
+        used = np.flatnonzero(w if w.ndim == 1 else w.any(axis=1))
+        out = np.zeros((left.shape[0], *w.shape[1:]))
+        groups = [used[start : start + _TILE_COLUMNS] for start in range(0, len(used), _TILE_COLUMNS)]
+        rights = [(self.evaluator.right(_for_tiles(self.left[group])), w[group]) for group in groups]
+
+        def fill(part: slice) -> None:
+            for start in range(part.start, part.stop, _TILE_ROWS):
+                rows = slice(start, min(start + _TILE_ROWS, part.stop))
+                block = _for_tiles(left[rows])
+                for right, coefficients in rights:
+                    out[rows] += self.evaluator.tile(block, right) @ coefficients
+
+        over_blocks(fill, len(out), work=4 * len(out) * len(used), most=16 * _TILE_ROWS)
+        return out
+
+    def gram(self) -> Array:
+        out = np.empty((self.n, self.n))
+        left = _for_tiles(self.left)
+        right = self.evaluator.right(left)
+        step = max(_TILE_ROWS * _TILE_COLUMNS // max(self.n, 1), 32)
+
+        def fill(part: slice) -> None:
+            for start in range(part.start, part.stop, step):
+                rows = slice(start, min(start + step, part.stop))
+                out[rows] = self.evaluator.tile(left[rows], right)
+
+        over_blocks(fill, self.n, work=4 * self.n**2)
+        return out
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.evaluator, self.left[rows])
+
+    def diagonal(self) -> Array:
+        return self.evaluator.diagonal(self.left)
+
+    def fingerprints(self) -> Array:
+        sizes = np.ravel(abs(self.left).sum(axis=0))
+        weights = probe(len(sizes)) / np.where(sizes > 0, sizes, 1.0)
+        return self.left @ weights if sp.issparse(self.left) else np.einsum("ij,j->i", self.left, weights)
+
+
+class GramRows(InnerProducts):
+    """A stored Gram matrix. New rows come as their inner products with the original `columns`."""
+
+    def __init__(self, K: Array, columns: Array | None = None) -> None:
+        self.K = K
+        self.n = self.d = len(K)
+        self.columns = np.arange(self.n) if columns is None else columns
+
+    def scores(self, w: Array, rows: Array | None = None) -> Array:
+        if rows is not None and 4 * len(rows) < self.n:
+            return self.K[rows] @ w
+        return self.K @ w if rows is None else (self.K @ w)[rows]
+
+    def scores_at(self, w: Array, X: Any) -> Array:
+        return X[:, self.columns] @ w
+
+    def gram(self) -> Array:
+        return self.K
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.K.take(rows, axis=0).take(rows, axis=1), self.columns[rows])
+
+    def diagonal(self) -> Array:
+        return self.K.diagonal()
+
+    def fingerprints(self) -> Array:
+        return np.einsum("ij,j->i", self.K, probe(self.n))
+
+
+def _for_tiles(block: Any) -> Any:
+    return block.toarray() if sp.issparse(block) and block.shape[1] <= _DENSE_TILE_WIDTH else block

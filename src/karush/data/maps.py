@@ -1,0 +1,145 @@
+"""Feature maps: new columns on which a linear model draws a curved boundary."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+
+from karush.data import arguments
+from karush.data.rows import dense
+from karush.errors import InputError
+from karush.records import Array
+
+MOST_MAPPED_CELLS = 200_000_000
+MOST_MAPPED_COLUMNS = 100_000
+
+
+class FeatureMap(ABC):
+    def __call__(self, X: Any) -> Array:
+        """The mapped rows."""
+        n, d = np.shape(X)
+        width = self._width(d)
+        if width > MOST_MAPPED_COLUMNS or n * max(width, d) > MOST_MAPPED_CELLS:
+            raise InputError(
+                f"The {self} would give {n:,} rows of {width:,} columns. The limits are "
+                f"{MOST_MAPPED_COLUMNS:,} columns and {MOST_MAPPED_CELLS:,} cells: use fewer, or a kernel."
+            )
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.ascontiguousarray(self._apply(np.asarray(dense(X), dtype=float)))
+
+    def _fitted(self, X: Any) -> FeatureMap:
+        return self
+
+    @abstractmethod
+    def _width(self, d: int) -> int: ...
+
+    @abstractmethod
+    def _apply(self, X: Array) -> Array: ...
+
+    @abstractmethod
+    def _names(self, names: Sequence[str]) -> tuple[str, ...]: ...
+
+
+@dataclass(frozen=True)
+class PolarMap(FeatureMap):
+    """(x₁, x₂) ↦ (radius, angle), the angle being atan2(x₂, x₁). The origin maps to (0, 0)."""
+
+    def _width(self, d: int) -> int:
+        if d != 2:
+            raise InputError(f"The polar map needs exactly 2 columns, but the data has {d}.")
+        return 2
+
+    def _apply(self, X: Array) -> Array:
+        x1, x2 = X.T + 0.0  # adding 0 turns −0 into 0, on which atan2 would jump by π
+        return np.column_stack([np.hypot(x1, x2), np.arctan2(x2, x1)])
+
+    def _names(self, names: Sequence[str]) -> tuple[str, ...]:
+        return ("radius", "angle")
+
+    def __str__(self) -> str:
+        return "polar map"
+
+
+@dataclass(frozen=True)
+class PolynomialMap(FeatureMap):
+    """All monomials of degree 1 to `degree`, or without `cross_terms` the powers of each column."""
+
+    degree: int = 2
+    cross_terms: bool = True
+
+    def __post_init__(self) -> None:
+        arguments.count("degree", self.degree)
+
+    def _width(self, d: int) -> int:
+        return math.comb(d + self.degree, d) - 1 if self.cross_terms else d * self.degree
+
+    def _terms(self, d: int) -> list[tuple[int, ...]]:
+        degrees = range(1, self.degree + 1)
+        if self.cross_terms:
+            return [term for k in degrees for term in combinations_with_replacement(range(d), k)]
+        return [(j,) * k for k in degrees for j in range(d)]
+
+    def _apply(self, X: Array) -> Array:
+        return monomials(X, self._terms(X.shape[1]))
+
+    def _names(self, names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(
+            "*".join(names[j] + (f"^{power}" if power > 1 else "") for j, power in Counter(term).items())
+            for term in self._terms(len(names))
+        )
+
+    def __str__(self) -> str:
+        return f"polynomial map of degree {self.degree}" + ("" if self.cross_terms else " (no cross terms)")
+
+
+@dataclass(frozen=True, eq=False)
+class DistanceMap(FeatureMap):
+    """x ↦ exp(−γ‖x − pⱼ‖²) for each prototype pⱼ. With `None`, the training rows are the prototypes."""
+
+    prototypes: Any = None
+    gamma: float = 1.0
+
+    def __post_init__(self) -> None:
+        arguments.positive("gamma", self.gamma)
+        if self.prototypes is not None:
+            prototypes = arguments.numbers("prototypes", dense(self.prototypes))
+            if prototypes.ndim not in (1, 2) or not prototypes.size:
+                raise InputError("prototypes must be a table with one row for each prototype.")
+            object.__setattr__(self, "prototypes", prototypes.reshape(len(prototypes), -1))
+
+    def _fitted(self, X: Any) -> FeatureMap:
+        if self.prototypes is not None:
+            return self
+        if X.shape[0] * max(X.shape) > MOST_MAPPED_CELLS:
+            raise InputError(f"{X.shape[0]:,} rows are too many to all be prototypes. Choose some of them.")
+        return replace(self, prototypes=X)
+
+    def _width(self, d: int) -> int:
+        if self.prototypes is None:
+            raise InputError("This distance map has no prototypes until a model gives it its rows.")
+        if self.prototypes.shape[1] != d:
+            raise InputError(f"The prototypes have {self.prototypes.shape[1]} columns, but the data has {d}.")
+        return len(self.prototypes)
+
+    def _apply(self, X: Array) -> Array:
+        from scipy.spatial.distance import cdist
+
+        return np.exp(-self.gamma * cdist(X, self.prototypes, "sqeuclidean"))
+
+    def _names(self, names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(f"prototype {j}" for j in range(len(self.prototypes)))
+
+    def __str__(self) -> str:
+        return f"distance map (γ = {self.gamma:g})"
+
+
+def monomials(X: Array, terms: Sequence[tuple[int, ...]]) -> Array:
+    """One column for each term: the product of the columns of X that it lists."""
+    return np.column_stack([X[:, list(term)].prod(axis=1) for term in terms])

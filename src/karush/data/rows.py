@@ -1,0 +1,207 @@
+"""Rows with explicit coordinates, dense or sparse, and the passes over their blocks."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+
+from karush.data.parallel import over_blocks
+from karush.data.space import Space, probe
+from karush.records import Array
+
+SMALL = 300_000
+"""A sparse matrix with at most this many cells is held dense, so that it needs no compiled code."""
+
+_CACHE_CELLS = 40_000
+
+
+class Rows(Space):
+    """The rows of a matrix X. `sizes` bounds the magnitude of each column."""
+
+    explicit = True
+
+    def __init__(self, X: Any, sizes: Array) -> None:
+        self.X, self.sizes = X, sizes
+        self.n, self.d = X.shape
+
+    @abstractmethod
+    def moments(self, h: Array) -> Array:
+        """Σ hᵢ(xᵢ, 1)(xᵢ, 1)ᵀ for h ≥ 0. Rows with hᵢ = 0 cost next to nothing."""
+
+    def padded(self, rows: slice | Array = slice(None)) -> Array:
+        """The dense rows (xᵢ, 1)."""
+        block = dense(self.X[rows])
+        return np.column_stack([block, np.ones(len(block))])
+
+    def triangle(self, columns: int) -> Array:
+        """R of the QR factorisation of the first `columns` columns of (X, 1), built block by block."""
+
+        def upper(block: Array) -> Array:
+            return scipy.linalg.qr(block, mode="raw", check_finite=False)[1]
+
+        R = np.empty((0, columns))
+        step = max(8 * columns, 4096)
+        for start in range(0, self.n, step):
+            R = upper(np.vstack([R, self.padded(slice(start, start + step))[:, :columns]]))
+        return R
+
+    @cached_property
+    def squares(self) -> Self:
+        """The rows with each entry squared."""
+        return type(self)(self.X**2, self.sizes**2)
+
+    @cached_property
+    def scales(self) -> Array:
+        """`sizes` made safe to divide by, and a 1 for the intercept."""
+        return np.append(np.where(self.sizes > 0, self.sizes, 1.0), 1.0)
+
+    def squared_norm(self, w: Array, scores: Array | None = None) -> float:
+        return float(np.vdot(w, w))
+
+    def score_size(self, w: Array) -> float:
+        return float(np.linalg.norm(w.T * self.sizes))
+
+    def gram(self) -> Array:
+        return dense(self.X @ self.X.T)
+
+    def coordinates(self) -> Any:
+        return self.X
+
+    @property
+    def entries(self) -> int:
+        return int(self.X.size)
+
+
+class DenseRows(Rows):
+    def scores(self, w: Array) -> Array:
+        out = np.empty((self.n, *w.shape[1:]))
+        over_blocks(lambda part: np.dot(self.X[part], w, out=out[part]), self.n, work=self.n * w.size / 4)
+        return out
+
+    def combine(self, beta: Array) -> Array:
+        parts = over_blocks(lambda part: beta[part].T @ self.X[part], self.n, work=self.d * beta.size / 4)
+        return np.sum(parts, axis=0).T
+
+    def moments(self, h: Array) -> Array:
+        d, step = self.d, max(_CACHE_CELLS // (self.d + 1), 512)
+        used = None if h.all() else np.flatnonzero(h)
+        roots = np.sqrt(h if used is None else h[used])
+
+        def of(part: slice) -> Array:
+            total = np.zeros((d + 1, d + 1))
+            for start in range(part.start, part.stop, step):
+                block = slice(start, min(start + step, part.stop))
+                root = roots[block]
+                scaled = np.empty((d + 1, len(root)))
+                rows = self.X[block] if used is None else self.X.take(used[block], axis=0)
+                np.multiply(rows.T, root, out=scaled[:d])
+                scaled[d] = root
+                total += scaled @ scaled.T
+            return total
+
+        return np.sum(over_blocks(of, len(roots), work=len(roots) * d * (1 + d / 16)), axis=0)
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.X.take(rows, axis=0), self.sizes)
+
+    def diagonal(self) -> Array:
+        return np.einsum("ij,ij->i", self.X, self.X)
+
+    def fingerprints(self) -> Array:
+        # einsum sums every row in the same order; BLAS does not.
+        return np.einsum("ij,j->i", self.X, probe(self.d) / self.scales[:-1])
+
+
+class SparseRows(Rows):
+    def __init__(self, X: Any, sizes: Array) -> None:
+        from karush.data import compiled
+
+        super().__init__(X, sizes)
+        self._loops = compiled
+        self.starts, self.columns = _unsigned(X.indptr), _unsigned(X.indices)
+
+    def _part(self, part: slice) -> tuple[Array, Array, Array]:
+        return self.starts[part.start : part.stop + 1], self.columns, self.X.data
+
+    def scores(self, w: Array) -> Array:
+        if w.ndim > 1:
+            return self.X @ w
+        out, w = np.empty(self.n), np.ascontiguousarray(w)
+        products = self._loops.row_products
+        over_blocks(lambda part: products(*self._part(part), w, out[part]), self.n, work=self.X.nnz)
+        return out
+
+    def combine(self, beta: Array) -> Array:
+        if beta.ndim > 1:
+            return self.X.T @ beta
+        total, beta = self._loops.row_sum, np.ascontiguousarray(beta)
+        parts = over_blocks(
+            lambda part: total(*self._part(part), beta[part], self.d), self.n, work=self.X.nnz
+        )
+        return sum(parts[1:], parts[0])
+
+    def moments(self, h: Array) -> Array:
+        lower, h = self._loops.lower_moments, np.ascontiguousarray(h)
+        work = np.count_nonzero(h) * (self.X.nnz / max(self.n, 1)) ** 2 / 2
+        parts = over_blocks(lambda part: lower(*self._part(part), h[part], self.d), self.n, work=work)
+        half = sum(parts[1:], parts[0])
+        full = half + half.T
+        np.fill_diagonal(full, half.diagonal())
+        return full
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.X[rows], self.sizes)
+
+    def diagonal(self) -> Array:
+        return self.squares.scores(np.ones(self.d))
+
+    def fingerprints(self) -> Array:
+        return self.scores(probe(self.d) / self.scales[:-1])
+
+
+def dense(X: Any) -> Array:
+    return X.toarray() if sp.issparse(X) else X
+
+
+def _unsigned(indices: Array) -> Array:
+    return indices.view(f"u{indices.itemsize}")
+
+
+def column_ranges(X: Any) -> tuple[Array, Array]:
+    """The least and the greatest value of each column."""
+    n, d = X.shape
+    if sp.issparse(X):
+        from karush.data import compiled
+
+        return compiled.column_ranges(_unsigned(X.indices), X.data, n, d)
+    # NumPy reduces along short rows slowly, so several rows are folded into one first.
+    fold = max(1, min(n, 1024 // max(d, 1)))
+    folded, rest = X[: n - n % fold].reshape(n // fold, fold * d), X[n - n % fold :]
+    low = np.vstack([folded.min(axis=0).reshape(fold, d), rest]).min(axis=0)
+    high = np.vstack([folded.max(axis=0).reshape(fold, d), rest]).max(axis=0)
+    return low, high
+
+
+def centred_rows(X: Any, *, centre: bool) -> tuple[Rows, Array]:
+    """The rows xᵢ − shift, and the shift.
+
+    Only columns whose values lie within a factor of two of each other are shifted. Those are the ones
+    whose offset swamps their spread, and for them the subtraction is exact (Sterbenz's lemma): with an
+    intercept, the shifted problem is the original one. Such a column has no zeros, so sparsity stays.
+    """
+    if sp.issparse(X) and X.shape[0] * X.shape[1] <= SMALL:
+        X = X.toarray()
+    low, high = column_ranges(X)
+    offset = centre & (high - low <= np.minimum(abs(low), abs(high)))
+    shift = np.where(offset, low + (high - low) / 2, 0.0)
+    sizes = np.maximum(high - shift, shift - low)
+    if not sp.issparse(X):
+        return DenseRows(X - shift if shift.any() else X, sizes), shift
+    if shift.any():
+        X = sp.csr_array((X.data - shift[X.indices], X.indices, X.indptr), shape=X.shape)
+    return SparseRows(X, sizes), shift

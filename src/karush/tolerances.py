@@ -1,0 +1,34 @@
+"""Every tolerance that bears on a verdict, with its reason. Solvers keep their own step sizes."""
+
+import sys
+
+EPSILON = sys.float_info.epsilon
+
+DEFAULT_TOL = 1e-9
+"""The relative gap and KKT residual that `optimal` promises."""
+
+NOISE = 16 * EPSILON
+"""The rounding error of a well-conditioned sum, relative to the size of its terms."""
+
+TIE = 1e-12
+"""Polished numbers this close, relative to the terms behind them, are equal: a margin and 1, or the
+two ends of an interval. It leaves room for the conditioning of the system that produced them."""
+
+WITNESS = 1e-13
+"""What may be left of a sum that a witness claims is zero. Data that is separable by less than this,
+relative to its size, differs from inseparable data only in its last three digits."""
+
+RANK = 1e-13
+"""A singular value below this share of the largest, on scaled columns, is rounding error."""
+
+SEMIDEFINITE = 8 * EPSILON
+"""Rounding moves an eigenvalue of an n × n Gram matrix by at most about n times this share of its
+largest entry. Anything more negative is a fact about the kernel."""
+
+POLISH_REACH = 1e-2
+"""Polishing corrects digits. An answer whose objective is further off than this is a failure of its
+solver, and is reported so even if polishing could have found the optimum from there."""
+
+FORM_AGREEMENT = 1e-7
+"""How far a form's Lagrangian may fall below the optimum, relative to its terms, before the form is
+called wrong. A right form misses by rounding error, a wrong one in its first digits."""
