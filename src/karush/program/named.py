@@ -1,0 +1,93 @@
+"""`Program`: a CVXPY problem with named variables and constraints, and its Lagrangian."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from karush.errors import InputError
+from karush.records import FormValues
+
+
+class Program:
+    """`problem` is a plain `cvxpy.Problem`; `variables` and `constraints` give its parts by name.
+
+    The Lagrangian is f + Σ multiplier·g, with −f for a maximisation. For `a <= b` and `a == b`,
+    g is a − b, and for `a >= b` it is b − a. So an inequality's multiplier is never negative.
+    """
+
+    def __init__(self, objective: Any, constraints: Mapping[str, Any] | None = None) -> None:
+        import cvxpy as cp
+
+        if not isinstance(objective, cp.Minimize | cp.Maximize):
+            raise InputError("The objective must be cvxpy.Minimize(...) or cvxpy.Maximize(...).")
+        if not isinstance(constraints or {}, Mapping):
+            raise InputError('constraints must be a dict by name, such as {"budget": x <= 1}.')
+        self.objective = objective
+        self.constraints = MappingProxyType(dict(constraints or {}))
+        for name, constraint in self.constraints.items():
+            if not isinstance(constraint, cp.Constraint):
+                raise InputError(f"The constraint {name!r} is {constraint!r}, not a CVXPY constraint.")
+        self.problem = cp.Problem(objective, list(self.constraints.values()))
+        self.variables = MappingProxyType({x.name(): x for x in self.problem.variables()})
+        if len(self.variables) < len(self.problem.variables()):
+            raise InputError("Two variables have the same name. Give each its own.")
+
+    @classmethod
+    def from_cvxpy(cls, problem: Any) -> Program:
+        """Constraints keep their labels, and the others are named c0, c1, … by position."""
+        named = {constraint.label or f"c{k}": constraint for k, constraint in enumerate(problem.constraints)}
+        if len(named) < len(problem.constraints):
+            raise InputError("Two constraints have the same label. Give each its own.")
+        return cls(problem.objective, named)
+
+    def __repr__(self) -> str:
+        names = ", ".join(self.variables), ", ".join(self.constraints) or "none"
+        return f"<Program: {self.objective.NAME} over {names[0]}; constraints: {names[1]}>"
+
+
+def sense(program: Program) -> int:
+    """1 for a minimisation, −1 for a maximisation."""
+    return 1 if program.objective.NAME == "minimize" else -1
+
+
+def read_values(program: Program) -> FormValues | None:
+    """What the last solve left in the variables and constraints, if that is all finite."""
+    values = {name: x.value for name, x in program.variables.items()}
+    multipliers = {name: constraint.dual_value for name, constraint in program.constraints.items()}
+    if any(v is None or not np.isfinite(v).all() for v in (*values.values(), *multipliers.values())):
+        return None
+    solved = program.problem.solution
+    # The solver's own figure: an entropy is −∞ at values that lie outside its domain by rounding.
+    objective = solved.opt_val if solved else program.objective.value
+    return FormValues(float(objective), values, multipliers)
+
+
+def evaluate(program: Program, values: Mapping[str, Any]) -> tuple[float, dict[str, Any]]:
+    """The objective f and each constraint's g, at the given values of the variables."""
+    with _assigned(program, values):
+        sides = {name: constraint.expr.value for name, constraint in program.constraints.items()}
+        return float(program.objective.value), sides
+
+
+def is_equality(program: Program, name: str) -> bool:
+    import cvxpy as cp
+
+    return isinstance(program.constraints[name], cp.constraints.Equality)
+
+
+@contextmanager
+def _assigned(program: Program, values: Mapping[str, Any]) -> Iterator[None]:
+    before = {name: x.value for name, x in program.variables.items()}
+    try:
+        for name, x in program.variables.items():
+            x.value = values[name]
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        for name, x in program.variables.items():
+            x.value = before[name]

@@ -1,0 +1,1 @@
+"""Solvers propose numbers. None of them decides a status."""

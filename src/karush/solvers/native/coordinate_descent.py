@@ -1,0 +1,43 @@
+"""Dual coordinate descent for wide sparse rows, with Σαy = 0 by the method of multipliers."""
+
+import numpy as np
+
+from karush.budget import Budget
+from karush.data.rows import SparseRows
+from karush.records import Point
+from karush.solvers.native.active_set import polished
+from karush.solvers.native.loops import sweep
+from karush.structures import HingeLoss
+
+_MOST_SWEEPS = 1000
+_STIFFNESS = 0.05  # of the mean ‖x‖²; more slows each row's step, less slows b
+
+
+def descend(problem: HingeLoss, budget: Budget) -> tuple[Point, bool]:
+    """A point, and whether it is the polished optimum."""
+    rows, y, costs = problem.space, problem.y, problem.costs
+    assert isinstance(rows, SparseRows)
+    matrix, lengths = (rows.starts, rows.columns, rows.X.data), rows.diagonal()
+    stiffness = _STIFFNESS * lengths.mean() * problem.intercept
+    alpha, w, excess = np.zeros(problem.n), np.zeros(rows.d + 1), np.zeros(problem.n)
+    random, active, target = np.random.default_rng(0), np.arange(problem.n), 1e-5
+    for count in range(_MOST_SWEEPS):
+        worst = sweep(matrix, random.permutation(active), y, costs, lengths, alpha, w, stiffness, excess)
+        imbalance = stiffness * problem.balance(alpha)
+        w[-1] += imbalance
+        worst = max(worst, abs(imbalance))
+        budget.report(f"sweep {count + 1}, violation {worst:.0e}")
+        if budget.expired or not np.isfinite(worst):
+            break
+        if worst > target and count % 20 < 19:
+            pressure = np.where(alpha[active] == 0, excess[active], -excess[active])
+            bound = (alpha[active] == 0) | (alpha[active] == costs[active])
+            active = active[~(bound & (pressure > worst))]
+        elif len(active) < problem.n:
+            active = np.arange(problem.n)
+        elif worst <= target:
+            if point := polished(problem, Point(w[:-1], w[-1], alpha), budget, rounds=6, iterative=True):
+                return point, True
+            if (target := target / 100) < 1e-12:
+                break
+    return Point(w[:-1], float(w[-1]), alpha), False

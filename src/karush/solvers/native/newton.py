@@ -1,0 +1,160 @@
+"""Damped Newton for a smooth loss, run until rounding error stops it.
+
+A factored Hessian is kept for as long as BFGS corrections make it converge quickly. With many rows
+the start comes from a sample of them, and with many parameters conjugate gradients find the step.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from karush.budget import Budget
+from karush.records import Array, Point
+from karush.structures import SmoothLoss
+from karush.structures.cholesky import cholesky
+from karush.structures.cholesky import solve as solve_factored
+from karush.structures.smooth import MOST_PARAMETERS
+from karush.tolerances import EPSILON, NOISE
+
+Inverse = Callable[[Array], Array]
+
+_MOST_STEPS = 300
+_CONVERGED = 1e-27  # the decrement, relative to the objective: θ is then good to 13 digits
+_FLAT = 1e-15  # below this the objective no longer shows progress
+_SAMPLE_STEP = 8
+_ROWS_PER_PARAMETER = 15
+_CG_STEPS = 500
+
+
+def solve(problem: SmoothLoss, budget: Budget, start: Point | None = None) -> Point:
+    theta = None if start is None else problem.theta(start)
+    identified = None if problem.penalised else problem.identified
+    if identified is None:
+        return problem.point(*_minimise(problem, theta, budget, _CONVERGED))
+    if theta is not None:
+        theta = identified.matching(theta, problem.scores(theta))
+    theta, alpha = _minimise(identified.problem, theta, budget, _CONVERGED)
+    return problem.point(identified.original(theta), alpha)
+
+
+def _minimise(problem: SmoothLoss, theta: Array | None, budget: Budget, goal: float) -> tuple[Array, Array]:
+    loss = problem.loss
+    theta = _first_guess(problem, budget) if theta is None else theta
+    scores = problem.scores(theta)
+    value, alpha = loss.at(scores)
+    value += problem.penalty(theta)
+    gradient = problem.gradient(theta, alpha)
+    direct = problem.parameters <= min(MOST_PARAMETERS, 4 * problem.rows.n * problem.outputs + 100)
+    inverse: Inverse | None = None
+    history: list[tuple[Array, Array]] = []
+    decrement, futile = np.inf, 0
+
+    for count in range(_MOST_STEPS):
+        if budget.expired or not np.isfinite(value):
+            break
+        previous = decrement
+        if inverse and direct:
+            step = -_corrected(inverse, history, gradient)
+            decrement = -float(np.vdot(gradient, step))
+        fresh = not (inverse and direct) or not decrement < max(_patience(problem) * previous, goal * value)
+        if fresh:
+            history.clear()
+            forcing = min(0.1, max((previous / value) ** 0.5, (goal * value / previous) ** 0.5, 1e-8))
+            try:
+                inverse = _factored(problem, alpha) if direct else _iterative(problem, alpha, forcing, budget)
+            except FloatingPointError:
+                break
+            step = -inverse(gradient)
+            decrement = -float(np.vdot(gradient, step))
+        budget.report(f"Newton step {count + 1}, gap {decrement / value / 2:.0e}")
+        futile += decrement < _FLAT * value and decrement > previous / 10
+        if not decrement > goal * value or futile > 1:
+            break
+
+        change, length = problem.scores(step), 1.0
+        while True:
+            moved = scores + (change if length == 1 else length * change)
+            new_value, new_alpha = loss.at(moved)
+            new_value += problem.penalty(theta + length * step)
+            if new_value <= value - 1e-4 * length * decrement + 64 * NOISE * value or length < 1e-20:
+                break
+            length /= 4
+        theta, scores, value, alpha = theta + length * step, moved, new_value, new_alpha
+        if not problem.penalised and value < 0.1 * loss.costs.min():
+            break  # every row is on its right side, so there is no optimum
+        new_gradient = problem.gradient(theta, alpha)
+        history.append((length * step, new_gradient - gradient))
+        gradient = new_gradient
+    return theta, alpha
+
+
+def _patience(problem: SmoothLoss) -> float:
+    """How little a step may shrink the decrement before a new Hessian pays for itself."""
+    row_length = problem.rows.entries / problem.rows.n
+    return 0.02 if row_length * problem.outputs < 100 else 0.3
+
+
+def _first_guess(problem: SmoothLoss, budget: Budget) -> Array:
+    n = problem.rows.n
+    theta = np.zeros(problem.shape)
+    if not problem.penalised or n < _SAMPLE_STEP * max(_ROWS_PER_PARAMETER * problem.rows.d, 500):
+        return theta
+    rows = np.sort(np.random.default_rng(0).integers(n, size=n // _SAMPLE_STEP))
+    # With the costs as they are, the sample is penalised more. That keeps rare columns from overfitting.
+    sample = replace(problem, rows=problem.rows.take(rows), loss=problem.loss.take(rows, 2.0))
+    return _minimise(sample, None, budget, 1e-3)[0]
+
+
+def _factored(problem: SmoothLoss, alpha: Array) -> Inverse:
+    R, size = cholesky(problem.hessian(alpha), 4 * EPSILON), problem.parameters
+
+    def inverse(gradient: Array) -> Array:
+        step = np.zeros(gradient.size)
+        step[:size] = solve_factored(R, gradient.ravel()[:size])
+        return step.reshape(gradient.shape)
+
+    return inverse
+
+
+def _corrected(inverse: Inverse, history: list[tuple[Array, Array]], gradient: Array) -> Array:
+    """The two-loop recursion of BFGS, over the steps s and gradient changes u since the factorisation."""
+    pairs = [(s, u, curvature) for s, u in history if (curvature := np.vdot(s, u)) > 0]
+    weights = []
+    for s, u, curvature in reversed(pairs):
+        weights.append(np.vdot(s, gradient) / curvature)
+        gradient = gradient - weights[-1] * u
+    step = inverse(gradient)
+    for s, u, curvature in pairs:
+        step += (weights.pop() - np.vdot(u, step) / curvature) * s
+    return step
+
+
+def _iterative(problem: SmoothLoss, alpha: Array, forcing: float, budget: Budget) -> Inverse:
+    """Conjugate gradients, preconditioned by the diagonal, until the residual has shrunk by `forcing`."""
+    loss = problem.loss
+    curvature = loss.curvature(alpha)
+    diagonal = np.concatenate([problem.rows.squares.combine(curvature), curvature.sum(axis=0, keepdims=True)])
+    diagonal[:-1] += problem.penalised
+    diagonal[diagonal <= 0] = 1.0
+
+    def times(direction: Array) -> Array:
+        return problem.gradient(direction, alpha * loss.growth(alpha, problem.scores(direction)))
+
+    def inverse(gradient: Array) -> Array:
+        step, residual = np.zeros_like(gradient), gradient.copy()
+        direction = residual / diagonal
+        first = size = np.vdot(residual, direction)
+        for _ in range(_CG_STEPS):
+            if not size > forcing**2 * first or budget.expired:
+                break
+            image = times(direction)
+            length = size / np.vdot(direction, image)
+            step += length * direction
+            residual -= length * image
+            scaled = residual / diagonal
+            previous, size = size, np.vdot(residual, scaled)
+            direction = scaled + size / previous * direction
+        return step
+
+    return inverse

@@ -1,0 +1,127 @@
+"""The Newton system of a hinge loss, shared by the interior-point and the active-set method.
+
+For a positive diagonal D:
+
+    Δw − Σ Δαᵢyᵢxᵢ           = r_w
+    yᵢ(xᵢ·Δw + Δb) + DᵢΔαᵢ   = r_margin,i
+    Σ Δαᵢyᵢ                  = r_balance
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+
+from karush.data.rows import Rows
+from karush.data.space import Space
+from karush.records import Array
+from karush.structures import HingeLoss
+from karush.structures.cholesky import cholesky, solve
+from karush.tolerances import EPSILON
+
+Step = tuple[Array, float, Array]
+System = Callable[[Any, Array, float], Step]
+
+MOST_COLUMNS = 2000
+"""Normal equations in the columns are formed up to this many of them."""
+
+_LOST_PIVOT = 1e-12  # a pivot this far below its diagonal entry has four digits left at most
+_CHEAP_QR = 2e7  # rows × columns²
+_CG_STEPS, _CG_REDUCTION = 400, 1e-6
+
+
+def by_columns(space: Space) -> bool:
+    """Is the system in d + 1 unknowns the one to solve? It copes with any scaling of the columns."""
+    return space.explicit and space.d <= min(2 * space.n + 100, MOST_COLUMNS)
+
+
+def column_system(problem: HingeLoss, D: Array, *, careful: bool = False) -> System:
+    """Eliminate Δα: (I + XᵀD⁻¹X)Δw = …, bordered by the intercept."""
+    rows, y, d = problem.space, problem.y, problem.space.d
+    assert isinstance(rows, Rows)
+    size, h = d + problem.intercept, 1 / D
+    M = rows.moments(h)[:size, :size]
+    M[np.arange(d), np.arange(d)] += 1
+    R = cholesky(M)
+    if (R.diagonal() ** 2 < _LOST_PIVOT * M.diagonal()).any():
+        if careful or rows.n * d * d < _CHEAP_QR:
+            # The identity drowned in XᵀD⁻¹X. QR of the stacked square roots gives the same factor.
+            stacked = np.vstack([rows.padded()[:, :size] * np.sqrt(h)[:, None], np.eye(d, size)])
+            R = scipy.linalg.qr(stacked, mode="raw", overwrite_a=True, check_finite=False)[1]
+        else:
+            R = cholesky(M, 16 * EPSILON)
+    hy = h * y
+
+    def step(r_w: Any, r_margin: Array, r_balance: float) -> Step:
+        pull = hy * r_margin
+        right = np.empty(d + 1)
+        right[:d], right[d] = r_w + rows.combine(pull), pull.sum() - r_balance
+        change = solve(R, right[:size])
+        dw, db = change[:d], float(change[d]) if problem.intercept else 0.0
+        return dw, db, y * (pull - h * (rows.scores(dw) + db))
+
+    return step
+
+
+def gram_system(problem: HingeLoss, K: Array, D: Array) -> System:
+    """Eliminate Δw: (K + D)Δβ + Δb = … in β = αy, with Cholesky."""
+    M = K.copy()
+    # Below this ridge, rounding in K would decide the step.
+    np.fill_diagonal(M, K.diagonal() * (1 + 4 * EPSILON * np.sqrt(problem.n)) + D)
+    R = cholesky(M)
+    ones = solve(R, np.ones(problem.n)) if problem.intercept else None
+
+    def inverse(right: Array, total: float) -> tuple[Array, float]:
+        beta = solve(R, right)
+        if ones is None:
+            return beta, 0.0
+        db = float((beta.sum() - total) / ones.sum())
+        return beta - db * ones, db
+
+    return _in_rows(problem, inverse)
+
+
+def iterative_system(problem: HingeLoss, D: Array) -> System:
+    """The same system by conjugate gradients, projected on ΣΔβ = const. K is never formed."""
+    space = problem.space
+    jacobi = 1 / (space.diagonal() + D)
+
+    def times(beta: Array) -> Array:
+        return space.scores(space.combine(beta)) + D * beta
+
+    def level(residual: Array) -> float:
+        return float(jacobi @ residual / jacobi.sum()) if problem.intercept else 0.0
+
+    def inverse(right: Array, total: float) -> tuple[Array, float]:
+        beta = jacobi * total / jacobi.sum()
+        residual = right - times(beta) if total else right.copy()
+        db, direction, previous, first = 0.0, np.zeros(problem.n), 1.0, None
+        for _ in range(_CG_STEPS):
+            shift = level(residual)
+            residual -= shift
+            db += shift
+            size = float(residual @ (jacobi * residual))
+            first = size if first is None else first
+            if size <= max(_CG_REDUCTION**2 * first, EPSILON**2 * jacobi.sum()):
+                break
+            direction = jacobi * residual + size / previous * direction
+            image = times(direction)
+            length = size / (direction @ image)
+            beta += length * direction
+            residual -= length * image
+            previous = size
+        return beta, db
+
+    return _in_rows(problem, inverse)
+
+
+def _in_rows(problem: HingeLoss, inverse: Callable[[Array, float], tuple[Array, float]]) -> System:
+    space, y = problem.space, problem.y
+
+    def step(r_w: Any, r_margin: Array, r_balance: float) -> Step:
+        right = y * r_margin - (space.scores(r_w) if np.any(r_w) else 0.0)
+        beta, db = inverse(right, r_balance)
+        return r_w + space.combine(beta), db, y * beta
+
+    return step

@@ -1,0 +1,122 @@
+"""The shape of every SVM: a squared norm plus hinge losses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from karush.data.kernel_rows import InnerProducts
+from karush.data.space import Space, groups_of
+from karush.records import Array, Point
+
+
+@dataclass(frozen=True, eq=False)
+class HingeLoss:
+    """min ½‖w‖² + Σ Cᵢ·max(0, 1 − yᵢ(w·xᵢ + b)), with every Cᵢ = ∞ for a hard margin.
+
+    A restriction to some rows remembers the others, whose α it holds fixed, by their sums: Σαᵢyᵢxᵢ in
+    `fixed_w` (or behind a kernel, its scores in `fixed_scores`), Σαᵢyᵢ and Σαᵢ.
+    """
+
+    space: Space
+    y: Array
+    costs: Array
+    intercept: bool
+    fixed_w: Any = 0.0
+    fixed_scores: Any = 0.0
+    fixed_balance: float = 0.0
+    fixed_mass: float = 0.0
+
+    @property
+    def n(self) -> int:
+        return len(self.y)
+
+    @property
+    def hard(self) -> bool:
+        return bool(np.isinf(self.costs[:1]).any())
+
+    def weights(self, alpha: Array) -> Array:
+        """w = Σ αᵢyᵢxᵢ"""
+        return self.fixed_w + self.space.combine(alpha * self.y)
+
+    def balance(self, alpha: Array) -> float:
+        """Σ αᵢyᵢ, which must vanish if there is an intercept."""
+        return self.fixed_balance + float(alpha @ self.y) if self.intercept else 0.0
+
+    def margins(self, w: Array, b: float) -> Array:
+        """yᵢf(xᵢ)"""
+        margins = self.space.scores(w)
+        margins += self.fixed_scores + b
+        margins *= self.y
+        return margins
+
+    def margin_size(self, w: Array, b: float) -> float:
+        """The size of the terms that are summed in a margin."""
+        return 1.0 + abs(b) + self.space.score_size(w) + float(np.max(np.abs(self.fixed_scores), initial=0))
+
+    def origin(self) -> Point:
+        return Point(np.zeros(self.space.d), 0.0, np.zeros(self.n))
+
+    def restricted(self, rows: Array, alpha: Array) -> HingeLoss:
+        """The problem in `rows` alone, the other rows keeping their `alpha`."""
+        fixed = alpha.copy()
+        fixed[rows] = 0.0
+        fixed_w, fixed_scores = 0.0, 0.0
+        if isinstance(self.space, InnerProducts):
+            fixed_scores = _at(self.fixed_scores, rows) + self.space.scores(fixed * self.y, rows)
+        else:
+            fixed_w = self.weights(fixed)
+        return HingeLoss(
+            self.space.take(rows),
+            self.y[rows],
+            self.costs[rows],
+            self.intercept,
+            fixed_w,
+            fixed_scores,
+            self.balance(fixed),
+            self.fixed_mass + float(fixed.sum()),
+        )
+
+    def point(self, w: Array, b: float, alpha: Array) -> Point:
+        """A point from the w of a related problem. Behind a kernel, w is α itself and is rebuilt."""
+        return Point(w if self.space.explicit else alpha * self.y, b, alpha)
+
+    def merged(self) -> tuple[HingeLoss, Array, Array]:
+        """Equal rows as one, with the sum of their costs; each row's group; its share of the group's α."""
+        first, group = groups_of(self.space.fingerprints() + 1j * self.y)
+        if len(first) == self.n:
+            return self, np.arange(self.n), np.ones(self.n)
+        costs = np.bincount(group, self.costs)
+        shares = 1 / np.bincount(group)[group] if self.hard else self.costs / costs[group]
+        space, fixed_scores = self.space.take(first), _at(self.fixed_scores, first)
+        return (
+            replace(self, space=space, y=self.y[first], costs=costs, fixed_scores=fixed_scores),
+            group,
+            shares,
+        )
+
+    @cached_property
+    def contradiction(self) -> Array | None:
+        """Two rows that look equal but have different labels."""
+        fingerprints = self.space.fingerprints()
+        order = np.argsort(fingerprints)
+        twins = np.flatnonzero((np.diff(fingerprints[order]) == 0) & (np.diff(self.y[order]) != 0))
+        return np.sort(order[twins[0] : twins[0] + 2]) if len(twins) else None
+
+    def best_intercept(self, margins: Array) -> float:
+        """The change of b that is best for these margins: the middle one, if several are."""
+        kinks = self.y * (1 - margins)
+        if self.hard:
+            return float(kinks[self.y > 0].max() + kinks[self.y < 0].min()) / 2
+        # The slope in b starts at −Σ₊Cᵢ, and rises by Cᵢ at each kink.
+        order = np.argsort(kinks)
+        slopes = np.cumsum(self.costs[order]) - self.costs[self.y > 0].sum() - self.fixed_balance
+        ends = np.minimum([np.searchsorted(slopes, 0, side) for side in ("left", "right")], self.n - 1)
+        return float(kinks[order[ends]].mean())
+
+
+def _at(values: Any, rows: Array) -> Any:
+    return values[rows] if np.ndim(values) else values

@@ -1,0 +1,36 @@
+"""The small linear programs behind diagnoses, and the solvers that a model is handed for them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from karush.records import Array, Point
+
+
+@dataclass(frozen=True, eq=False)
+class LinearProgram:
+    """min c·x  s.t.  Σ xⱼaⱼ = b,  x ≥ 0, where the aⱼ are the rows of `generators`, dense or sparse.
+
+    With no `c`, any feasible x will do. There may be many aⱼ, but they must be short.
+    """
+
+    generators: Any
+    b: Array
+    c: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class LinearAnswer:
+    """A basic optimal `x`, or a `ray` with aⱼ·ray ≥ 0 > b·ray, which shows that there is no x.
+
+    Both are `None` when the solver gave up. Either is a proposal, for the model to check.
+    """
+
+    x: Array | None = None
+    ray: Array | None = None
+
+
+@dataclass(frozen=True)
+class Tools:
+    linear: Callable[[LinearProgram], LinearAnswer]
+    minimise: Callable[[Any], Point]

@@ -1,0 +1,204 @@
+"""The logistic and softmax losses as functions of the scores, with their derivatives and duals.
+
+Both give each row and each wrong class a multiplier α: Cᵢ times the probability of that class.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from karush.data.parallel import over_blocks
+from karush.data.rows import Rows
+from karush.records import Array
+
+_BLOCK_CELLS = 100_000
+_TINY = np.finfo(float).tiny
+
+
+@dataclass(frozen=True, eq=False)
+class Logistic:
+    """Σ Cᵢ·log(1 + exp(−yᵢfᵢ)), with one score and one α for each row."""
+
+    y: Array
+    costs: Array
+
+    shape = ()
+
+    def at(self, scores: Array) -> tuple[float, Array]:
+        """The loss, and α = Cᵢ/(1 + exp(yᵢfᵢ))."""
+        margins = self.y * scores
+        # exp(−m) overflows below −709, where the loss is −m to the last digit.
+        excess = 0.0 if margins.min() > -700 else self.costs @ np.maximum(-700 - margins, 0)
+        if excess:
+            np.maximum(margins, -700, out=margins)
+        odds = np.exp(np.negative(margins, out=margins), out=margins)
+        value = self.costs @ np.log1p(odds) + excess
+        odds /= 1 + odds
+        odds *= self.costs
+        return float(value), odds
+
+    def pull(self, alpha: Array) -> Array:
+        """β = −∂loss/∂scores"""
+        return alpha * self.y
+
+    def missed(self, alpha: Array) -> Array:
+        """Cᵢ times the probability of any wrong class."""
+        return alpha
+
+    def growth(self, alpha: Array, change: Array) -> Array:
+        """The relative change of α, to first order, under a change of the scores."""
+        return (alpha / self.costs - 1) * self.y * change
+
+    def margins(self, scores: Array) -> Array:
+        """The lead of the true class over each wrong one, in the shape of α."""
+        return self.y * scores
+
+    def entropy(self, alpha: Array) -> float:
+        """Σ Cᵢ·H(αᵢ/Cᵢ)"""
+        return _entropy(alpha, alpha, self.costs, self.costs)
+
+    def curvature(self, alpha: Array) -> Array:
+        """The diagonal of the second derivative in the scores."""
+        return np.maximum(alpha * (1 - alpha / self.costs), 0)
+
+    def hessian(self, rows: Rows, alpha: Array) -> Array:
+        return rows.moments(self.curvature(alpha))
+
+    def take(self, rows: Array, factor: float = 1.0) -> Logistic:
+        return Logistic(self.y[rows], factor * self.costs[rows])
+
+    @cached_property
+    def rivals(self) -> Array:
+        """Which entries of α stand for a wrong class."""
+        return np.ones(len(self.y), dtype=bool)
+
+    def contrasts(self, padded: Any) -> Any:
+        """The matrix that turns the parameters into `margins[rivals]`."""
+        return sp.diags_array(self.y) @ padded
+
+    def without(self, beaten: Array) -> tuple[Logistic, Array]:
+        """The loss once the margins marked `beaten` are infinite, and the rows that it still has."""
+        rows = np.flatnonzero(~beaten)
+        return self.take(rows), rows
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax:
+    """Σ Cᵢ·log(1 + Σₖ exp(fᵢₖ − fᵢᵧ)) over the wrong classes k in `rivals`.
+
+    The M class scores are `basis` times M − 1 free scores. α is n × M, and 0 at the true class.
+    """
+
+    codes: Array
+    costs: Array
+    basis: Array
+    rivals: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.basis.shape[1:]
+
+    @cached_property
+    def _true(self) -> tuple[Array, Array]:
+        return np.arange(len(self.codes)), self.codes
+
+    def at(self, scores: Array) -> tuple[float, Array]:
+        odds = -self.margins(scores)
+        peak: Any = 0.0
+        if odds.max() > 600:
+            np.copyto(odds, -np.inf, where=~self.rivals)
+            peak = np.maximum(odds.max(axis=1), 0)
+            odds -= peak[:, None]
+        np.exp(odds, out=odds)
+        odds *= self.rivals
+        others = _row_sums(odds)
+        value = self.costs @ (peak + np.log1p(others + np.expm1(-peak)))
+        odds *= (self.costs / (others + np.exp(-peak)))[:, None]
+        return float(value), odds
+
+    def pull(self, alpha: Array) -> Array:
+        return self.missed(alpha)[:, None] * self.basis[self.codes] - alpha @ self.basis
+
+    def missed(self, alpha: Array) -> Array:
+        return _row_sums(alpha)
+
+    def growth(self, alpha: Array, change: Array) -> Array:
+        gains = self.margins(change)
+        return (np.einsum("ik,ik->i", alpha, gains) / self.costs)[:, None] - gains
+
+    def margins(self, scores: Array) -> Array:
+        full = scores @ self.basis.T
+        return np.subtract(full[self._true][:, None], full, out=full)
+
+    def entropy(self, alpha: Array) -> float:
+        return _entropy(alpha, self.missed(alpha), self.costs[:, None], self.costs)
+
+    def probabilities(self, alpha: Array) -> Array:
+        p = alpha / self.costs[:, None]
+        p[self._true] = np.maximum(1 - _row_sums(p), 0)
+        return p
+
+    def curvature(self, alpha: Array) -> Array:
+        p = self.probabilities(alpha)
+        return self.costs[:, None] * np.maximum(p @ self.basis**2 - (p @ self.basis) ** 2, 0)
+
+    def hessian(self, rows: Rows, alpha: Array) -> Array:
+        """Σ Cᵢ·x̃ᵢx̃ᵢᵀ ⊗ (diag pᵢ − pᵢpᵢᵀ), with x̃ = (x, 1).
+
+        Only the blocks −Σ Cᵢpᵢₖpᵢₗx̃ᵢx̃ᵢᵀ with k ≠ l are summed. Each diagonal block is minus the sum of
+        the others in its line, which stays accurate where pᵢₖ − pᵢₖ² would cancel.
+        """
+        p = self.probabilities(alpha) * np.sqrt(self.costs)[:, None]
+        width, M = rows.d + 1, p.shape[1]
+        step = max(_BLOCK_CELLS // (width * M), 256)
+
+        def of(part: slice) -> Array:
+            total = np.zeros((M * width, M * width))
+            for start in range(part.start, part.stop, step):
+                block = slice(start, min(start + step, part.stop))
+                x, weights = np.ascontiguousarray(rows.padded(block).T), np.ascontiguousarray(p[block].T)
+                Z = (weights[:, None, :] * x[None, :, :]).reshape(M * width, -1)
+                total -= Z @ Z.T
+            return total
+
+        H = np.sum(over_blocks(of, rows.n, work=rows.n * (width * M) ** 2 / 16), axis=0)
+        H, k = H.reshape(M, width, M, width), np.arange(M)
+        H[k, :, k, :] = 0
+        H[k, :, k, :] = -H.sum(axis=2)
+        H = np.tensordot(np.tensordot(H, self.basis, (0, 0)), self.basis, (1, 0))
+        return H.transpose(0, 2, 1, 3).reshape(width * (M - 1), -1)
+
+    def take(self, rows: Array, factor: float = 1.0) -> Softmax:
+        return Softmax(self.codes[rows], factor * self.costs[rows], self.basis, self.rivals[rows])
+
+    def contrasts(self, padded: Any) -> Any:
+        rows, wrong = np.nonzero(self.rivals)
+        leads = self.basis[self.codes[rows]] - self.basis[wrong]
+        x = sp.coo_array(sp.csr_array(padded)[rows])
+        K = leads.shape[1]
+        places = np.repeat(x.row, K), (x.col[:, None] * K + np.arange(K)).ravel()
+        values = (x.data[:, None] * leads[x.row]).ravel()
+        return sp.csr_array((values, places), shape=(len(rows), x.shape[1] * K))
+
+    def without(self, beaten: Array) -> tuple[Softmax, Array]:
+        rivals = self.rivals & ~beaten
+        rows = np.flatnonzero(rivals.any(axis=1))
+        return replace(self, rivals=rivals).take(rows), rows
+
+
+Loss = Logistic | Softmax
+
+
+def _row_sums(values: Array) -> Array:
+    return values @ np.ones(values.shape[1])  # several times faster than `sum` along short rows
+
+
+def _entropy(alpha: Array, missed: Array, each_cost: Array, costs: Array) -> float:
+    wrong = np.vdot(alpha, np.log(np.maximum(alpha / each_cost, _TINY)))
+    share = np.minimum(missed / costs, 1 - np.finfo(float).epsneg)
+    return -float(wrong + (costs - missed) @ np.log1p(-share))
