@@ -14,7 +14,6 @@ from karush.records import (
     Certificate,
     Evidence,
     Findings,
-    FormValues,
     Separation,
     Status,
     Uniqueness,
@@ -97,6 +96,8 @@ class Solution:
     @cached_property
     def unique(self) -> Uniqueness:
         """Whether w, b and α are the only optimal ones."""
+        if self.pairs and self.status == Status.OPTIMAL:
+            return Uniqueness.of_all([pair.unique for pair in self.pairs])
         if self.status != Status.OPTIMAL or self._evidence is None:
             return Uniqueness()
         return self.model.uniqueness(self._evidence, self._tools)
@@ -104,12 +105,12 @@ class Solution:
     @property
     def values(self) -> Mapping[str, Any] | None:
         """The variables of `form`, by name."""
-        return self._form_values.values if self._form_values else None
+        return self._form_values[0] if self._form_values else None
 
     @property
     def multipliers(self) -> Mapping[str, Any] | None:
         """The multipliers of the constraints of `form`, by name."""
-        return self._form_values.multipliers if self._form_values else None
+        return self._form_values[1] if self._form_values else None
 
     def table(self) -> pd.DataFrame:
         """One line for each row, indexed by row number: label, margin, slack, alpha, role."""
@@ -168,7 +169,7 @@ class Solution:
         return self.model.findings(self._evidence, optimal=self.status == Status.OPTIMAL)
 
     @cached_property
-    def _form_values(self) -> FormValues | None:
+    def _form_values(self) -> tuple[dict[str, Any], ...] | None:
         return self.model.form_values(self.form, self._evidence) if self._evidence else None
 
     def _predictors(self) -> list[Evidence]:

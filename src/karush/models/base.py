@@ -1,0 +1,283 @@
+"""What every model offers to the workflows, which never ask what kind of model it is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from karush.data.arguments import positive
+from karush.data.dataset import Dataset
+from karush.data.embedding import Embedding
+from karush.errors import InputError, NoAnswerError
+from karush.program.named import Program
+from karush.records import Array, Condition, Evidence, Findings, FormValues, Point, Uniqueness, Witness
+from karush.structures import Structure, Tools
+
+MOST_GRAM_ROWS = 3000
+"""A form holds the whole Gram matrix, and CVXPY several copies of it."""
+
+_C_RANGE = 1e-30, 1e30
+
+Numbers = tuple[dict[str, Any], dict[str, Any]]
+
+
+def checked_C(C: Any) -> float:
+    if not _C_RANGE[0] <= positive("C", C) <= _C_RANGE[1]:
+        raise InputError(f"C must lie between {_C_RANGE[0]:g} and {_C_RANGE[1]:g}, not at {C:g}.")
+    return float(C)
+
+
+@dataclass(frozen=True)
+class Form:
+    """One way to declare a model, with the ways from its numbers to a Point and back.
+
+    `express` gives the values and the multipliers by name, and `to_primal` rescales the objective.
+    """
+
+    declare: Callable[[], Program]
+    recover: Callable[[FormValues], Point]
+    express: Callable[[Evidence], Numbers]
+    to_primal: Callable[[float], float] = float
+
+
+class Forms(Mapping[str, Program]):
+    """A model's forms by name, each declared on first use."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._declared: dict[str, Program] = {}
+
+    def __getitem__(self, name: str) -> Program:
+        if name not in self:
+            raise KeyError(f"{name!r}: the forms are {', '.join(self)}")
+        if name not in self._declared:
+            self._model.require_declarable()
+            self._declared[name] = self._model.form_table()[name].declare()
+        return self._declared[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._model.form_table()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._model.form_table())
+
+    def __len__(self) -> int:
+        return len(self._model.form_table())
+
+    def __repr__(self) -> str:
+        return f"<Forms: {', '.join(self)}>"
+
+
+class Model(ABC):
+    """Data and parameters: one problem instance. Its sums run over the rows of positive weight."""
+
+    name: str
+    per_row: frozenset[str] = frozenset()
+    """The variables and constraints that have one entry for each row."""
+
+    def __init__(self, data: Dataset, *, kernel: Any, features: Any, intercept: bool) -> None:
+        if not isinstance(intercept, bool | np.bool_):
+            raise InputError(f"intercept must be True or False, not {intercept!r}.")
+        if intercept or len(data.classes) > 2:
+            data.require_every_class()
+        self.data, self.intercept = data, bool(intercept)
+        self.embedding = Embedding(data, features, kernel, centre=self.intercept)
+
+    # The problem
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return self.data.classes
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self.embedding.names
+
+    @property
+    def title(self) -> str:
+        origin = [] if self.intercept else ["no intercept"]
+        return ", ".join([self.name, *self.settings(), *self.embedding.description, *origin])
+
+    def settings(self) -> list[str]:
+        return []
+
+    def __repr__(self) -> str:
+        return f"<{self.title}; {self.data.n:,} rows × {self.data.d:,} columns>"
+
+    @property
+    def pairs(self) -> tuple[Model, ...] | None:
+        """The independent models that this one consists of, if it is a composite."""
+        return None
+
+    @property
+    @abstractmethod
+    def structure(self) -> Structure:
+        """The problem as the hand-written solver takes it."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The rows and the matrix entries that a form hands to CVXPY."""
+        return self.embedding.space.n, self.embedding.space.entries
+
+    # Its forms
+
+    @property
+    def X(self) -> Any:
+        return self.embedding.coordinates
+
+    @cached_property
+    def y(self) -> Array:
+        return self.data.signs[self.data.active]
+
+    @cached_property
+    def forms(self) -> Mapping[str, Program]:
+        return Forms(self)
+
+    @property
+    def default_form(self) -> str:
+        return "primal" if self.embedding.kernel is None else "dual"
+
+    @abstractmethod
+    def form_table(self) -> dict[str, Form]: ...
+
+    def require_declarable(self) -> None:
+        if self.pairs:
+            raise InputError("With more than two classes each pair has its own forms: see model.pairs.")
+        space = self.embedding.space
+        if not space.explicit and space.n > MOST_GRAM_ROWS:
+            raise InputError(
+                f"The Gram matrix of {space.n:,} rows is too large for CVXPY; the limit is "
+                f'{MOST_GRAM_ROWS:,} rows. The solver "native" does not need to hold it.'
+            )
+
+    def form_values(self, form: str, evidence: Evidence) -> tuple[dict[str, Any], ...]:
+        """The form's values and multipliers, with those in `per_row` following the input's rows."""
+        return tuple(
+            {
+                name: self.data.spread(value) if name in self.per_row else value
+                for name, value in named.items()
+            }
+            for named in self.form_table()[form].express(evidence)
+        )
+
+    def variables(self) -> tuple[Any, Any]:
+        """w and b, the latter a plain 0 if there is no intercept."""
+        import cvxpy as cp
+
+        return cp.Variable(self.X.shape[1], name="w"), cp.Variable(name="b") if self.intercept else 0.0
+
+    def balance(self, alpha: Any) -> dict[str, Any]:
+        """Σαᵢyᵢ = 0, written so that its multiplier is +b."""
+        return {"balance": self.y @ alpha == 0} if self.intercept else {}
+
+    def named_intercept(self, name: str, evidence: Evidence, stretch: float = 1.0) -> dict[str, Any]:
+        return {name: stretch * float(self.intercept_of(evidence.point))} if self.intercept else {}
+
+    def placed(self, w: Array, b: Any, alpha: Array) -> Point:
+        """The point with the given w and b on the columns of `X`."""
+        w = self.embedding.space.from_coordinates(w)
+        return Point(w, b + self.embedding.offset(w), alpha)
+
+    def intercept_of(self, point: Point) -> Any:
+        """b on the user's columns."""
+        return point.b - self.embedding.offset(point.w) + 0.0
+
+    # Its verdicts
+
+    @abstractmethod
+    def certify(self, point: Point) -> Evidence:
+        """The optimality conditions at `point`, from one fresh pass over the data."""
+
+    def settle(self, evidence: Evidence, tools: Tools) -> Evidence:
+        """Of several optima, the one that does not depend on the solver."""
+        return evidence
+
+    def diagnose(self, point: Point | None, tol: float, tools: Tools) -> Witness | None:
+        """A checked reason why there is no optimum, if one can be found. `point` is a failed attempt."""
+        return None
+
+    @abstractmethod
+    def advice(self) -> str:
+        """What to try when the numbers did not allow a certificate."""
+
+    @abstractmethod
+    def uniqueness(self, evidence: Evidence, tools: Tools) -> Uniqueness: ...
+
+    def distance(self, one: Evidence, other: Evidence) -> float:
+        """A distance in what is unique, at most √(2·absolute gap) from any point to the optimum."""
+        return self.embedding.space.squared_norm(one.point.w - other.point.w) ** 0.5
+
+    def alpha_ranges(self, evidence: Evidence, tools: Tools) -> Array:
+        return np.column_stack([self.findings(evidence, optimal=True).alpha] * 2)  # type: ignore[arg-type]
+
+    def in_users_terms(self, evidence: Evidence) -> Evidence:
+        """From positions in the structure to the input's row numbers and column names."""
+
+        def located(condition: Condition) -> Condition:
+            row = None if condition.row is None else int(self.data.number(condition.row))
+            column = condition.column and self.embedding.name_of(int(condition.column))
+            return replace(condition, row=row, column=column)
+
+        conditions = tuple(map(located, evidence.certificate.conditions))
+        certificate = replace(
+            evidence.certificate, conditions=conditions, assumptions=self.embedding.assumptions
+        )
+        return replace(evidence, certificate=certificate)
+
+    # A user's own answer
+
+    @abstractmethod
+    def completed(self, w: Any, b: Any, alpha: Any, optimum: Point | None) -> Point:
+        """The point from the parts that a user gave, the others derived."""
+
+    @abstractmethod
+    def appraise(self, point: Point, *, dual: bool) -> tuple[float, float | None]:
+        """The primal (or dual) objective at `point` as it stands, and its geometric margin."""
+
+    def remarks(self, point: Point, optimum: Point) -> list[str]:
+        """Common slips that would explain the difference."""
+        return []
+
+    # Its results
+
+    @abstractmethod
+    def findings(self, evidence: Evidence, *, optimal: bool) -> Findings: ...
+
+    def combined_findings(self, parts: Sequence[Findings]) -> Findings:
+        return Findings()
+
+    def row_columns(self) -> dict[str, Array]:
+        return {"row": self.data.numbers, "label": self.data.labels(self.data.codes)}
+
+    def witness_columns(self, witness: Witness) -> dict[str, Array]:
+        named = np.isin(self.data.numbers, witness.rows)
+        weights = getattr(witness, "weights", None)
+        if weights is None:
+            return self.row_columns() | {"role": np.where(named, "separated", "overlapping")}
+        weights = weights if len(weights) == self.data.n else weights[self.data.numbers]
+        return self.row_columns() | {"weight": weights, "role": np.where(named, "conflicting", "")}
+
+    def decision_function(self, fits: Sequence[Evidence], X: Any) -> Array:
+        point = fits[0].point
+        return self.embedding.scores_at(point.w, self.embedding.transform(X)) + point.b
+
+    def signed_distance(self, fits: Sequence[Evidence], X: Any) -> Array:
+        models = self.pairs or [self]
+        norms = [
+            m.embedding.space.squared_norm(f.point.w, f.scores) for m, f in zip(models, fits, strict=True)
+        ]
+        if not all(norms):
+            raise NoAnswerError("w is 0, so there is no boundary to measure a distance from.")
+        return self.decision_function(fits, X) / np.sqrt(norms)
+
+    def probabilities(self, decisions: Array) -> Array:
+        raise NoAnswerError(f"A {self.name} gives no probabilities. Logistic regression does.")
+
+    @abstractmethod
+    def decide(self, decisions: Array, loss_matrix: Any) -> Array:
+        """Labels from the values of the decision function."""

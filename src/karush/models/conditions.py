@@ -1,0 +1,46 @@
+"""Building blocks that the models' certificates share."""
+
+import math
+
+import numpy as np
+
+from karush.data.rows import Rows
+from karush.records import Array, Condition
+from karush.tolerances import EPSILON
+
+
+def worst_row(name: str, formula: str, residuals: Array) -> Condition:
+    """The largest residual and its row. A row may have several."""
+    position = int(np.argmax(residuals))
+    residual = max(float(residuals.flat[position]), 0.0)
+    return Condition(
+        name, formula, residual, position // (residuals.size // len(residuals)) if residual else None
+    )
+
+
+def gap(primal: float, dual: float, shares: Array) -> Condition:
+    """(P − D)/P, and the row with the largest share in it. A negative gap is a fault too, so it counts."""
+    relative = abs(primal - dual) / primal if 0 < primal < math.inf else 1.0
+    row = int(np.argmax(shares))
+    return Condition("gap", "(P − D)/P = 0", relative, row if shares[row] > 0 else None)
+
+
+def stationarity(formula: str, rows: Rows, difference: Array, w: Array | float, mass: float) -> Condition:
+    """Each column's difference, relative to the terms that cancel in it: wⱼ and the αᵢxᵢⱼ."""
+    terms = np.abs(w).T + mass * rows.sizes
+    residuals = np.atleast_2d(abs(difference).T / np.where(terms > 0, terms, 1.0)).max(axis=0)
+    column = int(np.argmax(residuals))
+    return Condition(
+        "stationarity", formula, float(residuals[column]), column=str(column) if residuals[column] else None
+    )
+
+
+def dual_feasibility(formula: str, out_of_bounds: Array, imbalance: float) -> Condition:
+    bounds = worst_row("dual_feasibility", formula, out_of_bounds)
+    return Condition("dual_feasibility", "Σαᵢyᵢ = 0", imbalance) if imbalance > bounds.residual else bounds
+
+
+def rounding(score_size: float, mass: float, primal: float) -> Condition:
+    """An error in row i's score moves the objective by αᵢ times as much."""
+    share = EPSILON * score_size * mass / primal if 0 < primal < math.inf else 0.0
+    return Condition("rounding", "float64 resolves the gap", share)

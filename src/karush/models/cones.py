@@ -1,0 +1,50 @@
+"""Which of some linear inequalities Gz ≥ 0 can hold strictly. Separation and free α both ask this."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from karush.data.rows import dense
+from karush.records import Array
+from karush.structures import LinearProgram, Tools
+
+_CLEARLY_POSITIVE = 1e-9
+"""Of a direction's size. A row that gains less is left for the next round, which scales anew."""
+
+
+def strict_rows(G: Any, tools: Tools) -> Array | None:
+    """The rows with (Gz)ᵢ > 0 for some z with Gz ≥ 0; `None` if the solver gave up.
+
+    By Stiemke's lemma there are none exactly when Σλᵢgᵢ = 0 for some λ ≥ 1. Otherwise the linear
+    program's ray makes some rows strict, and the question repeats for the others.
+    """
+    strict = np.zeros(G.shape[0], dtype=bool)
+    while not strict.all():
+        rows = np.flatnonzero(~strict)
+        rest = G[rows]
+        answer = tools.linear(LinearProgram(rest, -np.ravel(rest.sum(axis=0))))
+        if answer.ray is None:
+            return None if answer.x is None else strict
+        found = rest @ answer.ray > _CLEARLY_POSITIVE * gain_size(rest, answer.ray)
+        if not found.any():
+            break
+        strict[rows[found]] = True
+    return strict
+
+
+def strict_direction(G: Any, strict: Array, tools: Tools) -> Array | None:
+    """One z with Gz ≥ 1 in the `strict` rows and Gz ≥ 0 in the others, by Farkas's lemma."""
+    marks = strict[:, None].astype(float)
+    marked = sp.hstack([G, marks], format="csr") if sp.issparse(G) else np.hstack([G, marks])
+    ray = tools.linear(LinearProgram(marked, np.r_[np.zeros(G.shape[1]), 1.0])).ray
+    return None if ray is None or not ray[-1] < 0 else ray[:-1] / -ray[-1]
+
+
+def gain_size(G: Any, z: Array) -> float:
+    """A bound on the terms that are summed in any entry of Gz."""
+    return float(column_sizes(G) @ abs(z))
+
+
+def column_sizes(G: Any) -> Array:
+    return np.ravel(dense(abs(G).max(axis=0)))

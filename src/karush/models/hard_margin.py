@@ -1,0 +1,115 @@
+"""The hard-margin SVM: the boundary that is furthest from the nearest row."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from karush.data.dataset import Dataset
+from karush.models.base import Form, Numbers
+from karush.models.overlap import find_overlap
+from karush.models.svm import SVM
+from karush.program import Program
+from karush.records import Array, Evidence, FormValues, Overlap, Point
+from karush.structures import Tools
+
+
+class HardMarginSVM(SVM):
+    """Separate the classes with the widest margin, or prove that they cannot be separated."""
+
+    name = "hard-margin SVM"
+
+    def __init__(
+        self, X: Any, y: Any, *, kernel: Any = None, features: Any = None, intercept: bool = True
+    ) -> None:
+        super().__init__(Dataset.of(X, y), kernel=kernel, features=features, intercept=intercept)
+
+    @cached_property
+    def costs(self) -> Array:
+        return np.full(len(self.y), np.inf)
+
+    def primal(self) -> Program:
+        """min ½‖w‖²  s.t.  yᵢ(w·xᵢ + b) ≥ 1"""
+        import cvxpy as cp
+
+        w, b = self.variables()
+        return Program(
+            cp.Minimize(cp.sum_squares(w) / 2), {"margin": cp.multiply(self.y, self.X @ w + b) >= 1}
+        )
+
+    def canonical(self) -> Program:
+        """min ‖w‖²  s.t.  yᵢ(w·xᵢ + b) ≥ 1. Its multipliers are λ = 2α."""
+        import cvxpy as cp
+
+        w, b = self.variables()
+        return Program(cp.Minimize(cp.sum_squares(w)), {"margin": cp.multiply(self.y, self.X @ w + b) >= 1})
+
+    def max_min(self) -> Program:
+        """max ρ  s.t.  yᵢ(w·xᵢ + b) ≥ ρ,  ‖w‖ ≤ 1. This is the primal's (w, b) times ρ = 1/‖w‖."""
+        import cvxpy as cp
+
+        (w, b), rho = self.variables(), cp.Variable(name="rho")
+        return Program(
+            cp.Maximize(rho), {"margin": cp.multiply(self.y, self.X @ w + b) >= rho, "norm": cp.norm(w) <= 1}
+        )
+
+    def dual(self) -> Program:
+        """max Σαᵢ − ½‖Σαᵢyᵢxᵢ‖²  s.t.  Σαᵢyᵢ = 0,  α ≥ 0"""
+        import cvxpy as cp
+
+        alpha = cp.Variable(len(self.y), name="alpha")
+        return Program(cp.Maximize(self.dual_objective(alpha)), self.balance(alpha) | {"lower": alpha >= 0})
+
+    def form_table(self) -> dict[str, Form]:
+        return {
+            "primal": Form(
+                self.primal,
+                recover=lambda found: self.from_primal(found, found.multipliers["margin"]),
+                express=lambda fit: (self.primal_values(fit), {"margin": fit.point.alpha}),
+            ),
+            "canonical": Form(
+                self.canonical,
+                recover=lambda found: self.from_primal(found, found.multipliers["margin"] / 2),
+                express=lambda fit: (self.primal_values(fit), {"margin": 2 * fit.point.alpha}),
+                to_primal=lambda objective: objective / 2,
+            ),
+            "max-min": Form(
+                self.max_min,
+                recover=self._from_max_min,
+                express=self._to_max_min,
+                to_primal=lambda rho: 1 / rho / rho / 2 if rho > 0 else math.inf,
+            ),
+            "dual": Form(
+                self.dual,
+                recover=self.from_dual,
+                express=lambda fit: ({"alpha": fit.point.alpha}, self.dual_multipliers(fit)),
+            ),
+        }
+
+    def _from_max_min(self, found: FormValues) -> Point:
+        stretch = 1 / rho if (rho := float(found.values["rho"])) > 1e-100 else 1.0
+        return self.from_primal(found, found.multipliers["margin"] * stretch**2, stretch)
+
+    def _to_max_min(self, fit: Evidence) -> Numbers:
+        norm = self.embedding.space.squared_norm(fit.point.w, fit.scores)
+        rho = 1 / math.sqrt(norm) if norm else 0.0
+        return self.primal_values(fit, rho) | {"rho": rho}, {"margin": fit.point.alpha * rho**2, "norm": rho}
+
+    def diagnose(self, point: Point | None, tol: float, tools: Tools) -> Overlap | None:
+        if (found := find_overlap(self.structure, point, tools)) is None:
+            return None
+        weights, residual = found
+        common = None
+        if self.feature_names is not None:
+            common = self.X.T @ (weights * (self.y > 0) * self.intercept)
+        remedy = "Use a soft margin, which lets rows violate the margin at a cost"
+        if self.structure.contradiction is None:
+            remedy += ", or a richer kernel or feature map" + ("" if self.intercept else ", or an intercept")
+        rows = self.data.number(np.flatnonzero(weights))
+        return Overlap(self.data.spread(weights), rows, common, residual, remedy + ".")
+
+    def advice(self) -> str:
+        return "The margin may be too thin for float64. Scale the columns, or use a soft margin."

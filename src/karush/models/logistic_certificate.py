@@ -1,0 +1,106 @@
+"""The duality gap and the optimality conditions of a logistic regression.
+
+    P = loss + ½‖w‖²,    D = Σ Cᵢ·H(αᵢ/Cᵢ) − ½‖Σ αᵢyᵢxᵢ‖²    at an α with Σαᵢyᵢ = 0
+
+With no penalty the norms go, and D needs Σαᵢyᵢxᵢ = 0. The α that the scores imply satisfies these
+equations only at the optimum, and would give P = D at w = 0 on any data. So it is first moved along a
+Newton step, which satisfies them exactly. If it stays positive, that also proves a finite optimum.
+"""
+
+import numpy as np
+import scipy.linalg
+
+from karush.data.rows import DenseRows
+from karush.models import conditions
+from karush.records import Array, Certificate, Condition, Evidence, Point
+from karush.structures import SmoothLoss
+from karush.structures.losses import Loss
+from karush.tolerances import EPSILON, NOISE, RANK
+
+_DETERMINED = 1e-10  # a pivot of the Hessian at θ = 0 below this share is a direction that moves no margin
+
+
+def certify(problem: SmoothLoss, point: Point) -> Evidence:
+    rows, loss, alpha = problem.rows, problem.loss, point.alpha
+    scores = rows.scores(point.w)
+    value, implied = loss.at(scores + point.b)
+    primal = value + problem.penalty(problem.theta(point))
+    pull, mass = problem.pull(alpha), float(abs(alpha).sum())
+    size = 1 + rows.score_size(point.w) + float(np.abs(point.b).max())
+
+    mismatch = abs(alpha - implied) / (implied.max() or 1.0) / size
+    out_of_bounds = (
+        np.maximum(loss.missed(np.maximum(-alpha, 0)), loss.missed(alpha) - loss.costs) / loss.costs
+    )
+    imbalance = float(abs(pull[-1]).max()) / (mass or 1.0)
+    if problem.penalised and max(mismatch.max(), imbalance) <= NOISE and out_of_bounds.max() <= 0:
+        dual = loss.entropy(alpha) - problem.penalty(pull)
+    elif (feasible := _feasible_alpha(problem, implied)) is not None:
+        dual = loss.entropy(feasible) - (
+            problem.penalty(problem.pull(feasible)) if problem.penalised else 0.0
+        )
+    else:
+        dual = 0.0
+    dual = max(dual, 0.0)  # α = 0 is always feasible
+
+    w = point.w if problem.penalised else 0.0
+    formula = "w = Σαᵢyᵢxᵢ" if problem.penalised else "Σαᵢyᵢxᵢ = 0"
+    certificate = Certificate(
+        primal,
+        dual,
+        (
+            conditions.gap(primal, dual, loss.missed(mismatch)),
+            conditions.stationarity(formula, rows, w - pull[:-1], w, mass),
+            Condition("primal_feasibility", "no constraints", 0.0),
+            conditions.dual_feasibility("0 ≤ αᵢ ≤ Cᵢ", out_of_bounds, imbalance),
+            conditions.worst_row("complementary_slackness", "αᵢ = Cᵢ·P(wrong class | xᵢ)", mismatch),
+            conditions.rounding(size, mass, primal),
+        ),
+    )
+    return Evidence(point, certificate, scores)
+
+
+def _feasible_alpha(problem: SmoothLoss, alpha: Array) -> Array | None:
+    loss = problem.loss
+    if not problem.penalised:
+        return None if problem.identified is None else _after_newton_step(problem.identified.problem, alpha)
+    if not problem.intercept:
+        return alpha
+    no_columns = DenseRows(np.empty((problem.rows.n, 0)), np.empty(0))
+    return _after_newton_step(SmoothLoss(no_columns, loss, penalised=False, intercept=True), alpha)
+
+
+def _after_newton_step(problem: SmoothLoss, alpha: Array) -> Array | None:
+    """α⁺ with Σα⁺ᵢyᵢ(xᵢ, 1) = 0, if it is safely inside its bounds."""
+    loss, used = problem.loss, _determined(problem)
+    if not len(used):
+        return alpha
+    H = problem.hessian(alpha)[np.ix_(used, used)]
+    roots = np.sqrt(H.diagonal())
+    if not (np.isfinite(H).all() and roots.all()):
+        return None
+    curvatures, axes = scipy.linalg.eigh(H / roots / roots[:, None])
+    if curvatures[0] < RANK:
+        return None
+    step = np.zeros(problem.shape)
+    step.flat[used] = axes @ (axes.T @ (problem.pull(alpha).ravel()[used] / roots) / curvatures) / roots
+    # Along a separating direction α is tiny, and rounding error in the step could hide its fall to zero.
+    reach = np.repeat(np.append(problem.rows.sizes, 1.0), problem.outputs)[used] / roots
+    doubt = EPSILON * np.sqrt(alpha.sum() * len(used)) * np.linalg.norm(reach) / curvatures[0]
+    growth = loss.growth(alpha, problem.scores(step)) * loss.rivals
+    moved = alpha * (1 + growth)
+    return moved if growth.min() - doubt > -0.5 and (loss.missed(moved) <= loss.costs).all() else None
+
+
+def _determined(problem: SmoothLoss) -> Array:
+    """Parameters that span every change of the margins: all, unless some rivals or columns are void."""
+    loss: Loss = problem.loss
+    if loss.rivals.sum() == problem.rows.n * problem.outputs:
+        return np.flatnonzero(
+            np.repeat(np.append(problem.rows.sizes, 1.0), problem.outputs)[: problem.parameters]
+        )
+    H = problem.hessian(loss.at(np.zeros((problem.rows.n, *loss.shape)))[1])
+    scales = np.repeat(problem.rows.scales, problem.outputs)[: problem.parameters]
+    H = H / scales / scales[:, None]
+    _, pivots, rank, _ = scipy.linalg.lapack.dpstrf(H, tol=_DETERMINED * H.diagonal().max())
+    return np.sort(pivots[:rank] - 1)

@@ -1,0 +1,67 @@
+"""More than two classes: one binary SVM for each pair of them, and a vote."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from karush.data.kernel_rows import InnerProducts
+from karush.records import Array, Evidence, Findings
+
+if TYPE_CHECKING:
+    from karush.models.svm import SVM
+
+
+def class_pairs(model: SVM) -> list[tuple[int, int]]:
+    return list(combinations(range(len(model.classes)), 2))
+
+
+def split(model: SVM) -> tuple[SVM, ...]:
+    """Copies of the model on the rows of two classes each. They share its map and its kernel's γ."""
+    pairs = []
+    for first, second in class_pairs(model):
+        pair = copy.copy(model)
+        for name in list(vars(pair)):
+            if isinstance(getattr(type(pair), name, None), cached_property):
+                delattr(pair, name)
+        pair.data, rows = model.data.pair(first, second)
+        pair.embedding = model.embedding.restricted(pair.data, rows)
+        pairs.append(pair)
+    return tuple(pairs)
+
+
+def combined(parts: Sequence[Findings]) -> Findings:
+    if any(part.support is None for part in parts):
+        return Findings()
+    support, on_margin = (
+        reduce(np.union1d, [getattr(p, name) for p in parts]) for name in ("support", "on_margin")
+    )
+    return Findings(support=support, on_margin=on_margin)
+
+
+def decisions(model: SVM, fits: Sequence[Evidence], X: Any) -> Array:
+    """One column for each pair."""
+    X, space, pairs = model.embedding.transform(X), model.embedding.space, model.pairs or ()
+    if not isinstance(space, InnerProducts):
+        scores = [pair.embedding.scores_at(fit.point.w, X) for pair, fit in zip(pairs, fits, strict=True)]
+        return np.column_stack(scores) + [fit.point.b for fit in fits]
+    # A support vector serves every pair of its class, so its kernel values are computed once for all.
+    codes, out = model.data.codes[model.data.active], np.tile([fit.point.b for fit in fits], (X.shape[0], 1))
+    for code in range(len(model.classes)):
+        involved = [(k, pair.index(code)) for k, pair in enumerate(class_pairs(model)) if code in pair]
+        own = [fits[k].point.w[(pairs[k].y > 0) == side] for k, side in involved]
+        out[:, [k for k, _ in involved]] += space.take(np.flatnonzero(codes == code)).scores_at(
+            np.column_stack(own), X
+        )
+    return out
+
+
+def vote(model: SVM, values: Array) -> Array:
+    """The class that wins most of its pairs; of several, the first."""
+    first, second = np.eye(len(model.classes))[np.transpose(class_pairs(model))]
+    return np.argmax((values > 0) @ (second - first) + first.sum(axis=0), axis=1)

@@ -1,0 +1,68 @@
+"""The witness that no hard margin exists: one point in the convex hulls of both classes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+
+from karush.data.kernel_rows import GramRows, InnerProducts
+from karush.data.rows import Rows
+from karush.models.cones import column_sizes
+from karush.records import Array, Point
+from karush.structures import HingeLoss, LinearProgram, Tools
+from karush.tolerances import NOISE, WITNESS
+
+_MOST_EQUATIONS = 2000
+
+
+def find_overlap(problem: HingeLoss, failed: Point | None, tools: Tools) -> tuple[Array, float] | None:
+    """λ ≥ 0 with Σλᵢyᵢxᵢ = 0, summing to 1 in each class (with no intercept, in all), and its residual."""
+    for rows, weights in _proposals(problem, failed, tools):
+        rows, weights = rows[weights > 0], weights[weights > 0]
+        y = problem.y[rows]
+        sides = (y > 0, y < 0) if problem.intercept else (y != 0,)
+        if not all(side.any() for side in sides):
+            continue
+        for side in sides:
+            weights[side] /= weights[side].sum()
+        residual, allowed = _residual(problem, rows, weights * y)
+        if residual <= allowed:
+            return np.bincount(rows, weights, problem.n), residual
+    return None
+
+
+def _proposals(problem: HingeLoss, failed: Point | None, tools: Tools) -> Iterator[tuple[Array, Array]]:
+    if problem.contradiction is not None:
+        yield problem.contradiction, np.ones(2)
+    space = problem.space
+    if isinstance(space, InnerProducts) and space.definite:
+        return  # distinct rows are separable, however nearly they may coincide
+    everything = np.arange(problem.n)
+    candidates = [everything]
+    if failed is not None and problem.n > 500:
+        # A diverging α grows on the rows that conflict, which makes the linear program a small one.
+        heaviest = np.argsort(-np.nan_to_num(failed.alpha))[: min(4 * space.d + 100, _MOST_EQUATIONS)]
+        candidates.insert(0, np.sort(heaviest))
+    for rows in candidates:
+        if min(len(rows), space.d) <= _MOST_EQUATIONS:
+            weights = tools.linear(_hulls_meet(problem, rows)).x
+            if weights is not None:
+                yield rows, weights
+
+
+def _hulls_meet(problem: HingeLoss, rows: Array) -> LinearProgram:
+    space, y = problem.space.take(rows), problem.y[rows]
+    X = (GramRows(space.gram()) if space.d > 2 * space.n + 100 else space).coordinates()
+    signed = sp.diags_array(y) @ X[:, np.flatnonzero(column_sizes(X))]
+    sums = np.column_stack([y > 0, y < 0] if problem.intercept else [y != 0]).astype(float)
+    generators = sp.hstack([signed, sums], format="csr") if sp.issparse(signed) else np.hstack([signed, sums])
+    return LinearProgram(generators, np.r_[np.zeros(signed.shape[1]), np.ones(sums.shape[1])])
+
+
+def _residual(problem: HingeLoss, rows: Array, beta: Array) -> tuple[float, float]:
+    """What is left of Σβᵢxᵢ, relative to the rows in it, and how much of that rounding explains."""
+    space = problem.space.take(rows)
+    if isinstance(space, Rows):
+        sizes = column_sizes(space.X)
+        return float((abs(space.combine(beta)) / np.where(sizes > 0, sizes, 1.0)).max()), WITNESS
+    return space.squared_norm(beta) / (space.diagonal().max() or 1.0), NOISE

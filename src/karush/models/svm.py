@@ -1,0 +1,205 @@
+"""What the hard- and the soft-margin SVM share: the dual objective, the verdicts and the row table."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from karush.data.arguments import numbers
+from karush.errors import InputError, NoAnswerError
+from karush.models import one_vs_one, svm_certificate
+from karush.models.base import Model
+from karush.models.svm_optima import MOST_MARGIN_ROWS, AlphaPolytope, intercept_range, on_margin
+from karush.records import Array, Evidence, Findings, FormValues, Point, Uniqueness
+from karush.structures import HingeLoss, Tools
+from karush.tolerances import NOISE
+
+
+class SVM(Model):
+    per_row = frozenset({"alpha", "xi", "margin", "slack", "lower", "upper"})
+
+    @property
+    @abstractmethod
+    def costs(self) -> Array:
+        """Cᵢ, the upper bound of each αᵢ."""
+
+    @cached_property
+    def pairs(self) -> tuple[SVM, ...] | None:
+        return one_vs_one.split(self) if len(self.classes) > 2 else None
+
+    @cached_property
+    def structure(self) -> HingeLoss:
+        return HingeLoss(self.embedding.space, self.y, self.costs, self.intercept)
+
+    # Parts of the forms
+
+    def dual_objective(self, alpha: Any) -> Any:
+        """Σαᵢ − ½‖Σαᵢyᵢxᵢ‖²"""
+        import cvxpy as cp
+
+        beta = cp.multiply(self.y, alpha)
+        if self.embedding.space.explicit:
+            return cp.sum(alpha) - cp.sum_squares(self.X.T @ beta) / 2
+        # The embedding has checked K. CVXPY's own check rejects valid matrices of low rank.
+        K = self.embedding.space.gram()
+        return cp.sum(alpha) - cp.quad_form(beta, cp.psd_wrap((K + K.T) / 2)) / 2
+
+    def from_primal(self, found: FormValues, alpha: Array, stretch: float = 1.0) -> Point:
+        return self.placed(stretch * found.values["w"], stretch * float(found.values.get("b", 0.0)), alpha)
+
+    def from_dual(self, found: FormValues) -> Point:
+        alpha = found.values["alpha"]
+        w = self.structure.weights(alpha)
+        return Point(w, float(found.multipliers.get("balance", 0.0)) + self.embedding.offset(w), alpha)
+
+    def primal_values(self, evidence: Evidence, stretch: float = 1.0) -> dict[str, Any]:
+        self.require_declarable()
+        w = stretch * self.embedding.space.to_coordinates(evidence.point.w)
+        return {"w": w} | self.named_intercept("b", evidence, stretch)
+
+    def dual_multipliers(self, evidence: Evidence) -> dict[str, Any]:
+        surplus = np.where(evidence.point.alpha > 0, 0.0, np.maximum(self._margins(evidence) - 1, 0))
+        return self.named_intercept("balance", evidence) | {"lower": surplus}
+
+    def slack(self, evidence: Evidence) -> Array:
+        margins = self._margins(evidence)
+        return np.where(
+            (margins < 1) & ~on_margin(self.structure, evidence, evidence.scores, self.y), 1 - margins, 0.0
+        )
+
+    def _margins(self, evidence: Evidence) -> Array:
+        return self.y * (evidence.scores + evidence.point.b)
+
+    # Verdicts
+
+    def certify(self, point: Point) -> Evidence:
+        return self.in_users_terms(svm_certificate.certify(self.structure, point))
+
+    def settle(self, evidence: Evidence, tools: Tools) -> Evidence:
+        """b in the middle of its interval, and α at the centre of its polytope."""
+        point = evidence.point
+        if ends := intercept_range(self.structure, evidence):
+            return self.certify(replace(point, b=sum(ends) / 2))
+        alpha = AlphaPolytope(self.structure, evidence, tools).canonical()
+        if np.allclose(alpha, point.alpha, rtol=NOISE, atol=0):
+            return evidence
+        return self.certify(self.structure.point(point.w, point.b, alpha))
+
+    def advice(self) -> str:
+        return "Scale the columns to similar sizes, use a smaller C, or accept a larger tol."
+
+    def uniqueness(self, evidence: Evidence, tools: Tools) -> Uniqueness:
+        if intercept_range(self.structure, evidence):
+            note = (
+                "b is not unique: every α is on a bound, so any b in an interval is optimal. b is its middle."
+            )
+            return Uniqueness(True, False, True, (note,))
+        polytope = AlphaPolytope(self.structure, evidence, tools)
+        alpha = polytope.unique()
+        shown = "the one with the largest support" if polytope.explorable else "one of them"
+        notes = {
+            True: (),
+            False: (f"α is not unique: the rows on the margin can share it in many ways. Shown is {shown}.",),
+            None: (f"Whether α is unique was not decided: {len(polytope.rows):,} rows lie on the margin.",),
+        }
+        return Uniqueness(True, True, alpha, notes[alpha])
+
+    def alpha_ranges(self, evidence: Evidence, tools: Tools) -> Array:
+        polytope = AlphaPolytope(self.structure, evidence, tools)
+        if not polytope.explorable and not polytope.unique():
+            raise NoAnswerError(
+                f"{polytope.part.n:,} distinct rows lie on the margin. "
+                f"The ranges of α are computed for at most {MOST_MARGIN_ROWS}."
+            )
+        if (ranges := polytope.ranges()) is None:
+            raise NoAnswerError(
+                "The ranges of α could not be computed: the margin rows are nearly dependent."
+            )
+        return self.data.spread(ranges)
+
+    # A user's own answer
+
+    def completed(self, w: Any, b: Any, alpha: Any, optimum: Point | None) -> Point:
+        """Without α, the optimal one stands in: it certifies every optimal (w, b), and no other."""
+        problem = self.structure
+        if alpha is not None:
+            alpha = self.data.gather(numbers("alpha", alpha, self.data.listed_rows.shape))
+        else:
+            alpha = np.zeros(problem.n) if optimum is None else optimum.alpha
+        if w is None:
+            w = problem.weights(alpha)
+        elif self.feature_names is None:
+            raise InputError("With a kernel, w has no coordinates. Give alpha, and b if you like.")
+        else:
+            w = numbers("w", w, (problem.space.d,))
+        if b is not None:
+            return Point(w, float(numbers("b", b, ())) + self.embedding.offset(w), alpha)
+        return Point(w, problem.best_intercept(problem.margins(w, 0.0)) if self.intercept else 0.0, alpha)
+
+    def appraise(self, point: Point, *, dual: bool) -> tuple[float, float | None]:
+        problem = self.structure
+        margins, norm = problem.margins(point.w, point.b), problem.space.squared_norm(point.w)
+        margin = float(margins.min()) / math.sqrt(norm) if norm else None
+        if dual:
+            return float(point.alpha.sum()) - norm / 2, margin
+        return norm / 2 + (0.0 if problem.hard else float(self.costs @ np.maximum(1 - margins, 0))), margin
+
+    def remarks(self, point: Point, optimum: Point) -> list[str]:
+        if optimum.alpha.any() and np.allclose(point.alpha, 2 * optimum.alpha, rtol=1e-3, atol=0):
+            return ["These are twice the optimal α: the multipliers λ of min ‖w‖², not those of min ½‖w‖²."]
+        given, best = np.append(point.w, point.b), np.append(optimum.w, optimum.b)
+        factor = float(given @ best / (best @ best or 1.0))
+        if (
+            factor
+            and abs(factor - 1) > 1e-3
+            and np.allclose(given, factor * best, rtol=0, atol=1e-6 * abs(given).max())
+        ):
+            return [f"This is the optimal boundary, but (w, b) is {factor:.6g} times the optimal one."]
+        return []
+
+    # Results
+
+    def findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
+        data, point, problem = self.data, evidence.point, self.structure
+        scores = self.embedding.read_scores(point.w, evidence.scores)
+        margins, alpha = data.signs * (scores + point.b), data.on_read(point.alpha)
+        on = on_margin(problem, evidence, scores, data.signs)
+        if optimal:
+            on |= data.on_read((point.alpha > 0) & (point.alpha < self.costs))
+        margins[on] = 1.0
+        slack = np.maximum(1 - margins, 0)
+        role = np.select([data.weights == 0, on, margins > 1, margins > 0], [0, 1, 2, 3], 4)
+        roles = np.array(["ignored", "on margin", "outside", "inside", "misclassified"], dtype=object)[role]
+        ends = intercept_range(problem, evidence) if optimal else None
+        offset, norm = self.embedding.offset(point.w), problem.space.squared_norm(point.w, evidence.scores)
+        return Findings(
+            w=None if self.feature_names is None else point.w + 0.0,
+            b=float(self.intercept_of(point)),
+            b_interval=ends and (float(ends[0] - offset), float(ends[1] - offset)),
+            alpha=data.on_listed(alpha),
+            mu=None if problem.hard else data.spread(self.costs - point.alpha),
+            slack=data.on_listed(slack),
+            support=data.numbers[alpha > 0],
+            on_margin=data.numbers[on],
+            margin=1 / math.sqrt(norm) if norm else math.inf,
+            columns=self.row_columns() | {"margin": margins, "slack": slack, "alpha": alpha, "role": roles},
+        )
+
+    def combined_findings(self, parts: Sequence[Findings]) -> Findings:
+        return one_vs_one.combined(parts)
+
+    def decision_function(self, fits: Sequence[Evidence], X: Any) -> Array:
+        return one_vs_one.decisions(self, fits, X) if self.pairs else super().decision_function(fits, X)
+
+    def decide(self, decisions: Array, loss_matrix: Any) -> Array:
+        if loss_matrix is not None:
+            raise InputError("A loss matrix needs probabilities. Give an SVM class weights instead.")
+        return self.data.labels(
+            one_vs_one.vote(self, decisions) if self.pairs else (decisions > 0).astype(int)
+        )

@@ -1,0 +1,96 @@
+"""From routes to the Solution that users hold."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from karush.budget import Budget
+from karush.models.base import Model
+from karush.records import Attempt, Certificate, Status
+from karush.solution import Solution
+from karush.solvers import native
+from karush.workflows.options import NATIVE
+from karush.workflows.routes import Route
+
+
+def solution_of(model: Model, routes: Sequence[Route], form: str, tol: float, budget: Budget) -> Solution:
+    """The first certified route's answer, or else the point with the least gap."""
+    best = next((route for route in routes if route.certified), None) or min(routes, key=lambda r: r.gap)
+    evidence, witness = best.evidence, best.witness
+    if not witness and not (evidence and best.gap < float("inf")):
+        evidence = model.certify(model.structure.origin())
+    return Solution(
+        model=model,
+        status=best.attempt.status,
+        objective=evidence.certificate.primal_objective if evidence else getattr(witness, "infimum", None),
+        certificate=evidence.certificate if evidence else None,
+        witness=witness,
+        form=form,
+        solver=best.attempt.solver,
+        tol=tol,
+        attempts=tuple(route.attempt for route in routes),
+        advice=None if best.certified else _advice(model, routes, budget),
+        pairs=None,
+        _evidence=evidence,
+        _tools=native.tools(Budget()),
+    )
+
+
+def _advice(model: Model, routes: Sequence[Route], budget: Budget) -> str:
+    by_hand = any(route.attempt.solver == NATIVE for route in routes)
+    if budget.expired:
+        return "Time ran out. Allow more" + ("." if by_hand else ', or try the solver "native".')
+    if by_hand:
+        return model.advice()
+    attempt = routes[-1].attempt
+    return f'{attempt.solver} failed: {attempt.message}. Try the solver "native", or another form.'
+
+
+def composite_of(model: Model, pairs: Sequence[Solution]) -> Solution:
+    """A proof that one pair has no optimum settles the whole; otherwise all pairs must be certified."""
+    failed = [pair for pair in pairs if pair.status != Status.OPTIMAL]
+    decisive = next((pair for pair in failed if pair.witness), failed[0] if failed else pairs[0])
+    certificates = [pair.certificate for pair in pairs if pair.certificate]
+    certificate = _worst_of(certificates) if len(certificates) == len(pairs) else None
+    return replace(
+        decisive,
+        model=model,
+        objective=certificate.primal_objective if certificate else None,
+        certificate=certificate,
+        witness=None,
+        solver=", ".join(dict.fromkeys(pair.solver for pair in pairs)),
+        attempts=summed([pair.attempts for pair in pairs]),
+        pairs=tuple(pairs),
+        _evidence=None,
+    )
+
+
+def _worst_of(certificates: Sequence[Certificate]) -> Certificate:
+    alike = zip(*(certificate.conditions for certificate in certificates), strict=True)
+    return Certificate(
+        sum(certificate.primal_objective for certificate in certificates),
+        sum(certificate.dual_objective for certificate in certificates),
+        tuple(max(conditions, key=lambda condition: condition.residual) for conditions in alike),
+        certificates[0].assumptions,
+    )
+
+
+def summed(attempts_by_pair: Sequence[Sequence[Attempt]]) -> tuple[Attempt, ...]:
+    """Each route once: the sum of its objectives and times over the pairs, and its worst status and gap."""
+    routes: dict[tuple[str | None, str], list[Attempt]] = {}
+    for attempts in attempts_by_pair:
+        for attempt in attempts:
+            routes.setdefault((attempt.form, attempt.solver), []).append(attempt)
+    totals = []
+    for alike in routes.values():
+        worst = max(alike, key=lambda a: (a.status == Status.UNCERTIFIED, a.status != Status.OPTIMAL))
+        objectives = [a.objective for a in alike if a.objective is not None]
+        gaps = [a.gap for a in alike if a.gap is not None]
+        totals.append(
+            replace(
+                worst,
+                objective=sum(objectives) if len(objectives) == len(attempts_by_pair) else None,
+                gap=max(gaps) if len(gaps) == len(alike) else None,
+                seconds=sum(a.seconds for a in alike),
+            )
+        )
+    return tuple(totals)

@@ -1,0 +1,60 @@
+"""`check`: judge an answer that the user brings."""
+
+from typing import Any
+
+import numpy as np
+
+from karush.data.parallel import serial_blas
+from karush.errors import InputError
+from karush.models.base import Model
+from karush.records import Check, Status
+from karush.tolerances import DEFAULT_TOL
+from karush.workflows import options
+from karush.workflows.solving import solve
+
+
+def check(
+    model: Model,
+    *,
+    w: Any = None,
+    b: Any = None,
+    alpha: Any = None,
+    tol: float = DEFAULT_TOL,
+    time_limit: float | None = None,
+) -> Check:
+    """Is this (w, b), this α, or the two together, optimal? If not: how far off, what fails, and where?"""
+    model, tol = options.checked_model(model), options.checked_tol(tol)
+    given = tuple(name for name, part in (("w", w), ("b", b), ("alpha", alpha)) if part is not None)
+    if w is None and alpha is None:
+        raise InputError("There is nothing to check. Give w and b, or alpha, or all three.")
+    if model.pairs:
+        raise InputError("With more than two classes, check one pair of them at a time: see model.pairs.")
+    if not model.intercept and b is not None and np.any(b):
+        raise InputError("The model has no intercept, so b must be 0 or left out.")
+
+    with serial_blas(), np.errstate(all="ignore"):
+        model.completed(w, b, alpha, None)  # refuses a malformed answer before the solve
+        solution = solve(model, solver="native", time_limit=time_limit)
+        best = solution._evidence if solution.status == Status.OPTIMAL else None
+        point = model.completed(w, b, alpha, best.point if best else None)
+        evidence = model.certify(point)
+        objective, margin = model.appraise(point, dual=w is None)
+        failures = evidence.certificate.failures(tol)
+        notes = model.remarks(point, best.point) if best and failures else []
+        if solution.status != Status.OPTIMAL:
+            remedy = solution.witness.remedy if solution.witness else solution.advice
+            notes.append(f"The problem itself is {solution.status}. {remedy}")
+        optimum = solution.objective if solution.status != Status.UNCERTIFIED else None
+        return Check(
+            optimal=not failures,
+            given=given,
+            objective=objective,
+            margin=margin,
+            certificate=evidence.certificate,
+            failures=failures,
+            status=solution.status,
+            optimum=optimum,
+            excess=abs(objective - optimum) / optimum if optimum else None,
+            distance=model.embedding.space.squared_norm(point.w - best.point.w) ** 0.5 if best else None,
+            notes=tuple(notes),
+        )

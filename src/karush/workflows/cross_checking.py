@@ -1,0 +1,157 @@
+"""`cross_check`: every form by every solver, and the hand-written one, compared."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from karush.budget import Budget, Progress
+from karush.data.parallel import serial_blas
+from karush.models.base import Model
+from karush.records import Evidence
+from karush.solution import CrossCheck
+from karush.solvers.cvxpy_adapter import installed_solvers
+from karush.tolerances import DEFAULT_TOL, NOISE
+from karush.workflows import form_audit, options
+from karush.workflows.assembly import composite_of, solution_of, summed
+from karush.workflows.options import NATIVE
+from karush.workflows.routes import Route, take_route
+from karush.workflows.solving import is_small, labelled, total_size
+
+MOST_ROWS, MOST_ENTRIES = 50_000, 1_000_000
+"""Up to this size Clarabel takes the primal and the dual. Past it, CVXPY is left out."""
+
+_NOT_COMPARED = ("ecos_bb", "scipy")  # ECOS again, and a solver of linear programs only
+_MOST_PAIRS_IN_FULL, _MOST_PAIRS = 10, 50
+_SECONDS_IF_SMALL, _SECONDS_IF_LARGE = 3.0, 20.0  # for each CVXPY route
+
+
+def cross_check(
+    model: Model,
+    *,
+    form: str | None = None,
+    tol: float = DEFAULT_TOL,
+    time_limit: float | None = None,
+    progress: Progress | None = None,
+) -> CrossCheck:
+    """Solve the model by every route that is practical at its size, and say whether they agree.
+
+    A route that fails is reported, and is no contradiction. `form` is the form whose numbers the
+    solution shows, and `time_limit` covers all routes together.
+    """
+    model, tol = options.checked_model(model), options.checked_tol(tol)
+    form, budget = options.checked_form(model, form), options.make_budget(time_limit, progress)
+    plan, seconds, left_out = _plan(model)
+    with serial_blas(), np.errstate(all="ignore"):
+        parts = list(model.pairs or [model])
+        budgets = [labelled(budget, part) if model.pairs else budget for part in parts]
+        # The hand-written solver goes first, so that a time limit cuts the comparison and not the answer.
+        by_hand = [
+            take_route(part, NATIVE, form, tol, share) for part, share in zip(parts, budgets, strict=True)
+        ]
+        checks = [
+            _cross_check(part, first, plan, form, tol, share, seconds / len(parts) ** 0.5)
+            for part, first, share in zip(parts, by_hand, budgets, strict=True)
+        ]
+    skipped = tuple(dict.fromkeys([*left_out, *(line for check in checks for line in check.skipped)]))
+    if not model.pairs:
+        return replace(checks[0], skipped=skipped)
+    conflicts = tuple(
+        "{} against {}: {}".format(*check.solution.classes, line)
+        for check in checks
+        for line in check.conflicts
+    )
+    agree = False if conflicts else None if any(check.agree is None for check in checks) else True
+    solution = composite_of(model, [check.solution for check in checks])
+    return CrossCheck(
+        solution, summed([check.routes for check in checks]), agree, conflicts, skipped, tuple(checks)
+    )
+
+
+def _plan(model: Model) -> tuple[list[tuple[str, str]], float, list[str]]:
+    """The (form, solver) pairs to run, the seconds for each, and what is left out."""
+    (rows, entries), parts = total_size(model), len(model.pairs or [model])
+    size = f"{parts} pairs of classes, " * (parts > 1) + f"{rows:,} rows and {entries:,} matrix entries"
+    if is_small(model) and parts <= _MOST_PAIRS_IN_FULL:
+        solvers = [solver for solver in installed_solvers() if solver not in _NOT_COMPARED]
+        return [(form, solver) for form in model.forms for solver in solvers], _SECONDS_IF_SMALL, []
+    if rows <= MOST_ROWS and entries <= MOST_ENTRIES and parts <= _MOST_PAIRS:
+        plan = [(form, "clarabel") for form in ("primal", "dual") if form in model.forms]
+        return (
+            plan,
+            _SECONDS_IF_LARGE,
+            [f"CVXPY routes other than Clarabel's primal and dual: too slow for {size}."],
+        )
+    return [], 0.0, [f"All CVXPY routes: too slow for {size}."]
+
+
+def _cross_check(
+    model: Model,
+    first: Route,
+    plan: list[tuple[str, str]],
+    form: str,
+    tol: float,
+    budget: Budget,
+    seconds: float,
+) -> CrossCheck:
+    routes, skipped = [first], []
+    unsupported: dict[str, list[str]] = {}
+    for name, solver in plan:
+        if budget.expired:
+            skipped.append("The remaining routes: time ran out.")
+            break
+        known = next((route for route in routes if route.certified), None)
+        route = take_route(model, solver, name, tol, budget.within(seconds), known)
+        if route.attempt.claimed == "unsupported":
+            unsupported.setdefault(solver, []).append(name)
+        else:
+            routes.append(route)
+    if unsupported:
+        pairs = (
+            solver + f" ({', '.join(names)})" * (len(names) < len(model.forms))
+            for solver, names in unsupported.items()
+        )
+        skipped.append(f"Solvers that lack a form's cone: {', '.join(pairs)}.")
+
+    conflicts = tuple(_conflicts(model, routes))
+    agree = False if conflicts else True if sum(route.certified for route in routes) > 1 else None
+    solution = solution_of(model, routes, form, tol, budget)
+    return CrossCheck(solution, solution.attempts, agree, conflicts, tuple(skipped))
+
+
+def _conflicts(model: Model, routes: Sequence[Route]) -> Iterator[str]:
+    certified = [route for route in routes if route.certified]
+    if not certified:
+        return
+    first, *others = certified
+    for route in others:
+        if route.attempt.status != first.attempt.status:
+            yield f"{_name(first)} finds {first.attempt.status}, but {_name(route)} {route.attempt.status}."
+        elif (
+            first.evidence
+            and route.evidence
+            and (difference := _difference(model, first.evidence, route.evidence))
+        ):
+            yield f"{_name(first)} and {_name(route)} {difference}."
+    if first.evidence:
+        for form in dict.fromkeys(route.attempt.form for route in routes if route.attempt.form):
+            answers = [route.raw for route in routes if route.attempt.form == form and route.raw]
+            yield from form_audit.faults(model, form, first.evidence, answers)
+
+
+def _difference(model: Model, one: Evidence, other: Evidence) -> str | None:
+    """Each gap allows its point some distance from the optimum, and no more."""
+    objectives = [fit.certificate.primal_objective for fit in (one, other)]
+    gaps = [
+        (fit.certificate.gap + 10 * fit.certificate["rounding"].residual + NOISE) * objective
+        for fit, objective in zip((one, other), objectives, strict=True)
+    ]
+    if abs(objectives[0] - objectives[1]) > sum(gaps):
+        return f"reach the objectives {objectives[0]:.12g} and {objectives[1]:.12g}"
+    distance, allowed = model.distance(one, other), sum(math.sqrt(2 * gap) for gap in gaps)
+    return f"are {distance:.3g} apart, where their gaps allow {allowed:.3g}" if distance > allowed else None
+
+
+def _name(route: Route) -> str:
+    return route.attempt.solver + (f" on the {route.attempt.form} form" if route.attempt.form else "")

@@ -1,0 +1,68 @@
+"""Is a form the problem that it claims to be? A test that needs no trust in any solver.
+
+If the certified optimum is the form's own, then it is feasible there, has the same objective, and its
+multipliers make the Lagrangian least at it: L(x) ≥ L(x*) for every x, however inaccurate. The x tried
+are the solvers' raw answers and small steps to either side of the optimum.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from karush.models.base import Model
+from karush.program.named import evaluate, is_equality, sense
+from karush.records import Evidence, FormValues
+from karush.tolerances import FORM_AGREEMENT, NOISE
+
+Values = Mapping[str, Any]
+
+_STEP = 1e-4
+
+
+def faults(model: Model, name: str, optimum: Evidence, answers: Sequence[FormValues]) -> Iterator[str]:
+    program, form = model.forms[name], model.form_table()[name]
+    values, multipliers = form.express(optimum)
+    if set(values) != set(program.variables):
+        yield f"The {name} form has the variables {', '.join(program.variables)}, not {', '.join(values)}."
+        return
+    objective, sides = evaluate(program, values)
+    random = np.random.default_rng(0)
+    wobbles = [{key: random.uniform(-1, 1, np.shape(x)) for key, x in values.items()} for _ in range(3)]
+
+    def stepped(wobble: Values, length: float) -> Values:
+        return {key: x * (1 + length * wobble[key]) for key, x in values.items()}
+
+    # How fast each expression answers to relative changes of x is the size of the terms that cancel in it.
+    nearby = [evaluate(program, stepped(wobble, 1e-10)) for wobble in wobbles]
+    objective_size = max((abs(f - objective) for f, _ in nearby if np.isfinite(f)), default=0.0) * 1e10
+    sizes = {key: max(np.max(np.abs(g[key] - sides[key])) for _, g in nearby) * 1e10 for key in sides}
+    accuracy = max(
+        FORM_AGREEMENT, 100 * max(condition.residual for condition in optimum.certificate.conditions)
+    )
+    allowed = accuracy * abs(objective) + 100 * NOISE * objective_size
+
+    expected = optimum.certificate.primal_objective
+    ends = sorted(form.to_primal(objective + sign * allowed) for sign in (-1, 1))
+    if not ends[0] <= expected <= ends[1]:
+        yield f"At the certified optimum the {name} form gives {form.to_primal(objective):.10g}, not {expected:.10g}."
+        return
+    for key, g in sides.items():
+        violation = np.max(np.abs(g) if is_equality(program, key) else g)
+        if violation > accuracy * (sizes[key] or 1.0):
+            yield f"The certified optimum violates {key!r} in the {name} form by {violation:.3g}."
+            return
+
+    def lagrangian(x: Values) -> tuple[float, float]:
+        f, g = evaluate(program, x)
+        terms = [sense(program) * f, *(np.sum(multipliers.get(key, 0.0) * g[key]) for key in g)]
+        return float(np.sum(terms)), float(np.sum(np.abs(terms)))
+
+    allowed += 100 * NOISE * sum(np.sum(np.abs(multipliers.get(key, 0.0))) * sizes[key] for key in sides)
+    steps = [stepped(wobble, sign * _STEP) for wobble in wobbles for sign in (-1, 1)]
+    for x, source in [(answer.values, answer) for answer in answers] + [(x, None) for x in steps]:
+        value, size = lagrangian(x)
+        if value < sense(program) * objective - allowed - accuracy * size:
+            reached = f": a solver reaches {form.to_primal(source.objective):.10g}" if source else ""
+            yield f"The certified optimum with its multipliers is not optimal in the {name} form{reached}."
+            return

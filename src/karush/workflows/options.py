@@ -1,0 +1,60 @@
+"""The keywords that the workflows share, checked once."""
+
+from difflib import get_close_matches
+from typing import Any
+
+from karush.budget import DEFAULT_MEMORY, Budget, Progress
+from karush.data.arguments import positive
+from karush.errors import InputError
+from karush.models.base import Model
+from karush.program import Program
+from karush.solvers.cvxpy_adapter import installed_solvers
+
+AUTO, NATIVE = "auto", "native"
+
+_LEAST_MEMORY = 2**24
+
+
+def checked_model(model: Any) -> Model:
+    if isinstance(model, Program):
+        raise InputError(
+            "Only models can be certified. To solve a Program as it is, use program.problem.solve()."
+        )
+    if not isinstance(model, Model):
+        raise InputError(f"Expected a model such as SoftMarginSVM(X, y), not {type(model).__name__}.")
+    return model
+
+
+def checked_tol(tol: Any) -> float:
+    if positive("tol", tol) >= 1:
+        raise InputError(f"tol is a relative gap, so it must be below 1, not {tol}.")
+    return float(tol)
+
+
+def checked_form(model: Model, form: Any) -> str:
+    return (
+        model.default_form if form is None else _one_of(f"form of the {model.name}", form, list(model.forms))
+    )
+
+
+def checked_solver(solver: Any) -> str:
+    if isinstance(solver, str) and solver.lower() in (AUTO, NATIVE):
+        return solver.lower()  # without importing CVXPY
+    return _one_of("installed solver", solver, [AUTO, NATIVE, *installed_solvers()])
+
+
+def make_budget(
+    time_limit: Any, progress: Progress | None = None, memory_limit: Any = DEFAULT_MEMORY
+) -> Budget:
+    if positive("memory_limit", memory_limit) < _LEAST_MEMORY:
+        raise InputError(f"memory_limit is in bytes, and must be at least {_LEAST_MEMORY:,}.")
+    seconds = None if time_limit is None else positive("time_limit", time_limit)
+    return Budget(progress=progress, memory=memory_limit).within(seconds)
+
+
+def _one_of(kind: str, given: Any, names: list[str]) -> str:
+    name = str(given).lower()
+    if name in names:
+        return name
+    guess = "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, names, 1))
+    raise InputError(f"{given!r} is no {kind}. The choices are {', '.join(names)}.{guess}")

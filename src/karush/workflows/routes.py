@@ -1,0 +1,120 @@
+"""One route to an answer: a solver proposes, polishing refines, and the model's certificate decides."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from karush.budget import Budget
+from karush.models.base import Model
+from karush.records import Attempt, Evidence, FormValues, Point, Status, Witness
+from karush.solvers import cvxpy_adapter, native
+from karush.tolerances import POLISH_REACH
+from karush.workflows.options import NATIVE
+
+_NO_WORD = ("error", "timeout", "unsupported")
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """`raw` holds the form's own numbers, as the solver returned them."""
+
+    attempt: Attempt
+    evidence: Evidence | None = None
+    witness: Witness | None = None
+    raw: FormValues | None = None
+
+    @property
+    def certified(self) -> bool:
+        return self.attempt.status != Status.UNCERTIFIED
+
+    @property
+    def gap(self) -> float:
+        gap = self.evidence.certificate.gap if self.evidence else math.inf
+        return math.inf if math.isnan(gap) else gap
+
+
+def take_route(
+    model: Model, solver: str, form: str, tol: float, budget: Budget, known: Route | None = None
+) -> Route:
+    """`known` is a route that has a verdict already, which spares this one the search for a witness."""
+    with np.errstate(all="ignore"):  # a failed solver's numbers may overflow, and then fail the certificate
+        if solver == NATIVE:
+            route = _by_hand(model, budget.labelled(NATIVE))
+        else:
+            route = _by_cvxpy(model, solver, form, tol, budget.labelled(f"{form}, {solver}"), known)
+        return _judged(model, route, tol, budget, known)
+
+
+def _by_hand(model: Model, budget: Budget) -> Route:
+    started = time.perf_counter()
+    evidence = model.certify(native.solve(model.structure, budget))
+    certificate, claimed = evidence.certificate, "timeout" if budget.expired else "finished"
+    objective, seconds = _finite(certificate.primal_objective), time.perf_counter() - started
+    return Route(
+        Attempt(None, NATIVE, Status.UNCERTIFIED, claimed, objective, certificate.gap, seconds), evidence
+    )
+
+
+def _by_cvxpy(model: Model, solver: str, name: str, tol: float, budget: Budget, known: Route | None) -> Route:
+    program, form = model.forms[name], model.form_table()[name]
+    budget.report("solving")
+    started = time.perf_counter()
+    outcome = cvxpy_adapter.run(program, solver, tol, budget)
+    seconds = time.perf_counter() - started
+    attempt = Attempt(name, solver, Status.UNCERTIFIED, outcome.claimed, None, None, seconds, outcome.message)
+    if outcome.numbers is None:
+        return Route(attempt)
+    attempt = replace(attempt, objective=_finite(form.to_primal(outcome.numbers.objective)))
+    if known and known.witness:
+        return Route(attempt)
+
+    point = form.recover(outcome.numbers)
+    polished = model.certify(native.polish(model.structure, point, budget))
+    primal_only = bool(np.isnan(point.alpha).any())
+    if primal_only:  # the form has no multipliers, so its w is judged by the best α
+        point = Point(point.w, point.b, polished.point.alpha)
+    raw = model.certify(point)
+    attempt = replace(attempt, gap=_finite(raw.certificate.gap))
+    optimum = polished.certificate.primal_objective
+    bounds = [raw.certificate.primal_objective] + [raw.certificate.dual_objective] * (not primal_only)
+    if not polished.certificate.gap <= raw.certificate.gap and raw.certificate.gap > tol:
+        polished = raw
+    elif min(abs(bound - optimum) for bound in bounds) > POLISH_REACH * optimum:
+        polished, attempt = raw, replace(attempt, message="its answer is too far from the optimum to polish")
+    return Route(attempt, polished, raw=outcome.numbers)
+
+
+def _judged(model: Model, route: Route, tol: float, budget: Budget, known: Route | None) -> Route:
+    attempt, evidence, tools = route.attempt, route.evidence, native.tools(budget)
+    if evidence and evidence.certificate.holds(tol):
+        settled = model.settle(evidence, tools)
+        evidence = settled if settled.certificate.holds(tol) else evidence
+        return replace(route, attempt=replace(attempt, status=Status.OPTIMAL), evidence=evidence)
+
+    witness = None
+    if known:
+        witness = None if attempt.claimed in _NO_WORD else known.witness
+    elif attempt.claimed not in ("timeout", "unsupported"):
+        witness = model.diagnose(evidence.point if evidence else None, tol, tools)
+    if witness:
+        if attempt.solver == NATIVE:
+            attempt = replace(attempt, objective=getattr(witness, "infimum", None), gap=None)
+        return Route(replace(attempt, status=witness.status, message=""), witness=witness)
+    return replace(route, attempt=replace(attempt, message=attempt.message or _shortfall(route, tol)))
+
+
+def _shortfall(route: Route, tol: float) -> str:
+    if route.attempt.claimed == "timeout":
+        return "time ran out"
+    if route.evidence is None:
+        return f"it says {route.attempt.claimed}, which no witness confirms"
+    failure = route.evidence.certificate.failures(tol)[0]
+    return f"{failure.name.replace('_', ' ')} {failure.residual:.1e} exceeds tol"
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
