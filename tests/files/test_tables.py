@@ -88,6 +88,11 @@ def test_columns_without_a_header_are_numbered_and_can_be_picked(read):
     assert examples.classes == ["blue", "red"]
 
 
+@pytest.mark.parametrize("title", ["Survey\n", "Survey,,\n,,\n", "sep=,\n"])
+def test_a_title_is_skipped_above_a_table_without_a_header(read, title):
+    assert read(title + BODY).X.to_numpy().tolist() == CELLS
+
+
 def test_a_table_of_text_alone_is_read_with_or_without_its_header(read):
     body = "red,round,yes\nblue,flat,no\nred,flat,no\nblue,round,yes\n"
     assert read(body).total == read("colour,shape,kind\n" + body).total == 4
@@ -156,6 +161,7 @@ REFUSED = [
     (CLEAN.replace("3,red", "3"), {"missing": "drop"}, "line 4: 2 cells, but the table has 3"),
     (CLEAN.replace("3,red", "3,5,red"), {}, "line 4: 4 cells"),
     (CLEAN.replace(",", ";").replace("3;red", "3"), {}, "line 4: 2 cells"),
+    ("red,,\nblue,1,a\nblue,2,a\n", {}, "could be a title or a row of data"),
     ("7,red\n" + BODY, {}, "line 1: 2 cells"),
     (CLEAN.replace("red,no", 'red,"no'), {}, "line 4.*quotation mark"),
     (CLEAN.replace("colour", "size"), {}, "2 columns named 'size'"),

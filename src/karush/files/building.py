@@ -85,5 +85,4 @@ def _weights(section: ModelSection, examples: Examples) -> Any:
     if not isinstance(by_class, dict):
         return by_class
     classes = examples.classes
-    named = {label_named(name, classes, "The target"): weight for name, weight in by_class.items()}
-    return dict.fromkeys(classes, 1.0) | named
+    return {label_named(name, classes, "The target"): weight for name, weight in by_class.items()}

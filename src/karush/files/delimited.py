@@ -49,10 +49,8 @@ def read_grid(path: Path, *, header: bool | None = None, wanted: Sequence[str] =
 
     if header is None:
         header = has_header(cells, f"{path}, line {places[0]}", wanted)
-    for record in head[:start]:
-        # With no header below it, a line of several cells is a damaged row, not a title.
-        if not header and (len(record.cells) > 1 or is_number(record.cells[0].strip())):
-            raise _ragged(path, record, width)
+    if not header:
+        _refuse_damaged_rows(path, head[:start], cells[0])
     notes = (f"Skipped the text above line {places[0]} as a title.",) if start else ()
     if not header:
         return Grid(str(path), default_names(width), cells, places, notes=notes)
@@ -113,6 +111,21 @@ def _opens_table(record: _Record, width: int) -> bool:
     """Titles and export details fill few of a row's cells, and do not start with a number."""
     first = record.cells[record.filled[0]].strip()
     return record.fits(width) and (len(record.filled) > width / 2 or is_number(first))
+
+
+def _refuse_damaged_rows(path: Path, above: list[_Record], first_row: Array) -> None:
+    """With no header to mark where the data starts, only a lone text that fits no column is a title."""
+    width = len(first_row)
+    for record in above:
+        lone_text = record.filled == [0] and not is_number(record.cells[0].strip())
+        if lone_text and (not record.fits(width) or is_number(first_row[0])):
+            continue
+        if not record.fits(width):
+            raise _ragged(path, record, width)
+        raise InputError(
+            f"{path}, line {record.line} is mostly empty, and could be a title or a row of data. "
+            "Remove it, or write NA in its gaps."
+        )
 
 
 def _stack(path: Path, records: Iterator[_Record], width: int) -> tuple[Array, Array]:
