@@ -1,0 +1,153 @@
+"""The answer itself, for the terminal: w, b and the margin, and the part that each row plays."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from karush.records import Status
+from karush.report import layout
+from karush.report.layout import Lines, counted, name, number, paragraph
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from karush.solution import Solution
+
+_TABLE_ROWS = 10
+_COEFFICIENTS = 8
+_LARGEST = 4
+_PAIRS = 10
+_HEADINGS = {"alpha": "α", "slack": "slack ξ", "margin": "y·f(x)", "probability": "p(label)"}
+# These are on the scale of f(x), where the margin is 1. An α has no scale of its own.
+_UNIT_SCALE = ("margin", "slack")
+
+
+def coefficient_lines(solution: Solution) -> Lines:
+    w, b = solution.w, solution.b
+    if np.ndim(w) == 2:
+        return matrix_lines("w", w, b if solution.model.intercept else None, solution)
+    lines = [] if w is None else vector_lines("w", w, solution.features)
+    facts = []
+    if b is not None and solution.model.intercept:
+        facts.append(f"b = {_intercept(b)}")
+    if solution.b_interval is not None:
+        low, high = map(_intercept, solution.b_interval)
+        facts[-1] += f", the middle of [{low}, {high}]"
+    if solution.margin is not None and np.isfinite(solution.margin):
+        facts.append(f"margin 1/‖w‖ = {number(solution.margin)}")
+    return lines + paragraph("; ".join(facts))
+
+
+def vector_lines(symbol: str, values: Any, features: tuple[str, ...] | None) -> Lines:
+    """A short vector in full, and of a long one the entries that are largest in size."""
+    values = layout.denoised(values)
+    if features is None:
+        return paragraph(f"{symbol} = {layout.vector(values)}", hanging=layout.INDENT)
+    if len(values) <= _COEFFICIENTS:
+        line = [f"{symbol} = {layout.vector(values, _COEFFICIENTS)} for {layout.some(features)}"]
+        if layout.fits(line):
+            return line
+        heading, shown = f"{symbol}:", np.arange(len(values))
+    else:
+        heading = f"{symbol} has {len(values):,} entries (--json has them all). The largest:"
+        shown = np.argsort(-np.abs(values), kind="stable")[:_LARGEST]
+    cells = [(name(features[index]), number(values[index])) for index in shown]
+    paired = [*cells, ("", "")]
+    wide = layout.table([(*paired[i], "", *paired[i + 1]) for i in range(0, len(cells), 2)], "<><<>")
+    return [heading, *(wide if layout.fits(wide) else layout.table(cells, "<>"))]
+
+
+def matrix_lines(symbol: str, w: Any, b: Any, solution: Solution) -> Lines:
+    """One line for each class, with as many of the columns as fit."""
+    w = layout.denoised(w)
+    features = solution.features or ()
+    columns = [["class", *map(name, solution.classes[:_PAIRS])]]
+    if b is not None:
+        columns.append(["b", *map(_intercept, b[:_PAIRS])])
+    shown = 0
+    for feature, weights in zip(features, w.T, strict=False):
+        wider = [*columns, [name(feature), *map(number, weights[:_PAIRS])]]
+        if not layout.fits(_columns(wider)):
+            break
+        columns, shown = wider, shown + 1
+    part = "" if shown == w.shape[1] else f" ({shown} of {w.shape[1]:,} columns; --json has them all)"
+    return [f"{symbol}, by class{part}:", *_columns(columns), *layout.omitted(len(w) - _PAIRS, "row")]
+
+
+def pair_lines(solution: Solution) -> Lines:
+    # The pairs that decide a verdict other than optimal come first.
+    pairs = sorted(solution.pairs or (), key=lambda pair: pair.status == Status.OPTIMAL)
+    columns = [["pair"], ["objective"], ["support"], ["margin"], ["b"], ["w"]]
+    for pair in pairs[:_PAIRS]:
+        cells = (
+            " / ".join(map(name, pair.classes)),
+            layout.objective(pair.objective) if pair.status == Status.OPTIMAL else str(pair.status),
+            "-" if pair.support is None else f"{len(pair.support):,}",
+            number(pair.margin),
+            "-" if pair.b is None else _intercept(pair.b),
+            "-" if pair.w is None else layout.vector(pair.w),
+        )
+        for column, cell in zip(columns, cells, strict=True):
+            column.append(cell)
+    columns = [column for column in columns if set(column[1:]) != {"-"}]
+    while len(columns) > 2 and not layout.fits(_columns(columns)):
+        columns.pop()
+    heading = f"One against one, {len(pairs):,} pairs of classes; the objective is their sum:"
+    return [heading, *_columns(columns), *layout.omitted(len(pairs) - _PAIRS, "pair")]
+
+
+def row_lines(solution: Solution) -> Lines:
+    # Before polishing, a row's role is a guess.
+    if solution.status != Status.OPTIMAL:
+        return []
+    notes = [line for note in solution.unique.notes[:_LARGEST] for line in paragraph(note)]
+    notes += layout.omitted(len(solution.unique.notes) - _LARGEST, "note")
+    support = solution.support
+    summary = "Rows" if support is None else counted(len(support), "support vector")
+    if solution.pairs:
+        return notes if support is None else [f"{summary} in all.", *notes]
+
+    frame = solution.table()
+    if len(frame) <= _TABLE_ROWS:
+        lines = [f"{summary}:", *_frame_lines(frame)]
+    else:
+        roles = ", ".join(f"{count:,} {role}" for role, count in frame["role"].value_counts().items())
+        lines = paragraph(f"{'' if support is None else summary + '. '}Rows: {roles}.", hanging=layout.INDENT)
+    return lines + notes + _unique_lines(solution)
+
+
+def _unique_lines(solution: Solution) -> Lines:
+    """The notes speak of what is not unique, so say what is."""
+    parts = {
+        "w": solution.unique.w,
+        "b": solution.unique.b and solution.model.intercept,
+        "α": solution.unique.alpha,
+    }
+    unique = [symbol for symbol, is_unique in parts.items() if is_unique]
+    if not unique:
+        return []
+    if len(unique) == 1:
+        return [f"{unique[0]} is unique."]
+    return [f"{', '.join(unique[:-1])} and {unique[-1]} are unique."]
+
+
+def _frame_lines(frame: pd.DataFrame) -> Lines:
+    columns, align = [["row", *map(str, frame.index)]], ">"
+    for key, column in frame.items():
+        values = column.to_numpy()
+        numeric = key != "label" and values.dtype.kind == "f"
+        if key in _UNIT_SCALE:
+            values = layout.denoised(values, scale=100.0)
+        columns.append([_HEADINGS.get(key, key), *map(number if numeric else name, values)])
+        align += ">" if numeric else "<"
+    return layout.table(list(zip(*columns, strict=True)), align)
+
+
+def _columns(columns: list[list[str]]) -> Lines:
+    return layout.table(list(zip(*columns, strict=True)), "<" + ">" * (len(columns) - 1))
+
+
+def _intercept(b: float) -> str:
+    return number(layout.denoised(b, scale=1.0), 8)

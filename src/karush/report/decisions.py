@@ -1,0 +1,55 @@
+"""What a loss matrix does to the decisions on the training rows."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from karush.records import Array
+
+if TYPE_CHECKING:
+    from karush.solution import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """`counts[true][predicted]` counts each row once, whatever its weight.
+
+    Of two classes, the positive one is chosen where its probability exceeds `threshold`, which is where
+    f(x) exceeds `score_threshold`. `plain_loss` is the average loss of taking the likeliest class instead.
+    """
+
+    loss_matrix: Array
+    counts: Array
+    average_loss: float
+    plain_loss: float
+    threshold: float | None
+    score_threshold: float | None
+
+
+def tally_decisions(solution: Solution, X: Any, y: Array, loss_matrix: Array) -> Decisions:
+    counts = _confusion(solution.classes, y, solution.predict(X, loss_matrix=loss_matrix))
+    plain_counts = _confusion(solution.classes, y, solution.predict(X))
+    threshold = score_threshold = None
+    if len(loss_matrix) == 2:
+        (a, b), (c, d) = loss_matrix.tolist()
+        # Predicting positive costs less in expectation where (1 − p)(b − a) < p(c − d).
+        threshold, score_threshold = (b - a) / (b - a + c - d), math.log(b - a) - math.log(c - d)
+    return Decisions(
+        loss_matrix=loss_matrix,
+        counts=counts,
+        average_loss=float((counts * loss_matrix).sum() / len(y)),
+        plain_loss=float((plain_counts * loss_matrix).sum() / len(y)),
+        threshold=threshold,
+        score_threshold=score_threshold,
+    )
+
+
+def _confusion(classes: tuple[Any, ...], true: Array, predicted: Array) -> Array:
+    index = {label: position for position, label in enumerate(classes)}
+    counts = np.zeros((len(classes), len(classes)), dtype=int)
+    np.add.at(counts, ([index[label] for label in true], [index[label] for label in predicted]), 1)
+    return counts

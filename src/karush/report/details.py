@@ -1,0 +1,30 @@
+"""What a report can show beside the solution itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from karush.records import Array
+
+if TYPE_CHECKING:
+    from karush.files.expected import Comparison
+    from karush.report.decisions import Decisions
+
+
+@dataclass(frozen=True, eq=False)
+class Details:
+    """`notes` says how the input was read. `form` asks for the values and multipliers of the solution's
+    form, which with a kernel can cost a factorisation. `alpha_ranges` has one array for each pair of classes.
+    """
+
+    title: str = ""
+    description: str = ""
+    notes: tuple[str, ...] = ()
+    form: bool = False
+    alpha_ranges: tuple[Array, ...] | None = None
+    decisions: Decisions | None = None
+    comparison: Comparison | None = None
+
+
+NO_DETAILS = Details()

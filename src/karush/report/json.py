@@ -1,0 +1,127 @@
+"""The objects that `--json` prints: plain Python values, which `json.dumps` turns into strict JSON."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from karush.records import Certificate, Check, Overlap, Witness
+from karush.report.details import NO_DETAILS, Details
+
+if TYPE_CHECKING:
+    from karush.solution import CrossCheck, Solution
+
+Json = dict[str, Any]
+
+_ATTRIBUTES = (
+    "status",
+    "objective",
+    "classes",
+    "features",
+    "w",
+    "b",
+    "b_interval",
+    "alpha",
+    "mu",
+    "slack",
+    "support",
+    "on_margin",
+    "margin",
+    "separation",
+    "separated_rows",
+    "form",
+    "solver",
+    "tol",
+    "attempts",
+    "advice",
+)
+
+
+def solution_object(solution: Solution, details: Details = NO_DETAILS) -> Json:
+    found = _solution(solution, form=details.form)
+    found["notes"] = [*details.notes, *found["notes"]]
+    if details.alpha_ranges is not None:
+        for part, ranges in zip(found.get("pairs") or [found], details.alpha_ranges, strict=True):
+            part["alpha_ranges"] = _plain(ranges)
+    if details.title:
+        found["title"] = details.title
+    if details.decisions:
+        found["decisions"] = _plain(details.decisions)
+    if details.comparison:
+        found["expected"] = {"matches": not details.comparison.mismatches, **_plain(details.comparison)}
+    return found
+
+
+def cross_check_object(cross_check: CrossCheck, details: Details = NO_DETAILS) -> Json:
+    found = solution_object(cross_check.solution, details) | _agreement(cross_check)
+    for part, pair in zip(found.get("pairs") or (), cross_check.pairs or (), strict=False):
+        part |= _agreement(pair)
+    return found
+
+
+def check_object(check: Check, details: Details = NO_DETAILS) -> Json:
+    return _plain(check) | {
+        "certificate": _certificate(check.certificate),
+        "notes": [*details.notes, *check.notes],
+    }
+
+
+def _solution(solution: Solution, *, form: bool) -> Json:
+    unique = solution.unique
+    found = {name: _plain(getattr(solution, name)) for name in _ATTRIBUTES} | {
+        "model": solution.model.title,
+        "unique": {name: _plain(unique[name]) for name in ("w", "b", "alpha")},
+        "certificate": _certificate(solution.certificate) if solution.certificate else None,
+        "witness": _witness(solution.witness) if solution.witness else None,
+        "notes": list(unique.notes),
+    }
+    if form:
+        found |= {"values": _plain(solution.values), "multipliers": _plain(solution.multipliers)}
+    if solution.pairs:
+        found["pairs"] = [_solution(pair, form=form) | {"rows": _plain(pair.rows)} for pair in solution.pairs]
+    return found
+
+
+def _agreement(cross_check: CrossCheck) -> Json:
+    return {name: _plain(getattr(cross_check, name)) for name in ("routes", "agree", "conflicts", "skipped")}
+
+
+def _certificate(certificate: Certificate) -> Json:
+    conditions = certificate.conditions
+    return _plain(
+        {condition.name: condition.residual for condition in conditions}
+        | {
+            "primal_objective": certificate.primal_objective,
+            "dual_objective": certificate.dual_objective,
+            "worst": {each.name: {"row": each.row, "column": each.column} for each in conditions},
+            "assumptions": certificate.assumptions,
+        }
+    )
+
+
+def _witness(witness: Witness) -> Json:
+    return {"type": "overlap" if isinstance(witness, Overlap) else "separation", **_plain(witness)}
+
+
+def _plain(value: Any) -> Any:
+    """Strict JSON has no NaN and no infinity, so they become null."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and np.isfinite(value).all():
+        return value.tolist()
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {str(key): _plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(entry) for entry in value]
+    if is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+    # Text, the status, and labels that JSON has no type for, such as dates.
+    return str(value)

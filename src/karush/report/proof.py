@@ -1,0 +1,128 @@
+"""The evidence for a verdict, for the terminal: the certificate or the witness."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from karush.records import Certificate, Condition, Overlap, Separation
+from karush.report import answer, layout
+from karush.report.layout import INDENT, Lines, counted, name, number, paragraph, residual
+
+if TYPE_CHECKING:
+    from karush.solution import Solution
+
+_CONFLICTING_ROWS = 10
+
+
+def certificate_lines(solution: Solution) -> Lines:
+    certificate = solution.certificate
+    if certificate is None or solution.witness:
+        return []
+    if failures := certificate.failures(solution.tol):
+        repaired = f"{_bounds(certificate)}, once both points are made feasible"
+        return condition_lines(certificate, failures) + paragraph(repaired, INDENT)
+    scope = ", the worst of all pairs" if solution.pairs else ""
+    heading = f"Certificate{scope}: every relative residual is within {solution.tol:g}"
+    cells = [(title(each), residual(each.residual), _place(each)) for each in certificate.conditions]
+    half = (len(cells) + 1) // 2
+    right = [*cells[half:], ("", "", "")]
+    wide = layout.table([(*cells[index], *right[index]) for index in range(half)], "<><<><")
+    body = wide if layout.fits(wide) else layout.table(cells, "<><")
+    return [heading, INDENT + _bounds(certificate), *body, *_assumptions(certificate)]
+
+
+def condition_lines(certificate: Certificate, failures: tuple[Condition, ...]) -> Lines:
+    """Every condition on a line of its own, and under each one that fails, what it demands."""
+    failed = {condition.name for condition in failures}
+    rows = [
+        ("FAILS" if each.name in failed else "holds", title(each), number(each.residual, 2), _place(each))
+        for each in certificate.conditions
+    ]
+    lines = ["Conditions, with their relative residuals:"]
+    for condition, line in zip(certificate.conditions, layout.table(rows, "<<><"), strict=True):
+        lines.append(line)
+        if condition.name in failed:
+            lines += paragraph(condition.formula, INDENT * 5)
+    return lines + _assumptions(certificate)
+
+
+def witness_lines(solution: Solution) -> Lines:
+    """With several pairs of classes, the witness of the first pair that has one."""
+    part = next((part for part in (*(solution.pairs or ()), solution) if part.witness), None)
+    if part is None or part.witness is None:
+        return []
+    witness = part.witness
+    lines = (
+        _overlap_lines(part, witness) if isinstance(witness, Overlap) else _separation_lines(part, witness)
+    )
+    pair = [] if part is solution else [f"For {' / '.join(map(name, part.classes))}:"]
+    return pair + lines + paragraph(witness.remedy)
+
+
+def _overlap_lines(solution: Solution, witness: Overlap) -> Lines:
+    if solution.model.intercept:
+        claim = "give the same point in both classes' convex hulls"
+    else:
+        claim = "combine the yᵢxᵢ to zero"
+    lines = paragraph(
+        f"Witness: the weights on {counted(len(witness.rows), 'row')} {claim} "
+        f"(residual {residual(witness.residual)})."
+    )
+    frame = solution.table().loc[witness.rows]
+    heaviest = frame.nlargest(_CONFLICTING_ROWS, "weight").sort_index()
+    rows = [
+        (str(row), name(label), number(weight))
+        for row, label, weight in heaviest[["label", "weight"]].itertuples()
+    ]
+    lines += layout.table([("row", "label", "weight"), *rows], "><>")
+    lines += layout.omitted(len(frame) - len(heaviest), "row")
+    if witness.point is not None and solution.model.intercept:
+        lines += paragraph(f"Common point: {layout.vector(witness.point)}", hanging=INDENT)
+    return lines
+
+
+def _separation_lines(solution: Solution, witness: Separation) -> Lines:
+    lines = paragraph(
+        f"Witness of {witness.kind} separation: along this direction no row's loss rises, and that of "
+        f"{counted(len(witness.rows), 'row')} falls to zero ({layout.some(witness.rows.tolist())})."
+    )
+    intercept = witness.intercept if solution.model.intercept else None
+    if np.ndim(witness.direction) == 2:
+        lines += answer.matrix_lines("Δw", witness.direction, intercept, solution)
+    else:
+        lines += answer.vector_lines("Δw", witness.direction, solution.features)
+        if intercept is not None:
+            lines.append(f"Δb = {number(layout.denoised(intercept, np.abs(witness.direction).max()))}")
+    lines.append(f"Infimum: {layout.objective(witness.infimum)}")
+    if witness.columns:
+        lines += paragraph(f"Columns to blame: {layout.some(witness.columns)}", hanging=INDENT)
+    return lines
+
+
+def _bounds(certificate: Certificate) -> str:
+    dual, primal = (
+        layout.objective(certificate.dual_objective),
+        layout.objective(certificate.primal_objective),
+    )
+    return f"dual {dual} ≤ optimum ≤ primal {primal}"
+
+
+def _assumptions(certificate: Certificate) -> Lines:
+    return [line for sentence in certificate.assumptions for line in paragraph(sentence, INDENT)]
+
+
+def title(condition: Condition) -> str:
+    return (
+        "complementarity" if condition.name == "complementary_slackness" else condition.name.replace("_", " ")
+    )
+
+
+def _place(condition: Condition) -> str:
+    """Where the condition is furthest from holding. One that holds exactly has no such place."""
+    places = [
+        *([] if condition.row is None else [f"row {condition.row}"]),
+        *([] if condition.column is None else [name(condition.column)]),
+    ]
+    return f"at {', '.join(places)}" if places and condition.residual else ""

@@ -1,0 +1,107 @@
+"""Whole reports for the terminal: the verdict first, then the answer, then why it can be trusted."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from karush.records import Check, Status
+from karush.report import answer, layout, proof, requested, routes
+from karush.report.details import NO_DETAILS, Details
+from karush.report.layout import Lines, paragraph
+
+if TYPE_CHECKING:
+    from karush.models.base import Model
+    from karush.solution import CrossCheck, Solution
+
+_NOTES = 6
+_SYMBOLS = {"alpha": "α"}
+
+
+def solution_text(solution: Solution, details: Details = NO_DETAILS) -> str:
+    closing = routes.attempt_lines(solution) + requested.comparison_lines(details.comparison)
+    return layout.page(*_sections(solution, details, _verdict(solution)), closing)
+
+
+def cross_check_text(cross_check: CrossCheck, details: Details = NO_DETAILS) -> str:
+    verdict = _verdict(cross_check.solution)
+    if cross_check.agree is False:
+        verdict += " But the routes contradict each other."
+    closing = requested.comparison_lines(details.comparison) + routes.agreement_lines(cross_check)
+    sections = _sections(cross_check.solution, details, verdict)
+    return layout.page(*sections, routes.route_lines(cross_check), closing)
+
+
+def check_text(check: Check, details: Details = NO_DETAILS, model: Model | None = None) -> str:
+    """`model` adds the line that says which problem the answer was judged on."""
+    side = "dual objective" if check.given == ("alpha",) else "objective"
+    value = f"{side} {layout.objective(check.objective)}"
+    if check.optimal:
+        heading = paragraph(f"Optimal: {value}. Your answer meets every condition.")
+    else:
+        heading = paragraph(
+            f"Not optimal: {value}. It fails on {', '.join(map(proof.title, check.failures))}."
+        )
+    if model is not None:
+        heading += _model_lines(model)
+
+    facts = [("given", ", ".join(_SYMBOLS.get(part, part) for part in check.given))]
+    if check.margin is not None:
+        facts.append(("margin", f"{layout.number(check.margin)} (the least signed distance of a row)"))
+    if check.status != Status.OPTIMAL:
+        facts.append(("optimum", f"none certified: the problem's status is {check.status}"))
+    elif not check.optimal:
+        away = f" (yours is off by {100 * abs(check.excess):.3g}%)" if check.excess else ""
+        facts.append(("optimum", layout.objective(check.optimum) + away))
+        if check.distance is not None:
+            facts.append(("‖w − w*‖", layout.number(check.distance)))
+    return layout.page(
+        heading + layout.items(details.notes, _NOTES, "note"),
+        layout.table(facts, "<<"),
+        proof.condition_lines(check.certificate, check.failures),
+        [line for note in check.notes for line in paragraph(note)],
+    )
+
+
+def _sections(solution: Solution, details: Details, verdict: str) -> list[Lines]:
+    stop = "." if details.description and details.title[-1:] not in ("", ".", "?", "!") else ""
+    about = " ".join(f"{details.title}{stop} {details.description}".split())
+    return [
+        paragraph(verdict) + _model_lines(solution.model) + layout.items(details.notes, _NOTES, "note"),
+        paragraph(about),
+        answer.pair_lines(solution) if solution.pairs else answer.coefficient_lines(solution),
+        answer.row_lines(solution),
+        proof.witness_lines(solution),
+        requested.range_lines(solution, details.alpha_ranges),
+        requested.form_lines(solution) if details.form else [],
+        requested.decision_lines(solution.classes, details.decisions),
+        proof.certificate_lines(solution),
+        paragraph(solution.advice or ""),
+    ]
+
+
+def _verdict(solution: Solution) -> str:
+    value = layout.objective(solution.objective)
+    if solution.status == Status.OPTIMAL:
+        return f"Certified optimal: objective {value}."
+    if solution.status == Status.NOT_SEPARABLE:
+        return "Not separable: no hard margin exists."
+    if solution.status == Status.NO_FINITE_OPTIMUM:
+        return f"No finite optimum: the objective tends to {value} and never gets there."
+    if solution.status != Status.UNCERTIFIED:
+        return f"{solution.status.capitalize()}."
+    if solution.certificate is None:
+        return "Uncertified: no solver gave a usable point."
+    gap = layout.residual(solution.certificate.gap)
+    return f"Uncertified: the best point has objective {value} and gap {gap}."
+
+
+def _model_lines(model: Model) -> Lines:
+    classes = model.classes
+    if None in classes:
+        labels = f"one class, {layout.name(classes[1])}, taken as positive"
+    elif len(classes) == 2:
+        labels = f"negative class {layout.name(classes[0])}, positive class {layout.name(classes[1])}"
+    else:
+        labels = f"classes {layout.some(classes, 6)}"
+    size = f"{layout.counted(model.data.n, 'row')} × {layout.counted(model.data.d, 'column')}"
+    return layout.items([model.title, f"{size}; {labels}"], 2, "line")
