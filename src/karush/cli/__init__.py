@@ -1,0 +1,45 @@
+"""The `karush` command. Commands import the rest of the package late, so that `--help` is instant."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from karush import __version__
+from karush.cli.check import check
+from karush.cli.solve import solve
+
+# With no markup mode, help and usage errors are plain text: no box breaks a message.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(solve)
+app.command()(check)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"karush {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _karush(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """SVMs and logistic regression, with a certificate for every answer."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A terminal that has no α still gets its answer.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    app(prog_name="karush")

@@ -1,0 +1,77 @@
+"""`karush check`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from karush.cli import options
+from karush.cli.running import NOT_PROVEN, json_text, working
+from karush.errors import InputError
+
+W = Annotated[
+    str | None, typer.Option("--w", metavar="W1,W2", help="Your weights; for softmax, class by class.")
+]
+B = Annotated[str | None, typer.Option("--b", metavar="B", help="Your intercept; for softmax, one a class.")]
+Alpha = Annotated[str | None, typer.Option("--alpha", metavar="A1,...", help="Your multipliers, one a row.")]
+
+
+def check(
+    context: typer.Context,
+    file: options.File,
+    w: W = None,
+    b: B = None,
+    alpha: Alpha = None,
+    model: options.Model = None,
+    cost: options.C = None,
+    intercept: options.Intercept = None,
+    kernel: options.Kernel = None,
+    gamma: options.Gamma = None,
+    degree: options.Degree = None,
+    coef0: options.Coef0 = None,
+    feature_map: options.Map = None,
+    reference: options.Reference = None,
+    target: options.Target = None,
+    features: options.Features = None,
+    weights: options.Weights = None,
+    missing: options.Missing = None,
+    header: options.Header = None,
+    tol: options.Tol = 1e-9,
+    time_limit: options.TimeLimit = None,
+    json: options.Json = False,
+) -> None:
+    """Judge your own answer, and say what fails where.
+
+    Give --w and --b, or --alpha, or both. Fractions such as -1/2 are allowed. Exits with 0 if the answer
+    is optimal, 1 if it is not, and 2 for bad input.
+    """
+    with working() as progress:
+        if w is None and alpha is None:
+            raise InputError("Give the answer to check: --w (with --b), or --alpha, or both.")
+        texts = {"w": w, "b": b, "alpha": alpha}
+        answer: dict[str, Any] = {
+            name: options.numbers(text, f"--{name}") for name, text in texts.items() if text is not None
+        }
+        if len(answer.get("b", ())) == 1:
+            (answer["b"],) = answer["b"]
+        given = options.problem_options(context.params)
+        progress(f"reading {file}")
+        import karush
+        from karush.report.details import Details
+        from karush.report.json import check_object
+        from karush.report.terminal import check_text
+
+        problem = karush.load_problem(file, **given)
+        if problem.model.pairs:
+            raise InputError(
+                "An SVM with more than two classes has an answer for each pair. Check one pair at a time: "
+                'in a problem file, choose it with `classes = ["a", "b"]` under [data].'
+            )
+        progress("checking")
+        result = karush.check(problem.model, **answer, tol=tol, time_limit=time_limit)
+        details = Details(notes=problem.notes)
+        text = (
+            json_text(check_object(result, details)) if json else check_text(result, details, problem.model)
+        )
+    print(text)
+    if not result.optimal:
+        raise typer.Exit(NOT_PROVEN)

@@ -1,0 +1,95 @@
+"""The options that commands share, and the text of their values turned into numbers and names."""
+
+import math
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from karush.errors import InputError
+
+
+def _option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="A problem file (.toml), a table (.csv, .tsv) or LIBSVM text. It may be compressed.",
+        show_default=False,
+        readable=False,
+    ),
+]
+Text = str | None
+Model = Annotated[Text, _option("--model", "NAME", "hard-margin, soft-margin (default) or logistic.")]
+C = Annotated[Text, _option("--C", "C", "The price of loss. Default: 1; for logistic, no penalty.")]
+Intercept = Annotated[
+    bool | None, typer.Option("--intercept/--no-intercept", help="Fit b (default), or fix it at 0.")
+]
+Kernel = Annotated[Text, _option("--kernel", "NAME", "linear (default), rbf, poly or sigmoid.")]
+Gamma = Annotated[Text, _option("--gamma", "G", "For a kernel (default: scale) or the distance map (1).")]
+Degree = Annotated[int | None, _option("--degree", "D", "For the poly kernel (default: 3) or map (2).")]
+Coef0 = Annotated[Text, _option("--coef0", "R", "For the poly and sigmoid kernels. Default: 0.")]
+Map = Annotated[Text, _option("--map", "NAME", "A feature map: polar, poly or distance.")]
+LossMatrix = Annotated[
+    Text, _option("--loss-matrix", "A,B,C,D", "Logistic: the cost of each decision, by true class.")
+]
+Reference = Annotated[Text, _option("--reference", "CLASS", "Logistic: the class whose w is fixed at 0.")]
+Target = Annotated[Text, _option("--target", "COLUMN", "The labels. Default: the last column.")]
+Features = Annotated[Text, _option("--features", "A,B", "The columns to use. Default: all the others.")]
+Weights = Annotated[Text, _option("--weights", "COLUMN", "A weight for each row.")]
+Missing = Annotated[Text, _option("--missing", "error|drop", "What to do with a row that has a gap.")]
+Header = Annotated[
+    bool | None,
+    typer.Option("--header/--no-header", help="Whether the first row names the columns. Default: detect."),
+]
+Tol = Annotated[float, typer.Option("--tol", metavar="T", help="The largest relative residual to accept.")]
+TimeLimit = Annotated[
+    float | None, _option("--time-limit", "SECONDS", "Stop then, with the best point so far.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+_AS_GIVEN = ("model", "intercept", "kernel", "degree", "reference", "target", "weights", "missing", "header")
+
+
+def problem_options(parameters: dict[str, Any]) -> dict[str, Any]:
+    """A command's parameters as the options of `load_problem`."""
+    options = {name: parameters[name] for name in _AS_GIVEN} | {"map": parameters["feature_map"]}
+    for name, text in (("C", parameters["cost"]), ("coef0", parameters["coef0"])):
+        options[name] = None if text is None else number(text, f"--{name}")
+    if (gamma := parameters["gamma"]) is not None:
+        options["gamma"] = "scale" if gamma.lower() == "scale" else number(gamma, "--gamma")
+    if (features := parameters["features"]) is not None:
+        options["features"] = [name.strip() for name in features.split(",") if name.strip()]
+    if (losses := parameters.get("loss_matrix")) is not None:
+        options["loss_matrix"] = _square(numbers(losses, "--loss-matrix"))
+    return options
+
+
+def number(text: str, flag: str) -> float:
+    written = text.strip().replace("−", "-")
+    try:
+        value = float(Fraction(written)) if "/" in written else float(written)
+    except (ValueError, ZeroDivisionError, OverflowError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{flag}: {text!r} is not a finite number. Write it like 0.5, -1e-3 or 1/2.")
+    return value
+
+
+def numbers(text: str, flag: str) -> list[float]:
+    """Entries between commas. Brackets and semicolons are allowed, so that a matrix can show its rows."""
+    entries = text.translate(str.maketrans(";", ",", "()[]")).split(",")
+    return [number(entry, flag) for entry in entries]
+
+
+def _square(entries: list[float]) -> list[list[float]]:
+    size = math.isqrt(len(entries))
+    if size < 2 or size * size != len(entries):
+        raise InputError(
+            f"--loss-matrix takes 4 numbers for two classes, 9 for three, and so on; not {len(entries)}."
+        )
+    return [entries[start : start + size] for start in range(0, len(entries), size)]

@@ -1,0 +1,128 @@
+"""`karush solve`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from karush.cli import options
+from karush.cli.running import NOT_PROVEN, json_text, working
+
+if TYPE_CHECKING:
+    from karush.files.problem import Problem
+    from karush.report.details import Details
+    from karush.solution import Solution
+
+Solver = Annotated[
+    str | None,
+    typer.Option(
+        "--solver", metavar="NAME", help="auto, native, or a CVXPY solver such as osqp. Default: all."
+    ),
+]
+Form = Annotated[
+    str | None,
+    typer.Option("--form", metavar="NAME", help="primal, dual, ...: show its values and multipliers."),
+]
+AlphaRanges = Annotated[
+    bool, typer.Option("--alpha-ranges", help="Show each alpha's least and greatest optimal value.")
+]
+
+
+def solve(
+    context: typer.Context,
+    file: options.File,
+    model: options.Model = None,
+    cost: options.C = None,
+    intercept: options.Intercept = None,
+    kernel: options.Kernel = None,
+    gamma: options.Gamma = None,
+    degree: options.Degree = None,
+    coef0: options.Coef0 = None,
+    feature_map: options.Map = None,
+    loss_matrix: options.LossMatrix = None,
+    reference: options.Reference = None,
+    target: options.Target = None,
+    features: options.Features = None,
+    weights: options.Weights = None,
+    missing: options.Missing = None,
+    header: options.Header = None,
+    solver: Solver = None,
+    form: Form = None,
+    alpha_ranges: AlphaRanges = False,
+    tol: options.Tol = 1e-9,
+    time_limit: options.TimeLimit = None,
+    json: options.Json = False,
+) -> None:
+    """Solve a problem and certify the answer.
+
+    Without --solver, every form goes to every solver and the answers are compared. Exits with 0 for a
+    certified verdict, 1 if it is uncertified or the routes contradict each other, and 2 for bad input.
+    """
+    with working() as progress:
+        given = options.problem_options(context.params)
+        progress(f"reading {file}")
+        import karush
+        from karush.report import json as objects
+        from karush.report import terminal
+
+        problem = karush.load_problem(file, **given)
+        progress("solving")
+        chosen = None if form is None else form.lower()
+        if solver is None:
+            result = karush.cross_check(
+                problem.model, form=chosen, tol=tol, time_limit=time_limit, progress=progress
+            )
+            solution = result.solution
+        else:
+            result = None
+            solution = karush.solve(
+                problem.model, solver=solver, form=chosen, tol=tol, time_limit=time_limit, progress=progress
+            )
+
+        progress("preparing the report")
+        details = _details(problem, solution, form=form is not None, alpha_ranges=alpha_ranges)
+        if result is None:
+            text = (
+                json_text(objects.solution_object(solution, details))
+                if json
+                else terminal.solution_text(solution, details)
+            )
+        elif json:
+            text = json_text(objects.cross_check_object(result, details))
+        else:
+            text = terminal.cross_check_text(result, details)
+    print(text)
+    if solution.status == karush.Status.UNCERTIFIED or (result is not None and result.agree is False):
+        raise typer.Exit(NOT_PROVEN)
+
+
+def _details(problem: Problem, solution: Solution, *, form: bool, alpha_ranges: bool) -> Details:
+    from karush.files.expected import compare_expected
+    from karush.records import Status
+    from karush.report.decisions import tally_decisions
+    from karush.report.details import Details
+
+    notes = list(problem.notes)
+    optimal = solution.status == Status.OPTIMAL
+    ranges = decisions = None
+    if alpha_ranges and optimal:
+        ranges = tuple(part.alpha_ranges() for part in solution.pairs or (solution,))
+    elif alpha_ranges:
+        notes.append("There are no ranges of α without a certified optimum.")
+    if problem.loss_matrix is not None and optimal:
+        decisions = tally_decisions(solution, problem.X, problem.y, problem.loss_matrix)
+    elif problem.loss_matrix is not None:
+        notes.append("The loss matrix is not applied without a certified optimum.")
+    comparison = None
+    if problem.expected and solution.status != Status.UNCERTIFIED:
+        comparison = compare_expected(problem.expected, solution)
+    return Details(
+        title=problem.title,
+        description=problem.description,
+        notes=tuple(notes),
+        form=form,
+        alpha_ranges=ranges,
+        decisions=decisions,
+        comparison=comparison,
+    )
