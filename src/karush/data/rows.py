@@ -18,6 +18,7 @@ SMALL = 300_000
 """A sparse matrix with at most this many cells is held dense, so that it needs no compiled code."""
 
 _CACHE_CELLS = 40_000
+_CHEAP_SPAN = 3e8  # columns × rows²
 
 
 class Rows(Space):
@@ -108,6 +109,16 @@ class DenseRows(Rows):
 
     def take(self, rows: Array) -> Self:
         return type(self)(self.X.take(rows, axis=0), self.sizes)
+
+    def span(self) -> tuple[DenseRows, Array] | None:
+        """Where d ≫ n and it is cheap: the rows in an orthonormal basis of their span, and that basis."""
+        if self.d < 2 * self.n or self.d * self.n**2 > _CHEAP_SPAN:
+            return None
+        # With its large lines first and pivoting, QR errs in proportion to each column of X.
+        order = np.argsort(-self.sizes)
+        Q, R, pivots = scipy.linalg.qr(self.X.T[order], mode="economic", pivoting=True, check_finite=False)
+        X = np.ascontiguousarray(R.T[np.argsort(pivots)])
+        return DenseRows(X, abs(X).max(axis=0)), Q[np.argsort(order)]
 
     def diagonal(self) -> Array:
         return np.einsum("ij,ij->i", self.X, self.X)

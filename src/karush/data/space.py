@@ -70,10 +70,15 @@ class Space(ABC):
         """How many numbers a modelling tool would be given."""
 
 
-def groups_of(fingerprints: Array) -> tuple[Array, Array]:
-    """One row from each group of equal fingerprints, and each row's group."""
-    _, first, group = np.unique(fingerprints, return_index=True, return_inverse=True)
-    return first, group
+def groups_of(fingerprints: Array, flags: Array) -> tuple[Array, Array]:
+    """One row from each group with equal fingerprints and flags, and each row's group."""
+    order = np.argsort(fingerprints)
+    order = np.concatenate([order[flags[order]], order[~flags[order]]])
+    opens = np.ones(len(order), dtype=bool)
+    opens[1:] = (np.diff(fingerprints[order]) != 0) | np.diff(flags[order])
+    group = np.empty(len(order), dtype=np.intp)
+    group[order] = np.cumsum(opens) - 1
+    return order[opens], group
 
 
 def probe(size: int) -> Array:

@@ -3,10 +3,13 @@
 import math
 
 import numpy as np
+import scipy.linalg
 
 from karush.data.rows import Rows
 from karush.records import Array, Condition
-from karush.tolerances import EPSILON
+from karush.tolerances import EPSILON, NOISE, TIE
+
+_CHEAP_CORRECTION = 1e9
 
 
 def worst_row(name: str, formula: str, residuals: Array) -> Condition:
@@ -38,6 +41,28 @@ def stationarity(formula: str, rows: Rows, difference: Array, w: Array | float, 
 def dual_feasibility(formula: str, out_of_bounds: Array, imbalance: float) -> Condition:
     bounds = worst_row("dual_feasibility", formula, out_of_bounds)
     return Condition("dual_feasibility", "Σαᵢyᵢ = 0", imbalance) if imbalance > bounds.residual else bounds
+
+
+def squared_norm_with_more_digits(
+    rows: Rows, w: Array, beta: Array, room: Array, intercept: bool
+) -> float | None:
+    """‖Σβ'ᵢxᵢ‖² for a β' that equals β to float64's last digits, and is nearer to giving w.
+
+    Where αx² is huge, rounding α alone moves Σβx enough to open the gap. So the digits that float64
+    lacks are solved for, within each βᵢ's `room`, and the sum is taken in extended precision.
+    """
+    used, movable = np.flatnonzero(beta), np.flatnonzero(room > 0)
+    if not len(movable) or len(used) * rows.d * min(len(movable), rows.d) > _CHEAP_CORRECTION:
+        return None
+    # Σβ = 0 joins as one more column, weighted as the largest.
+    weights = np.append(np.ones(rows.d), intercept * rows.sizes.max())
+    total = beta[used].astype(np.longdouble) @ (rows.padded(used) * weights)
+    A = rows.padded(movable) * weights * room[movable, None]
+    shares = scipy.linalg.lstsq(A.T, (np.append(w, 0.0) - total).astype(float), lapack_driver="gelsy")[0]
+    if abs(shares).max() > 1 or abs(shares) @ room[movable] > TIE * abs(beta).sum():
+        return None
+    total += shares.astype(np.longdouble) @ A
+    return float(total[:-1] @ total[:-1]) if abs(total[-1]) <= NOISE * abs(beta).sum() * weights[-1] else None
 
 
 def rounding(score_size: float, mass: float, primal: float) -> Condition:

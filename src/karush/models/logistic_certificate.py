@@ -15,7 +15,7 @@ from karush.models import conditions
 from karush.records import Array, Certificate, Condition, Evidence, Point
 from karush.structures import SmoothLoss
 from karush.structures.losses import Loss
-from karush.tolerances import EPSILON, NOISE, RANK
+from karush.tolerances import EPSILON, NOISE, RANK, TIE
 
 _DETERMINED = 1e-10  # a pivot of the Hessian at θ = 0 below this share is a direction that moves no margin
 
@@ -34,11 +34,9 @@ def certify(problem: SmoothLoss, point: Point) -> Evidence:
     )
     imbalance = float(abs(pull[-1]).max()) / (mass or 1.0)
     if problem.penalised and max(mismatch.max(), imbalance) <= NOISE and out_of_bounds.max() <= 0:
-        dual = loss.entropy(alpha) - problem.penalty(pull)
+        dual = _dual_objective(problem, point.w, alpha, pull)
     elif (feasible := _feasible_alpha(problem, implied)) is not None:
-        dual = loss.entropy(feasible) - (
-            problem.penalty(problem.pull(feasible)) if problem.penalised else 0.0
-        )
+        dual = _dual_objective(problem, point.w, feasible, problem.pull(feasible))
     else:
         dual = 0.0
     dual = max(dual, 0.0)  # α = 0 is always feasible
@@ -58,6 +56,15 @@ def certify(problem: SmoothLoss, point: Point) -> Evidence:
         ),
     )
     return Evidence(point, certificate, scores)
+
+
+def _dual_objective(problem: SmoothLoss, w: Array, alpha: Array, pull: Array) -> float:
+    entropy, penalty = problem.loss.entropy(alpha), problem.penalty(pull)
+    if problem.penalised and alpha.ndim == 1 and np.sum((pull[:-1] - w) ** 2) > TIE * entropy:
+        beta, room = problem.loss.pull(alpha), problem.loss.curvature(alpha)
+        if norm := conditions.squared_norm_with_more_digits(problem.rows, w, beta, room, problem.intercept):
+            penalty = norm / 2
+    return entropy - penalty
 
 
 def _feasible_alpha(problem: SmoothLoss, alpha: Array) -> Array | None:

@@ -50,9 +50,10 @@ class AlphaPolytope:
         self.rows = np.flatnonzero(free | on_margin(problem, evidence, evidence.scores, problem.y))
         self.all_alpha, self.costs, self.tools = alpha, problem.costs[self.rows], tools
         part = HingeLoss(problem.space.take(self.rows), problem.y[self.rows], self.costs, problem.intercept)
-        self.part, self.group, self.shares = part.merged()
+        self.merged = part.merged()
+        self.part, self.group = self.merged.problem, self.merged.group
         self.counts = np.bincount(self.group)
-        self.alpha = np.minimum(np.bincount(self.group, alpha[self.rows]), self.part.costs)
+        self.alpha = self.merged.summed(alpha[self.rows])
 
     @property
     def explorable(self) -> bool:
@@ -78,10 +79,8 @@ class AlphaPolytope:
     def canonical(self) -> Array:
         """The analytic centre, which has the largest support; past the size limit, the given α."""
         centre = self._centre if self.explorable else None
-        merged = self.alpha if centre is None else centre
         alpha = self.all_alpha.copy()
-        full = (merged == self.part.costs)[self.group]
-        alpha[self.rows] = np.where(full, self.costs, merged[self.group] * self.shares)
+        alpha[self.rows] = self.merged.shared(self.alpha if centre is None else centre)
         return alpha
 
     def ranges(self) -> Array | None:

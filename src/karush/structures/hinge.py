@@ -84,19 +84,19 @@ class HingeLoss:
         """A point from the w of a related problem. Behind a kernel, w is α itself and is rebuilt."""
         return Point(w if self.space.explicit else alpha * self.y, b, alpha)
 
-    def merged(self) -> tuple[HingeLoss, Array, Array]:
-        """Equal rows as one, with the sum of their costs; each row's group; its share of the group's α."""
-        first, group = groups_of(self.space.fingerprints() + 1j * self.y)
+    def merged(self) -> Merged:
+        """Equal rows as one, with the sum of their costs."""
+        first, group = groups_of(self.space.fingerprints(), self.y > 0)
         if len(first) == self.n:
-            return self, np.arange(self.n), np.ones(self.n)
-        costs = np.bincount(group, self.costs)
-        shares = 1 / np.bincount(group)[group] if self.hard else self.costs / costs[group]
-        space, fixed_scores = self.space.take(first), _at(self.fixed_scores, first)
-        return (
-            replace(self, space=space, y=self.y[first], costs=costs, fixed_scores=fixed_scores),
-            group,
-            shares,
+            return Merged(self, np.arange(self.n), self.costs)
+        problem = replace(
+            self,
+            space=self.space.take(first),
+            y=self.y[first],
+            costs=np.bincount(group, self.costs),
+            fixed_scores=_at(self.fixed_scores, first),
         )
+        return Merged(problem, group, self.costs)
 
     @cached_property
     def contradiction(self) -> Array | None:
@@ -116,6 +116,26 @@ class HingeLoss:
         slopes = np.cumsum(self.costs[order]) - self.costs[self.y > 0].sum() - self.fixed_balance
         ends = np.minimum([np.searchsorted(slopes, 0, side) for side in ("left", "right")], self.n - 1)
         return float(kinks[order[ends]].mean())
+
+
+@dataclass(frozen=True, eq=False)
+class Merged:
+    """`group` gives each original row's place in `problem`, and `costs` are the original ones."""
+
+    problem: HingeLoss
+    group: Array
+    costs: Array
+
+    def summed(self, alpha: Array) -> Array:
+        return np.minimum(np.bincount(self.group, alpha), self.problem.costs)
+
+    def shared(self, alpha: Array) -> Array:
+        """Each group's α, divided among its rows in proportion to their costs."""
+        if len(alpha) == len(self.group):
+            return alpha
+        if self.problem.hard:
+            return (alpha / np.bincount(self.group))[self.group]
+        return (alpha / self.problem.costs)[self.group] * self.costs  # in this order, C stays exactly C
 
 
 def _at(values: Any, rows: Array) -> Any:

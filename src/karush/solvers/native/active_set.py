@@ -13,6 +13,7 @@ _PROXIMAL = 1e-11
 """The margin that it costs to move an α by its own size. It picks, among the solutions of a singular
 system, the one nearest to the guess; refinement then removes its bias."""
 
+_GENTLE = 1e5
 _SUSPECT = 1e-8  # an α this close to a bound is tried on the bound, and stays there if the margins allow
 _BOLD_ROUNDS = 12
 _REFINEMENTS = 12
@@ -105,36 +106,51 @@ def _on_the_margin(
     part: HingeLoss, start: Point, scale: Array, budget: Budget, iterative: bool
 ) -> tuple[Point, bool]:
     """Solve the KKT system in which every row has margin 1, and say whether it has a solution."""
-    w, b, alpha = start.w, start.b, start.alpha
     if not part.n:
-        return Point(part.weights(alpha), b, alpha), True
-    system = _system(part, _PROXIMAL / scale, budget, iterative)
-    previous, residual = (np.inf, np.inf), 1 - part.margins(w, b)
-    for count in range(_REFINEMENTS):
-        r_w = part.weights(alpha) - w if part.space.explicit else 0.0
-        dw, db, d_alpha = system(r_w, residual, -part.balance(alpha))
-        w, b, alpha = w + dw, b + db, alpha + d_alpha
-        residual = 1 - part.margins(w, b)
-        error = abs(residual).max() / part.margin_size(w, b)
-        if not np.isfinite(error):
-            raise FloatingPointError
-        moved = abs(d_alpha / scale).max()
-        if (error < NOISE / 4 and moved < TIE) or (error > previous[0] / 2 and moved > previous[1] / 2):
-            break
-        if budget.expired or (count and error < NOISE / 4 and not by_columns(part.space)):
-            break
-        previous = error, moved
+        return Point(part.weights(start.alpha), start.b, start.alpha), True
+    D = _PROXIMAL / scale
     # A singular system with no solution sends α far along its null space, and so inflates the size.
-    size = min(part.margin_size(w, b), 100 * part.margin_size(start.w, start.b))
-    return Point(w, b, alpha), bool(abs(residual).max() < TIE * size)
-
-
-def _system(part: HingeLoss, D: Array, budget: Budget, iterative: bool) -> System:
+    most_size = 100 * part.margin_size(start.w, start.b)
     if by_columns(part.space):
-        return column_system(part, D, careful=True)
-    if iterative or part.n > budget.gram_rows:
-        return iterative_system(part, D)
-    return gram_system(part, part.space.gram(), D)
+        mass = part.fixed_mass + start.alpha.sum()
+        # With a larger D the normal equations suffice. Refinement then converges unless rows nearly coincide.
+        point, error = _refined(part, column_system(part, _GENTLE * D, mass), start, most_size, budget)
+        if error < NOISE / 4:
+            return point, True
+        system = column_system(part, D, mass, careful=True)
+    elif iterative or part.n > budget.gram_rows:
+        system = iterative_system(part, D)
+    else:
+        system = gram_system(part, part.space.gram(), D)
+    point, error = _refined(part, system, start, most_size, budget)
+    return point, error < TIE
+
+
+def _refined(
+    part: HingeLoss, system: System, point: Point, most_size: float, budget: Budget
+) -> tuple[Point, float]:
+    """Steps of iterative refinement while they help; the best point, and its relative residual."""
+    best, least, futile = point, np.inf, 0
+    for count in range(_REFINEMENTS):
+        w, b, alpha = point.w, point.b, point.alpha
+        r_w = part.weights(alpha) - w if part.space.explicit else 0.0
+        r_margin, r_balance = 1 - part.margins(w, b), -part.balance(alpha)
+        if count:
+            mass = part.fixed_mass + abs(alpha).sum() + 1e-300
+            error = max(abs(r_margin).max() / min(part.margin_size(w, b), most_size), abs(r_balance) / mass)
+            if isinstance(part.space, Rows):
+                error = max(error, (abs(r_w) / (abs(w) + mass * part.space.scales[:-1])).max())
+            futile = 0 if error < least / 2 else futile + 1
+            if error < least:
+                best, least = point, error
+            cheap = by_columns(part.space)
+            if least < (EPSILON / 2 if cheap else NOISE / 4) or futile > cheap or budget.expired:
+                break
+        dw, db, d_alpha = system(r_w, r_margin, r_balance)
+        point = Point(w + dw, b + db, alpha + d_alpha)
+    if not np.isfinite(least):
+        raise FloatingPointError
+    return best, least
 
 
 def _until_a_bound(now: Array, target: Array, costs: Array, outside: Array) -> tuple[Array, Array]:

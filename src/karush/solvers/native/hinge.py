@@ -1,9 +1,11 @@
 """Which method solves a hinge loss. The choice goes by the shape of the data."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from karush.budget import Budget
-from karush.data.rows import SparseRows
+from karush.data.rows import DenseRows, SparseRows
 from karush.records import Point
 from karush.solvers.native.active_set import guessed, polished
 from karush.solvers.native.smoothing import smoothed_optimum
@@ -21,34 +23,55 @@ def solve(problem: HingeLoss, budget: Budget) -> Point:
     space = problem.space
     if problem.hard and problem.contradiction is not None:
         return problem.origin()
-    if isinstance(space, SparseRows) and space.n > _FEW_KERNEL_ROWS:
-        if space.d > _MANY_SPARSE_COLUMNS or not by_columns(space):
-            from karush.solvers.native.coordinate_descent import descend
-
-            point, done = descend(problem, budget)
-            if done or budget.expired:
-                return point
-    if by_columns(space):
+    if by_columns(space) and not _wide_and_sparse(problem):
         return _solve_tall(problem, budget) if space.n > _FEW_ROWS else solve_directly(problem, budget)
+    if _wide_and_sparse(problem):
+        from karush.solvers.native.coordinate_descent import descend
+
+        point, done = descend(problem, budget)
+        if done or budget.expired:
+            return point
+        if by_columns(space):
+            return _solve_tall(problem, budget)
     if space.n <= min(_FEW_KERNEL_ROWS, budget.gram_rows):
-        return solve_directly(problem, budget)
+        return _in_span(problem, budget) or solve_directly(problem, budget)
 
     from karush.solvers.native.decomposition import decompose
 
     return decompose(problem, budget)
 
 
+def _wide_and_sparse(problem: HingeLoss) -> bool:
+    space = problem.space
+    wide = space.d > _MANY_SPARSE_COLUMNS or not by_columns(space)
+    return isinstance(space, SparseRows) and wide and space.n > _FEW_KERNEL_ROWS
+
+
+def _in_span(problem: HingeLoss, budget: Budget) -> Point | None:
+    """Solve on n coordinates in place of d ≫ n. Unlike the Gram matrix, they keep the small columns."""
+    if not isinstance(problem.space, DenseRows):
+        return None
+    merged = problem.merged()  # first, since equal rows would get different rounding errors
+    assert isinstance(merged.problem.space, DenseRows)
+    if (span := merged.problem.space.span()) is None:
+        return None
+    rows, basis = span
+    point = solve_directly(replace(merged.problem, space=rows), budget)
+    return Point(basis @ point.w, point.b, merged.shared(point.alpha))
+
+
 def _solve_tall(problem: HingeLoss, budget: Budget) -> Point:
     if problem.hard:
         sample = np.random.default_rng(0).random(problem.n) < max(500, 4 * problem.space.d) / problem.n
-        return solve_near(problem, problem.origin(), np.zeros(problem.n), sample, 1.0, budget)
+        return solve_near(problem, problem.origin(), np.zeros(problem.n), sample, 1.0, budget)[0]
     try:
         start, margins, width = smoothed_optimum(problem, budget)
     except FloatingPointError:
         return solve_directly(problem, budget)
     if budget.expired:
         return start
-    return solve_near(problem, start, margins, abs(margins - 1) <= width, width / 4, budget)
+    point, done = solve_near(problem, start, margins, abs(margins - 1) <= width, width / 4, budget)
+    return point if done or budget.expired else solve_directly(problem, budget)
 
 
 def polish(problem: HingeLoss, point: Point, budget: Budget) -> Point:
@@ -63,8 +86,10 @@ def polish(problem: HingeLoss, point: Point, budget: Budget) -> Point:
         if result := polished(problem, guess, budget, rounds=10):
             return result
         near |= (guess.alpha > 0) & (guess.alpha < problem.costs)
-    start = Point(point.w, point.b, np.nan_to_num(point.alpha))
-    if not problem.space.explicit:  # a kernel's w cannot be split between rows without α
-        start = Point(point.w, point.b, np.zeros(problem.n))
-        return solve_near(problem, start, margins, near | (margins < 1) & problem.hard, 1.0, budget)
-    return solve_near(problem, start, margins, near, _POLISH_WIDTH, budget)
+    if problem.hard:
+        near |= margins < 1
+    if problem.space.explicit:
+        return solve_near(
+            problem, replace(point, alpha=np.nan_to_num(point.alpha)), margins, near, _POLISH_WIDTH, budget
+        )[0]
+    return solve_near(problem, problem.origin(), margins, near, 1.0, budget)[0]

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from karush.budget import Budget
+from karush.data.rows import DenseRows
 from karush.records import Array, Point
 from karush.structures import SmoothLoss
 from karush.structures.cholesky import cholesky
@@ -22,7 +23,7 @@ Inverse = Callable[[Array], Array]
 _MOST_STEPS = 300
 _CONVERGED = 1e-27  # the decrement, relative to the objective: θ is then good to 13 digits
 _FLAT = 1e-15  # below this the objective no longer shows progress
-_SAMPLE_STEP = 8
+_SAMPLE_STEP, _SAMPLE_STEPS = 8, 20
 _ROWS_PER_PARAMETER = 15
 _CG_STEPS = 500
 
@@ -30,6 +31,10 @@ _CG_STEPS = 500
 def solve(problem: SmoothLoss, budget: Budget, start: Point | None = None) -> Point:
     theta = None if start is None else problem.theta(start)
     identified = None if problem.penalised else problem.identified
+    if problem.penalised and isinstance(problem.rows, DenseRows) and (span := problem.rows.span()):
+        rows, basis = span  # the penalty keeps w in the span of the rows
+        point = solve(replace(problem, rows=rows), budget, start and replace(start, w=basis.T @ start.w))
+        return replace(point, w=basis @ point.w)
     if identified is None:
         return problem.point(*_minimise(problem, theta, budget, _CONVERGED))
     if theta is not None:
@@ -38,7 +43,9 @@ def solve(problem: SmoothLoss, budget: Budget, start: Point | None = None) -> Po
     return problem.point(identified.original(theta), alpha)
 
 
-def _minimise(problem: SmoothLoss, theta: Array | None, budget: Budget, goal: float) -> tuple[Array, Array]:
+def _minimise(
+    problem: SmoothLoss, theta: Array | None, budget: Budget, goal: float, steps: int = _MOST_STEPS
+) -> tuple[Array, Array]:
     loss = problem.loss
     theta = _first_guess(problem, budget) if theta is None else theta
     scores = problem.scores(theta)
@@ -50,8 +57,12 @@ def _minimise(problem: SmoothLoss, theta: Array | None, budget: Budget, goal: fl
     history: list[tuple[Array, Array]] = []
     decrement, futile = np.inf, 0
 
-    for count in range(_MOST_STEPS):
-        if budget.expired or not np.isfinite(value):
+    for count in range(steps):
+        if (
+            budget.expired
+            or not np.isfinite(value)
+            or (decrement < _FLAT * value and _is_noise(problem, gradient, alpha))
+        ):
             break
         previous = decrement
         if inverse and direct:
@@ -68,25 +79,47 @@ def _minimise(problem: SmoothLoss, theta: Array | None, budget: Budget, goal: fl
             step = -inverse(gradient)
             decrement = -float(np.vdot(gradient, step))
         budget.report(f"Newton step {count + 1}, gap {decrement / value / 2:.0e}")
-        futile += decrement < _FLAT * value and decrement > previous / 10
+        futile += fresh and previous / 4 < decrement < _FLAT * value
         if not decrement > goal * value or futile > 1:
             break
 
-        change, length = problem.scores(step), 1.0
-        while True:
-            moved = scores + (change if length == 1 else length * change)
-            new_value, new_alpha = loss.at(moved)
-            new_value += problem.penalty(theta + length * step)
-            if new_value <= value - 1e-4 * length * decrement + 64 * NOISE * value or length < 1e-20:
-                break
-            length /= 4
-        theta, scores, value, alpha = theta + length * step, moved, new_value, new_alpha
+        if (found := _line_search(problem, theta, step, scores, value, decrement)) is None:
+            break
+        length, scores, value, alpha = found
+        theta = theta + length * step
         if not problem.penalised and value < 0.1 * loss.costs.min():
             break  # every row is on its right side, so there is no optimum
         new_gradient = problem.gradient(theta, alpha)
         history.append((length * step, new_gradient - gradient))
         gradient = new_gradient
     return theta, alpha
+
+
+def _line_search(
+    problem: SmoothLoss, theta: Array, step: Array, scores: Array, value: float, decrement: float
+) -> tuple[float, Array, float, Array] | None:
+    """A step length that lowers the objective, with the scores, the objective and α there."""
+    change = problem.scores(step)
+
+    def at(length: float) -> tuple[float, Array, float, Array]:
+        moved = scores + (change if length == 1 else length * change)
+        loss, alpha = problem.loss.at(moved)
+        return length, moved, loss + problem.penalty(theta + length * step), alpha
+
+    best = at(1.0)
+    # A quadratic falls by half the decrement. An exponential tail falls by more, and can go further.
+    if value - best[2] > max(0.58 * decrement, 1e-6 * value):
+        while best[0] < 8 and (longer := at(2 * best[0]))[2] < best[2]:
+            best = longer
+    while not best[2] <= value - 1e-4 * best[0] * decrement + 64 * NOISE * value:
+        if best[0] < 1e-30:
+            return None
+        best = at(best[0] / 4)
+    return best
+
+
+def _is_noise(problem: SmoothLoss, gradient: Array, alpha: Array) -> bool:
+    return bool((abs(gradient).T <= EPSILON * alpha.sum() * problem.rows.scales).all())
 
 
 def _patience(problem: SmoothLoss) -> float:
@@ -103,7 +136,14 @@ def _first_guess(problem: SmoothLoss, budget: Budget) -> Array:
     rows = np.sort(np.random.default_rng(0).integers(n, size=n // _SAMPLE_STEP))
     # With the costs as they are, the sample is penalised more. That keeps rare columns from overfitting.
     sample = replace(problem, rows=problem.rows.take(rows), loss=problem.loss.take(rows, 2.0))
-    return _minimise(sample, None, budget, 1e-3)[0]
+    guess = _minimise(sample, None, budget, 1e-3, _SAMPLE_STEPS)[0]
+    # A sample that misses a rare class, or happens to be separable, points far away from the optimum.
+    promised = sample.loss.at(sample.scores(guess))[0] / sample.loss.costs.sum()
+    return (
+        guess
+        if problem.loss.at(problem.scores(guess))[0] < 2 * promised * problem.loss.costs.sum()
+        else theta
+    )
 
 
 def _factored(problem: SmoothLoss, alpha: Array) -> Inverse:

@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg
+from scipy.linalg import lapack
 
 from karush.data.rows import Rows
 from karush.data.space import Space
 from karush.records import Array
 from karush.structures import HingeLoss
 from karush.structures.cholesky import cholesky, solve
-from karush.tolerances import EPSILON
+from karush.tolerances import EPSILON, NOISE
 
 Step = tuple[Array, float, Array]
 System = Callable[[Any, Array, float], Step]
@@ -27,7 +28,7 @@ MOST_COLUMNS = 2000
 """Normal equations in the columns are formed up to this many of them."""
 
 _LOST_PIVOT = 1e-12  # a pivot this far below its diagonal entry has four digits left at most
-_CHEAP_QR = 2e7  # rows × columns²
+_CHEAP_QR = 4e6  # rows × columns²
 _CG_STEPS, _CG_REDUCTION = 400, 1e-6
 
 
@@ -36,21 +37,20 @@ def by_columns(space: Space) -> bool:
     return space.explicit and space.d <= min(2 * space.n + 100, MOST_COLUMNS)
 
 
-def column_system(problem: HingeLoss, D: Array, *, careful: bool = False) -> System:
-    """Eliminate Δα: (I + XᵀD⁻¹X)Δw = …, bordered by the intercept."""
+def column_system(problem: HingeLoss, D: Array, mass: float, *, careful: bool = False) -> System:
+    """Eliminate Δα: (I + XᵀD⁻¹X)Δw = …, bordered by the intercept. `mass` is Σα."""
     rows, y, d = problem.space, problem.y, problem.space.d
     assert isinstance(rows, Rows)
     size, h = d + problem.intercept, 1 / D
+    # r_w is only good to ε·Σα|x|. The damping keeps that noise from moving w where no margin holds it.
+    damping = 1 + NOISE * mass * rows.sizes**2
+    if careful:
+        return _orthogonal_system(problem, rows, h, damping)
     M = rows.moments(h)[:size, :size]
-    M[np.arange(d), np.arange(d)] += 1
-    R = cholesky(M)
-    if (R.diagonal() ** 2 < _LOST_PIVOT * M.diagonal()).any():
-        if careful or rows.n * d * d < _CHEAP_QR:
-            # The identity drowned in XᵀD⁻¹X. QR of the stacked square roots gives the same factor.
-            stacked = np.vstack([rows.padded()[:, :size] * np.sqrt(h)[:, None], np.eye(d, size)])
-            R = scipy.linalg.qr(stacked, mode="raw", overwrite_a=True, check_finite=False)[1]
-        else:
-            R = cholesky(M, 16 * EPSILON)
+    M.flat[: d * (size + 1) : size + 1] += damping
+    R = cholesky(M, 16 * EPSILON)
+    if rows.n * d * d < _CHEAP_QR and (R.diagonal() ** 2 < _LOST_PIVOT * M.diagonal()).any():
+        return _orthogonal_system(problem, rows, h, damping)
     hy = h * y
 
     def step(r_w: Any, r_margin: Array, r_balance: float) -> Step:
@@ -60,6 +60,24 @@ def column_system(problem: HingeLoss, D: Array, *, careful: bool = False) -> Sys
         change = solve(R, right[:size])
         dw, db = change[:d], float(change[d]) if problem.intercept else 0.0
         return dw, db, y * (pull - h * (rows.scores(dw) + db))
+
+    return step
+
+
+def _orthogonal_system(problem: HingeLoss, rows: Rows, h: Array, damping: Array) -> System:
+    """The same by QR of the square roots, for when the identity drowns in XᵀD⁻¹X."""
+    d, size, roots = rows.d, rows.d + problem.intercept, np.sqrt(h)
+    stacked = np.vstack(
+        [rows.padded()[:, :size] * roots[:, None], np.sqrt(damping)[:, None] * np.eye(d, size)]
+    )
+    Q, R = scipy.linalg.qr(stacked, mode="economic", overwrite_a=True, check_finite=False)
+    Q, roots = Q[: rows.n], roots * problem.y
+
+    def step(r_w: Any, r_margin: Array, r_balance: float) -> Step:
+        wanted = roots * r_margin
+        reached = wanted @ Q + lapack.dtrtrs(R, np.append(r_w, -r_balance)[:size], trans=1)[0]
+        change = lapack.dtrtrs(R, reached)[0]
+        return change[:d], float(change[d]) if problem.intercept else 0.0, roots * (wanted - Q @ reached)
 
     return step
 

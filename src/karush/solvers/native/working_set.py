@@ -20,32 +20,32 @@ _LEAST_GROWTH = 300
 def solve_directly(problem: HingeLoss, budget: Budget) -> Point:
     """The interior-point method on all rows: the slowest route and the most robust."""
     everything = np.ones(problem.n, dtype=bool)
-    return solve_near(problem, problem.origin(), np.zeros(problem.n), everything, 1.0, budget)
+    return solve_near(problem, problem.origin(), np.zeros(problem.n), everything, 1.0, budget)[0]
 
 
 def solve_near(
     problem: HingeLoss, start: Point, margins: Array, working: Array, width: float, budget: Budget
-) -> Point:
-    """Begin with the `working` rows. The `margins` of `start` are good to about `width`."""
+) -> tuple[Point, bool]:
+    """Begin with the `working` rows; the `margins` of `start` are good to about `width`.
+
+    Returns a point, and whether it is the polished optimum.
+    """
     working = working.copy()
+    if not working.any():
+        working[_least(abs(margins - 1), _LEAST_GROWTH)] = True
     alpha = np.zeros(problem.n) if problem.hard else np.where(margins < 1, problem.costs, 0.0)
-    point = start
+    point, error = start, np.inf
     while True:
         rows = _balanced(problem, working, alpha, margins)
         whole = len(rows) == problem.n
-        part, group, shares = (problem if whole else problem.restricted(rows, alpha)).merged()
+        merged = (problem if whole else problem.restricted(rows, alpha)).merged()
+        part = merged.problem
         if not by_columns(part.space) and part.n > budget.gram_rows:
-            return point
-        first = (
-            start
-            if part.space.explicit
-            else part.point(start.w, start.b, np.bincount(group, start.alpha[rows]))
-        )
+            return point, False
+        first = part.point(start.w, start.b, merged.summed(start.alpha[rows]))
         for proposal, error in _proposals(part, first, width, budget, early=not whole):
             budget.report(f"{len(rows):,} working rows, gap {error:.0e}")
-            alpha[rows] = proposal.alpha[group] * shares
-            # The product with a share would leave α a rounding error off its bound.
-            alpha[rows] = np.where((proposal.alpha == part.costs)[group], problem.costs[rows], alpha[rows])
+            alpha[rows] = merged.shared(proposal.alpha)
             point = problem.point(proposal.w, proposal.b, alpha.copy())
             if whole:
                 continue
@@ -55,9 +55,9 @@ def solve_near(
             if excess.max() > max(NOISE * problem.margin_size(point.w, point.b), 10 * error):
                 break
         else:
-            return point
+            return point, error == 0
         if budget.expired:
-            return point
+            return point, False
         working[_newcomers(problem, excess, margins, moved, max(len(rows) // 2, _LEAST_GROWTH))] = True
 
 
@@ -82,8 +82,8 @@ def _proposals(
             budget.report(f"{problem.n:,} working rows, gap {last.error:.0e}")
     if best is None or last is None:
         return
-    if problem.hard and best.error > _FIRST_CHECK:  # α diverges, along the rows that conflict
-        yield last.point, np.inf
+    if best.error > _FIRST_CHECK:  # with a hard margin, α is diverging along the rows that conflict
+        yield (last if problem.hard else best).point, np.inf
     elif point := polished(problem, best.snapped(), budget, rounds=100):
         yield point, 0.0
     else:
