@@ -14,8 +14,9 @@ import scipy.sparse as sp
 from karush import tolerances
 from karush.data.dataset import Dataset
 from karush.data.encoding import LARGEST_VALUE
+from karush.data.evaluators import Evaluator, FunctionEvaluator
 from karush.data.kernel_rows import GramRows, InnerProducts, KernelRows
-from karush.data.kernels import RBF, Evaluator, FunctionEvaluator, Kernel, Polynomial, Sigmoid
+from karush.data.kernels import RBF, Kernel, Polynomial, Sigmoid
 from karush.data.maps import FeatureMap
 from karush.data.rows import SMALL, centred_rows, dense
 from karush.data.space import Space

@@ -10,12 +10,13 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from karush.data.kernels import Evaluator
+from karush.data.evaluators import Evaluator
 from karush.data.parallel import over_blocks
 from karush.data.space import Space, probe
 from karush.records import Array
 
-_TILE_ROWS, _TILE_COLUMNS = 128, 512  # half a megabyte, which stays in the cache between the steps
+_TILE_COLUMNS, _TILE_ENTRIES = 512, 2**16  # a tile stays in the cache between its steps
+_BLOCK_ENTRIES = 2**23  # one task for a thread, short enough for Ctrl-C to be prompt
 _DENSE_TILE_WIDTH = 1000  # up to this many columns, dense products of sparse rows are the faster ones
 
 
@@ -27,8 +28,8 @@ class InnerProducts(Space):
     """Whether distinct rows are known to be linearly independent."""
 
     @abstractmethod
-    def scores(self, w: Array, rows: Array | None = None) -> Array:
-        """w·φ(xᵢ) for each of `rows`, by default all. Zeros in w cost nothing."""
+    def scores_of(self, rows: Array, w: Array) -> Array:
+        """w·φ(xᵢ) for each of `rows`. Zeros in w cost nothing."""
 
     @abstractmethod
     def scores_at(self, w: Array, X: Any) -> Array:
@@ -40,7 +41,7 @@ class InnerProducts(Space):
     def squared_norm(self, w: Array, scores: Array | None = None) -> float:
         if scores is None:
             used = np.flatnonzero(w)
-            return max(float(w[used] @ self.scores(w, used)), 0.0)
+            return max(float(w[used] @ self.scores_of(used, w)), 0.0)
         return max(float(w @ scores), 0.0)
 
     @cached_property
@@ -86,8 +87,11 @@ class KernelRows(InnerProducts):
         self.n = self.d = left.shape[0]
         self.definite = evaluator.definite
 
-    def scores(self, w: Array, rows: Array | None = None) -> Array:
-        return self.products(self.left if rows is None else self.left[rows], w)
+    def scores(self, w: Array) -> Array:
+        return self.products(self.left, w)
+
+    def scores_of(self, rows: Array, w: Array) -> Array:
+        return self.products(self.left[rows], w)
 
     def scores_at(self, w: Array, X: Any) -> Array:
         return self.products(self.evaluator.left(X), w)
@@ -100,28 +104,33 @@ class KernelRows(InnerProducts):
         rights = [(self.evaluator.right(_for_tiles(self.left[group])), w[group]) for group in groups]
 
         def fill(part: slice) -> None:
-            for start in range(part.start, part.stop, _TILE_ROWS):
-                rows = slice(start, min(start + _TILE_ROWS, part.stop))
-                block = _for_tiles(left[rows])
-                for right, coefficients in rights:
-                    out[rows] += self.evaluator.tile(block, right) @ coefficients
+            block = _for_tiles(left[part])
+            for right, coefficients in rights:
+                self.evaluator.add_products(block, right, coefficients, out[part])
 
-        over_blocks(fill, len(out), work=4 * len(out) * len(used), most=16 * _TILE_ROWS)
+        work = len(out) * len(used)
+        over_blocks(fill, len(out), work=4 * work, most=max(_BLOCK_ENTRIES // max(len(used), 512), 256))
         return out
 
     def gram(self) -> Array:
-        out = np.empty((self.n, self.n))
+        out = np.empty((self.n, self.n), dtype=self.left.dtype)
         left = _for_tiles(self.left)
         right = self.evaluator.right(left)
-        step = max(_TILE_ROWS * _TILE_COLUMNS // max(self.n, 1), 32)
+        step = max(_TILE_ENTRIES // max(self.n, 1), 64)
 
         def fill(part: slice) -> None:
             for start in range(part.start, part.stop, step):
                 rows = slice(start, min(start + step, part.stop))
                 out[rows] = self.evaluator.tile(left[rows], right)
 
-        over_blocks(fill, self.n, work=4 * self.n**2)
+        over_blocks(fill, self.n, work=self.n**2)
         return out
+
+    def rough(self) -> tuple[Self, float]:
+        error = self.evaluator.single_precision_error(self.left)
+        return (
+            (type(self)(self.evaluator, self.left.astype(np.float32)), error) if error < 1e-5 else (self, 0.0)
+        )
 
     def take(self, rows: Array) -> Self:
         return type(self)(self.evaluator, self.left[rows])
@@ -143,10 +152,11 @@ class GramRows(InnerProducts):
         self.n = self.d = len(K)
         self.columns = np.arange(self.n) if columns is None else columns
 
-    def scores(self, w: Array, rows: Array | None = None) -> Array:
-        if rows is not None and 4 * len(rows) < self.n:
-            return self.K[rows] @ w
-        return self.K @ w if rows is None else (self.K @ w)[rows]
+    def scores(self, w: Array) -> Array:
+        return self.K @ w
+
+    def scores_of(self, rows: Array, w: Array) -> Array:
+        return self.K[rows] @ w if 4 * len(rows) < self.n else (self.K @ w)[rows]
 
     def scores_at(self, w: Array, X: Any) -> Array:
         return X[:, self.columns] @ w

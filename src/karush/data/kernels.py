@@ -1,4 +1,4 @@
-"""Kernel functions, written so that a tile of the Gram matrix is one matrix product and one function."""
+"""The kernels that users choose from."""
 
 from __future__ import annotations
 
@@ -14,6 +14,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from karush.data import arguments
+from karush.data.evaluators import (
+    CompiledGaussian,
+    Evaluator,
+    Gaussian,
+    GaussianByDifferences,
+    OfProduct,
+    squared_norms,
+)
 from karush.data.maps import monomials
 from karush.data.rows import dense
 from karush.errors import InputError
@@ -25,28 +33,9 @@ MOST_EXPLICIT_FEATURES = 200
 """A polynomial kernel with no more features than this is solved on the features themselves. Its Gram
 matrix would square their condition number."""
 
+_WORTH_COMPILING = 1000  # rows
 _CANCELLATION = 1e3
 """Past this γ‖x‖², expanding ‖x − z‖² into products loses three digits, so differences are taken."""
-
-
-class Evaluator(ABC):
-    """Tiles of one kernel, in three steps so that the first two are not repeated for each tile."""
-
-    semidefinite = False
-    definite = False
-
-    def left(self, X: Any) -> Any:
-        return X
-
-    def right(self, left: Any) -> Any:
-        return left
-
-    @abstractmethod
-    def tile(self, left: Any, right: Any) -> Array: ...
-
-    def diagonal(self, left: Any) -> Array:
-        blocks = (left[start : start + 64] for start in range(0, left.shape[0], 64))
-        return np.concatenate([self.tile(block, self.right(block)).diagonal() for block in blocks])
 
 
 class Kernel(ABC):
@@ -89,12 +78,13 @@ class RBF(Kernel):
 
     def _evaluator(self, X: Any) -> Evaluator:
         gamma = float(self.gamma)
+        gaussian = CompiledGaussian if X.shape[0] > _WORTH_COMPILING else Gaussian
         if sp.issparse(X):
-            return _Gaussian(gamma, None)
+            return gaussian(gamma, None)
         centre = X.mean(axis=0)
-        if gamma * _squared_norms(X - centre).max() > _CANCELLATION:
-            return _GaussianByDifferences(gamma)
-        return _Gaussian(gamma, centre)
+        if gamma * squared_norms(X - centre).max() > _CANCELLATION:
+            return GaussianByDifferences(gamma)
+        return gaussian(gamma, centre)
 
     def __str__(self) -> str:
         return f"RBF kernel ({self._gamma_text})"
@@ -117,7 +107,7 @@ class Polynomial(Kernel):
         def power(products: Array) -> Array:
             return products**self.degree
 
-        return _OfProduct(float(self.gamma), self.coef0, power, semidefinite=self.coef0 >= 0)
+        return OfProduct(float(self.gamma), self.coef0, power, semidefinite=self.coef0 >= 0)
 
     def _features(self, d: int) -> Callable[[Any], Array] | None:
         """By the multinomial theorem, the weighted monomials of (√γ x, √coef0)."""
@@ -157,94 +147,7 @@ class Sigmoid(Kernel):
         arguments.finite("coef0", self.coef0)
 
     def _evaluator(self, X: Any) -> Evaluator:
-        return _OfProduct(float(self.gamma), self.coef0, np.tanh, semidefinite=False)
+        return OfProduct(float(self.gamma), self.coef0, np.tanh, semidefinite=False)
 
     def __str__(self) -> str:
         return f"sigmoid kernel ({self._gamma_text}, coef0 = {self.coef0:g})"
-
-
-class _Gaussian(Evaluator):
-    """−γ‖x − z‖² = (√(2γ)x, −γ‖x‖², 1)·(√(2γ)z, 1, −γ‖z‖²)"""
-
-    semidefinite = definite = True
-
-    def __init__(self, gamma: float, centre: Array | None) -> None:
-        self.gamma, self.centre = gamma, centre
-
-    def left(self, X: Any) -> Any:
-        X = X if self.centre is None else dense(X) - self.centre
-        parts = [
-            math.sqrt(2 * self.gamma) * X,
-            -self.gamma * _squared_norms(X)[:, None],
-            np.ones((X.shape[0], 1)),
-        ]
-        return sp.csr_array(sp.hstack(parts)) if sp.issparse(X) else np.hstack(parts)
-
-    def right(self, left: Any) -> Any:
-        d = left.shape[1] - 2
-        return left[:, np.r_[:d, d + 1, d]]
-
-    def tile(self, left: Any, right: Any) -> Array:
-        exponents = dense(left @ right.T)
-        return np.exp(exponents, out=exponents)
-
-    def diagonal(self, left: Any) -> Array:
-        return np.ones(left.shape[0])
-
-
-class _GaussianByDifferences(Evaluator):
-    semidefinite = definite = True
-
-    def __init__(self, gamma: float) -> None:
-        self.gamma = gamma
-
-    def tile(self, left: Any, right: Any) -> Array:
-        from scipy.spatial.distance import cdist
-
-        return np.exp(-self.gamma * cdist(dense(left), dense(right), "sqeuclidean"))
-
-
-@dataclass(frozen=True)
-class _OfProduct(Evaluator):
-    gamma: float
-    coef0: float
-    link: Callable[[Array], Array]
-    semidefinite: bool = False
-
-    def right(self, left: Any) -> Any:
-        return self.gamma * left
-
-    def tile(self, left: Any, right: Any) -> Array:
-        with np.errstate(over="ignore"):
-            return self.link(dense(left @ right.T) + self.coef0)
-
-
-class FunctionEvaluator(Evaluator):
-    """A user's k(X, Z) on two matrices, as in scikit-learn, or k(x, z) on two rows."""
-
-    def __init__(self, function: Callable[..., Any], X: Any) -> None:
-        self.function = function
-        # Two row counts that differ from each other and from d, so that only a true k(X, Z) fits.
-        sizes = [size for size in (2, 3, 4) if size != X.shape[1]][:2]
-        first, second = (dense(X[np.arange(size) % X.shape[0]]) for size in sizes)
-        try:
-            self.on_matrices = np.shape(function(first, second)) == tuple(sizes)
-        except (ValueError, TypeError, IndexError):
-            self.on_matrices = False
-        if not self.on_matrices:
-            try:
-                float(function(first[0], second[0]))
-            except (ValueError, TypeError, IndexError) as error:
-                raise InputError(
-                    "A kernel function must turn two matrices into the matrix of k(xᵢ, zⱼ), "
-                    f"or two rows into one number. This one did neither: {error}"
-                ) from error
-
-    def tile(self, left: Any, right: Any) -> Array:
-        X, Z = dense(left), dense(right)
-        values = self.function(X, Z) if self.on_matrices else [[self.function(x, z) for z in Z] for x in X]
-        return np.asarray(values, dtype=float)
-
-
-def _squared_norms(X: Any) -> Array:
-    return np.ravel(X.multiply(X).sum(axis=1)) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)

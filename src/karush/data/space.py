@@ -25,6 +25,9 @@ class Space(ABC):
     def scores(self, w: Array) -> Array:
         """w·xᵢ for each row."""
 
+    def scores_of(self, rows: Array, w: Array) -> Array:
+        return self.take(rows).scores(w)
+
     @abstractmethod
     def combine(self, beta: Array) -> Array:
         """The vector Σ βᵢxᵢ."""
@@ -56,6 +59,10 @@ class Space(ABC):
     @abstractmethod
     def coordinates(self) -> Any:
         """A matrix whose rows have these inner products: X itself, or a factor of the Gram matrix."""
+
+    def rough(self) -> tuple[Self, float]:
+        """A faster, less exact version of this space if there is one, and its error in an inner product."""
+        return self, 0.0
 
     def from_coordinates(self, w: Array) -> Array:
         """The vector that has the coordinates `w`."""

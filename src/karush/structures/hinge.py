@@ -66,7 +66,7 @@ class HingeLoss:
         fixed[rows] = 0.0
         fixed_w, fixed_scores = 0.0, 0.0
         if isinstance(self.space, InnerProducts):
-            fixed_scores = _at(self.fixed_scores, rows) + self.space.scores(fixed * self.y, rows)
+            fixed_scores = _at(self.fixed_scores, rows) + self.space.scores_of(rows, fixed * self.y)
         else:
             fixed_w = self.weights(fixed)
         return HingeLoss(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from karush.data.elementary import Elementary
 from karush.data.parallel import over_blocks
 from karush.data.rows import Rows
 from karush.records import Array
@@ -31,16 +32,21 @@ class Logistic:
 
     def at(self, scores: Array) -> tuple[float, Array]:
         """The loss, and α = Cᵢ/(1 + exp(yᵢfᵢ))."""
-        margins = self.y * scores
-        # exp(−m) overflows below −709, where the loss is −m to the last digit.
-        excess = 0.0 if margins.min() > -700 else self.costs @ np.maximum(-700 - margins, 0)
-        if excess:
-            np.maximum(margins, -700, out=margins)
-        odds = np.exp(np.negative(margins, out=margins), out=margins)
-        value = self.costs @ np.log1p(odds) + excess
-        odds /= 1 + odds
-        odds *= self.costs
-        return float(value), odds
+        alpha, maths = np.empty(len(scores)), Elementary.for_size(len(scores))
+
+        def of(part: slice) -> float:
+            odds, costs = np.multiply(self.y[part], scores[part], out=alpha[part]), self.costs[part]
+            # exp(−m) overflows below −709, where the loss is −m to the last digit.
+            excess = 0.0 if odds.min() > -700 else float(costs @ np.maximum(-700 - odds, 0))
+            if excess:
+                np.maximum(odds, -700, out=odds)
+            maths.exp(np.negative(odds, out=odds))
+            value = maths.log1p_sum(costs, odds) + excess
+            odds /= 1 + odds
+            odds *= costs
+            return value
+
+        return sum(over_blocks(of, len(scores), work=8 * len(scores), most=_BLOCK_CELLS)), alpha
 
     def pull(self, alpha: Array) -> Array:
         """β = −∂loss/∂scores"""
@@ -108,21 +114,27 @@ class Softmax:
         return np.arange(len(self.codes)), self.codes
 
     def at(self, scores: Array) -> tuple[float, Array]:
-        odds = -self.margins(scores)
+        odds = scores @ self.basis.T
+        odds -= odds[self._true][:, None]
         peak: Any = 0.0
         if odds.max() > 600:
             np.copyto(odds, -np.inf, where=~self.rivals)
             peak = np.maximum(odds.max(axis=1), 0)
             odds -= peak[:, None]
-        np.exp(odds, out=odds)
-        odds *= self.rivals
+        Elementary.for_size(odds.size).exp(odds).flat[self._void] = 0.0
         others = _row_sums(odds)
         value = self.costs @ (peak + np.log1p(others + np.expm1(-peak)))
         odds *= (self.costs / (others + np.exp(-peak)))[:, None]
         return float(value), odds
 
+    @cached_property
+    def _void(self) -> Array:
+        return np.flatnonzero(~self.rivals)
+
     def pull(self, alpha: Array) -> Array:
-        return self.missed(alpha)[:, None] * self.basis[self.codes] - alpha @ self.basis
+        beta = -alpha
+        beta[self._true] = self.missed(alpha)
+        return beta @ self.basis
 
     def missed(self, alpha: Array) -> Array:
         return _row_sums(alpha)
@@ -199,6 +211,6 @@ def _row_sums(values: Array) -> Array:
 
 
 def _entropy(alpha: Array, missed: Array, each_cost: Array, costs: Array) -> float:
-    wrong = np.vdot(alpha, np.log(np.maximum(alpha / each_cost, _TINY)))
-    share = np.minimum(missed / costs, 1 - np.finfo(float).epsneg)
-    return -float(wrong + (costs - missed) @ np.log1p(-share))
+    maths = Elementary.for_size(alpha.size)
+    wrong = maths.log_sum(alpha, np.maximum(alpha / each_cost, _TINY))
+    return -wrong - maths.log1p_sum(costs - missed, -np.minimum(missed / costs, 1 - np.finfo(float).epsneg))

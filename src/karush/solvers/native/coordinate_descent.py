@@ -9,7 +9,7 @@ from karush.solvers.native.active_set import polished
 from karush.solvers.native.loops import sweep
 from karush.structures import HingeLoss
 
-_MOST_SWEEPS = 1000
+_MOST_SWEEPS = 200
 _STIFFNESS = 0.05  # of the mean ‖x‖²; more slows each row's step, less slows b
 
 

@@ -18,13 +18,13 @@ from karush.solvers.native.active_set import polished
 from karush.solvers.native.loops import pair_steps, single_steps
 from karush.solvers.native.working_set import solve_directly
 from karush.structures import HingeLoss
-from karush.tolerances import NOISE
 
-_WORKING_ROWS = 1024
+_WORKING_ROWS = 1536
 _WHOLE_GRAM = 2500  # so few rows are all one working set
+_FIRST_GOAL = 0.1
 _ROUGH = 3e-3  # the violation at which the rows near the margin can be told from the rest
-_NEAR = 0.03
-_PATIENCE = 60  # rounds without a new least violation before the method counts as stalled
+_NEAR = 0.01
+_PATIENCE = 10  # sweeps over the active rows without a new least violation before the method has stalled
 
 
 @dataclass
@@ -85,42 +85,46 @@ class _Dual:
         (pair_steps if self.intercept else single_steps)(K, self.beta, self.low, self.high, self.g, tol, most)
 
 
-def decompose(problem: HingeLoss, budget: Budget) -> Point:
-    space, y = problem.space, problem.y
-    dual = _Dual.at(problem, np.zeros(problem.n), 0.0)
-    if problem.n <= min(_WHOLE_GRAM, budget.gram_rows):
-        point = _solve_part(problem, dual, budget)
-        return Point(problem.weights(point.alpha), point.b, point.alpha)
-
-    tol, near = _ROUGH, np.zeros(problem.n, dtype=bool)
+def decompose(problem: HingeLoss, budget: Budget, start: Point | None = None) -> Point:
+    """`start` is a point that is already rough enough to tell which rows are near the margin."""
+    y, (rough, error) = problem.y, problem.space.rough()
+    dual = _Dual.at(problem, start.alpha, rough.scores(start.w)) if start else _Dual.at(problem, 0 * y, 0.0)
+    tol, near = max(_ROUGH, dual.violation if start else 0), np.zeros(problem.n, dtype=bool)
     while True:
-        converged = _converge(space, dual, tol, budget)
+        converged = _converge(rough, dual, tol, budget)
         b, alpha = dual.b, abs(dual.beta)
-        near |= dual.free | (y * (dual.g - b) * np.where(alpha > 0, -1, 1) > -_NEAR)
-        if budget.expired or (not converged and near.sum() > budget.gram_rows):
-            return Point(problem.weights(alpha), b, alpha)
+        if (doubt := 10 * error * float(np.linalg.norm(alpha))) > 10 * _ROUGH and not budget.expired:
+            rough, error = problem.space, 0.0  # α has grown too large for single precision
+            dual.g = y - rough.scores(rough.combine(dual.beta))
+            continue
+        near |= dual.free | (_excess(dual, y, b) > -_NEAR - doubt)
         rows = np.flatnonzero(near)
+        if budget.expired or (not converged and len(rows) > budget.gram_rows):
+            return Point(problem.weights(alpha), b, alpha)
+
         budget.report(f"polishing {len(rows):,} rows near the margin")
-        part = _restricted(problem, rows, alpha)
-        point = _solve_part(part, dual.take(rows), budget)
+        point, solved = _solve_part(_restricted(problem, rows, alpha), dual.take(rows), budget)
         change = np.zeros(problem.n)
-        change[rows] = point.alpha * part.y - dual.beta[rows]
-        alpha[rows] = point.alpha
-        dual.beta[rows] = point.alpha * part.y
-        far = np.flatnonzero(~near)
-        dual.g -= space.scores(space.combine(change))
+        change[rows] = point.alpha * y[rows] - dual.beta[rows]
+        alpha[rows], dual.beta[rows] = point.alpha, point.alpha * y[rows]
         result = Point(problem.weights(alpha), point.b, alpha)
-        excess = y[far] * (dual.g[far] - point.b) * np.where(alpha[far] > 0, -1, 1)
-        noise = NOISE * problem.margin_size(result.w, result.b)
-        solved = dual.take(rows).violation < tol
-        if solved and excess.max(initial=0.0) <= noise and len(rows) <= budget.gram_rows:
+        if budget.expired or not (solved or len(rows) > budget.gram_rows):
             return result
-        if len(rows) > budget.gram_rows:
-            if dual.violation < 1e-10 or (tol := tol / 30) < 1e-13:
+        dual.g -= rough.scores(rough.combine(change))
+        objecting = ~near & (_excess(dual, y, point.b) > -doubt)
+        if solved and not objecting.any():
+            return result
+        near |= objecting
+        if not solved:  # too many rows to factor: SMO has to do more of the work
+            if (tol := tol / 30) < 1e-12:
                 return result
-        elif not solved:
-            return result
-        near[far[excess > 0]] = True
+            rough, error = problem.space, 0.0
+            dual.g = y - rough.scores(result.w)
+
+
+def _excess(dual: _Dual, y: Array, b: float) -> Array:
+    """How far the margin of a row on a bound lies on the wrong side of 1."""
+    return y * (dual.g - b) * np.where(dual.beta == 0, 1, -1)
 
 
 def _restricted(problem: HingeLoss, rows: Array, alpha: Array) -> HingeLoss:
@@ -131,46 +135,58 @@ def _restricted(problem: HingeLoss, rows: Array, alpha: Array) -> HingeLoss:
     return replace(part, fixed_w=0.0, fixed_scores=part.space.scores(part.fixed_w))
 
 
-def _solve_part(problem: HingeLoss, dual: _Dual, budget: Budget) -> Point:
+def _solve_part(problem: HingeLoss, dual: _Dual, budget: Budget) -> tuple[Point, bool]:
     """SMO and polishing on a stored Gram matrix, or failing that the interior-point method."""
     if problem.n > budget.gram_rows:
         guess = Point(problem.weights(abs(dual.beta)), dual.b, abs(dual.beta))
-        return polished(problem, guess, budget, rounds=4) or guess
-    K = problem.space.gram()
-    problem = replace(problem, space=GramRows(K))
-    dual.g = problem.y - problem.fixed_scores - K @ dual.beta
+        point = polished(problem, guess, budget, rounds=4)
+        return point or guess, point is not None
+    merged = problem.merged()
+    K = merged.problem.space.gram()
+    problem = replace(merged.problem, space=GramRows(K))
+    alpha = merged.summed(abs(dual.beta))
+    dual = _Dual.at(problem, alpha, problem.fixed_scores + K @ (alpha * problem.y))
     for tol in (1e-4, 1e-6):
-        # As many steps as cost about one factorisation of K.
-        dual.improve(K, tol, problem.n * max(problem.n // 30, 20))
+        # At most as many steps as cost a few factorisations of K.
+        dual.improve(K, tol, problem.n * max(problem.n // 50, 10))
         guess = Point(dual.beta.copy(), dual.b, abs(dual.beta))
-        if budget.expired:
-            return guess
-        if dual.violation < 100 * tol and (point := polished(problem, guess, budget, rounds=10)):
-            return point
-    return solve_directly(problem, budget)
+        if point := polished(problem, guess, budget, rounds=12):
+            return replace(point, alpha=merged.shared(point.alpha)), True
+    point, solved = (guess, False) if budget.expired else solve_directly(problem, budget)
+    return replace(point, alpha=merged.shared(point.alpha)), solved
 
 
 def _converge(space: Space, dual: _Dual, tol: float, budget: Budget) -> bool:
     """Bring the violation of all rows below `tol`; false if that stalls."""
+    size = min(space.n if space.n <= _WHOLE_GRAM else _WORKING_ROWS, budget.gram_rows)
+    random = np.random.default_rng(0)
     while dual.violation > tol:
         rows, part, part_space = np.arange(space.n), dual.take(np.arange(space.n)), space
         before, aside = dual.beta.copy(), []
         # Rows set aside too early show only afterwards, so the first stretch is a short one.
-        goal = tol if dual.violation < 1 else max(tol, 0.1)
-        working, least, stalled = np.empty(0, dtype=np.intp), np.inf, 0
-        while (violation := part.violation) > goal and stalled <= _PATIENCE and not budget.expired:
-            least, stalled = (violation, 0) if violation < 0.97 * least else (least, stalled + 1)
+        goal = tol if dual.violation < 1 or space.n <= size else max(tol, _FIRST_GOAL)
+        working, best, stalled = np.empty(0, dtype=np.intp), np.inf, 0
+        while (
+            (violation := part.violation) > goal
+            and stalled * size <= _PATIENCE * len(rows)
+            and not budget.expired
+        ):
+            best, stalled = (violation, 0) if violation < 0.9 * best else (best, stalled + 1)
             budget.report(f"{len(rows):,} active rows, violation {violation:.0e}")
             keep = _unsettled(part)
-            if len(rows) > _WORKING_ROWS and keep.sum() < 0.85 * len(rows):
+            if len(rows) > size and keep.sum() < 0.8 * len(rows):
                 dual.beta[rows], dual.g[rows] = part.beta, part.g
                 aside.append((rows[~keep], dual.beta.copy()))
                 working = (np.cumsum(keep) - 1)[working[keep[working]]]
                 kept = np.flatnonzero(keep)
                 rows, part, part_space = rows[kept], part.take(kept), part_space.take(kept)
-            working = _working_set(part, working, min(_WORKING_ROWS, budget.gram_rows))
+            if len(rows) <= max(size, min(_WHOLE_GRAM, budget.gram_rows)):
+                part.improve(part_space.gram(), goal, 200 * len(rows))
+                stalled += _PATIENCE // 2
+                continue
+            working = _working_set(part, working, size, random)
             inner = part.take(working)
-            inner.improve(part_space.take(working).gram(), max(goal / 2, violation / 10), 50 * len(working))
+            inner.improve(part_space.take(working).gram(), max(goal / 2, violation / 20), 2 * size)
             change = np.zeros(len(rows))
             change[working] = inner.beta - part.beta[working]
             part.beta[working] = inner.beta
@@ -179,30 +195,35 @@ def _converge(space: Space, dual: _Dual, tol: float, budget: Budget) -> bool:
         if budget.expired:
             return False
         for stale, then in aside:
-            dual.g[stale] -= _scores_of(space, dual.beta - then, stale)
-        if stalled > _PATIENCE or np.array_equal(before, dual.beta):
+            dual.g[stale] -= space.scores_of(stale, space.combine(dual.beta - then))
+        if part.violation > goal or np.array_equal(before, dual.beta):
             return False
     return True
 
 
-def _scores_of(space: Space, beta: Array, rows: Array) -> Array:
-    return space.scores(space.combine(beta))[rows] if space.explicit else space.scores(beta, rows)  # type: ignore[call-arg]
-
-
 def _unsettled(dual: _Dual) -> Array:
-    """The rows that could be part of a violating pair."""
-    (up, down), (top, bottom) = dual.sides(), dual.extremes()
-    return (up >= bottom) | (down <= top)
+    """The rows that could soon be part of a violating pair, going by the typical violation."""
+    (up, down), b = dual.sides(), dual.b
+    excess = np.maximum(up - b, b - down)
+    violating = excess[excess > 0]
+    return (
+        excess >= -min(2 * np.sqrt(np.mean(violating**2)), violating.max()) if len(violating) else excess >= 0
+    )
 
 
-def _working_set(dual: _Dual, previous: Array, size: int) -> Array:
-    """The worst rows on each side, and the free rows of the last set, which stops them zigzagging."""
-    if len(dual.beta) <= size:
-        return np.arange(len(dual.beta))
+def _working_set(dual: _Dual, previous: Array, size: int, random: np.random.Generator) -> Array:
+    """The last set's free rows, which stops them zigzagging, and violators from both sides.
+
+    Apart from the two worst, the violators are drawn at random. The worst alone are all outliers, which
+    throw w about and take several times as many rounds.
+    """
     kept = previous[dual.free[previous]]
     if len(kept) > size // 2:
-        kept = np.random.default_rng(len(kept)).choice(kept, size // 2, replace=False)
-    up, down = dual.sides()
-    half = (size - len(kept)) // 2
-    worst = np.argpartition(-up, half)[:half], np.argpartition(down, half)[:half]
-    return np.unique(np.concatenate([kept, *worst]))
+        kept = random.choice(kept, size // 2, replace=False)
+    (up, down), b = dual.sides(), dual.b
+    half, luck = (size - len(kept)) // 2 - 1, random.random(len(up))
+    luck[kept] = 0
+    chosen = []
+    for excess in (up - b, b - down):
+        chosen += [np.argpartition(-np.where(excess > 0, luck, excess), half)[:half], [np.argmax(excess)]]
+    return np.unique(np.concatenate([kept, *chosen]))

@@ -24,7 +24,8 @@ def solve(problem: HingeLoss, budget: Budget) -> Point:
     if problem.hard and problem.contradiction is not None:
         return problem.origin()
     if by_columns(space) and not _wide_and_sparse(problem):
-        return _solve_tall(problem, budget) if space.n > _FEW_ROWS else solve_directly(problem, budget)
+        return _solve_tall(problem, budget) if space.n > _FEW_ROWS else solve_directly(problem, budget)[0]
+    point = None
     if _wide_and_sparse(problem):
         from karush.solvers.native.coordinate_descent import descend
 
@@ -34,11 +35,11 @@ def solve(problem: HingeLoss, budget: Budget) -> Point:
         if by_columns(space):
             return _solve_tall(problem, budget)
     if space.n <= min(_FEW_KERNEL_ROWS, budget.gram_rows):
-        return _in_span(problem, budget) or solve_directly(problem, budget)
+        return _in_span(problem, budget) or solve_directly(problem, budget)[0]
 
     from karush.solvers.native.decomposition import decompose
 
-    return decompose(problem, budget)
+    return decompose(problem, budget, point)
 
 
 def _wide_and_sparse(problem: HingeLoss) -> bool:
@@ -56,7 +57,7 @@ def _in_span(problem: HingeLoss, budget: Budget) -> Point | None:
     if (span := merged.problem.space.span()) is None:
         return None
     rows, basis = span
-    point = solve_directly(replace(merged.problem, space=rows), budget)
+    point = solve_directly(replace(merged.problem, space=rows), budget)[0]
     return Point(basis @ point.w, point.b, merged.shared(point.alpha))
 
 
@@ -67,11 +68,11 @@ def _solve_tall(problem: HingeLoss, budget: Budget) -> Point:
     try:
         start, margins, width = smoothed_optimum(problem, budget)
     except FloatingPointError:
-        return solve_directly(problem, budget)
+        return solve_directly(problem, budget)[0]
     if budget.expired:
         return start
     point, done = solve_near(problem, start, margins, abs(margins - 1) <= width, width / 4, budget)
-    return point if done or budget.expired else solve_directly(problem, budget)
+    return point if done or budget.expired else solve_directly(problem, budget)[0]
 
 
 def polish(problem: HingeLoss, point: Point, budget: Budget) -> Point:

@@ -4,6 +4,7 @@ A factored Hessian is kept for as long as BFGS corrections make it converge quic
 the start comes from a sample of them, and with many parameters conjugate gradients find the step.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -26,6 +27,7 @@ _FLAT = 1e-15  # below this the objective no longer shows progress
 _SAMPLE_STEP, _SAMPLE_STEPS = 8, 20
 _ROWS_PER_PARAMETER = 15
 _CG_STEPS = 500
+_JACOBI_SHARE = 0.01
 
 
 def solve(problem: SmoothLoss, budget: Budget, start: Point | None = None) -> Point:
@@ -68,7 +70,7 @@ def _minimise(
         if inverse and direct:
             step = -_corrected(inverse, history, gradient)
             decrement = -float(np.vdot(gradient, step))
-        fresh = not (inverse and direct) or not decrement < max(_patience(problem) * previous, goal * value)
+        fresh = not (inverse and direct) or _worth_a_hessian(problem, decrement, previous, goal * value)
         if fresh:
             history.clear()
             forcing = min(0.1, max((previous / value) ** 0.5, (goal * value / previous) ** 0.5, 1e-8))
@@ -122,10 +124,22 @@ def _is_noise(problem: SmoothLoss, gradient: Array, alpha: Array) -> bool:
     return bool((abs(gradient).T <= EPSILON * alpha.sum() * problem.rows.scales).all())
 
 
-def _patience(problem: SmoothLoss) -> float:
-    """How little a step may shrink the decrement before a new Hessian pays for itself."""
-    row_length = problem.rows.entries / problem.rows.n
-    return 0.02 if row_length * problem.outputs < 100 else 0.3
+def _worth_a_hessian(problem: SmoothLoss, decrement: float, previous: float, target: float) -> bool:
+    """Would the steps that are left at this rate cost more than a new Hessian and the steps after it?"""
+    if decrement <= target:
+        return False
+    if not decrement < previous / 2:
+        return True
+    # In units of one step's passes. A matrix product does about eight multiplications in the time of one.
+    width, sparse = problem.rows.entries / problem.rows.n + 1, not isinstance(problem.rows, DenseRows)
+    products = (width * problem.outputs) ** 2 / (
+        2 if sparse else 8
+    ) + problem.parameters**3 / 24 / problem.rows.n
+    price = 0.5 + products / (2 * width + 12 * problem.outputs)
+    digits = math.log10(decrement / target)
+    # From far away, a new Hessian is soon outdated too.
+    after = digits / max(-math.log10(decrement / target * _CONVERGED) * 0.8, 1.0)
+    return digits / math.log10(previous / decrement) > price + after
 
 
 def _first_guess(problem: SmoothLoss, budget: Budget) -> Array:
@@ -175,7 +189,10 @@ def _iterative(problem: SmoothLoss, alpha: Array, forcing: float, budget: Budget
     loss = problem.loss
     curvature = loss.curvature(alpha)
     diagonal = np.concatenate([problem.rows.squares.combine(curvature), curvature.sum(axis=0, keepdims=True)])
-    diagonal[:-1] += problem.penalised
+    if problem.penalised:
+        # The penalty alone sets most eigenvalues to exactly 1. Only columns far above that are scaled.
+        diagonal[:-1] = 1 + diagonal[:-1] * _JACOBI_SHARE
+        diagonal[-1] *= _JACOBI_SHARE
     diagonal[diagonal <= 0] = 1.0
 
     def times(direction: Array) -> Array:

@@ -17,10 +17,10 @@ _FIRST_POLISH = 1e-7
 _LEAST_GROWTH = 300
 
 
-def solve_directly(problem: HingeLoss, budget: Budget) -> Point:
+def solve_directly(problem: HingeLoss, budget: Budget) -> tuple[Point, bool]:
     """The interior-point method on all rows: the slowest route and the most robust."""
     everything = np.ones(problem.n, dtype=bool)
-    return solve_near(problem, problem.origin(), np.zeros(problem.n), everything, 1.0, budget)[0]
+    return solve_near(problem, problem.origin(), np.zeros(problem.n), everything, 1.0, budget)
 
 
 def solve_near(

@@ -1,0 +1,157 @@
+"""Kernel values by the tile, each tile being one matrix product and one elementwise function."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from karush.data.rows import dense
+from karush.errors import InputError
+from karush.records import Array
+
+_TILE_ROWS = 128
+
+
+class Evaluator(ABC):
+    """Tiles of one kernel, in three steps so that the first two are not repeated for each tile."""
+
+    semidefinite = False
+    definite = False
+
+    def left(self, X: Any) -> Any:
+        return X
+
+    def right(self, left: Any) -> Any:
+        return left
+
+    @abstractmethod
+    def tile(self, left: Any, right: Any) -> Array: ...
+
+    def add_products(self, left: Any, right: Any, coefficients: Array, out: Array) -> None:
+        """out += K·coefficients"""
+        for start in range(0, len(out), _TILE_ROWS):
+            rows = slice(start, start + _TILE_ROWS)
+            out[rows] += self.tile(left[rows], right) @ coefficients
+
+    def single_precision_error(self, left: Any) -> float:
+        """The error of a kernel value computed from `left` in float32, if that is possible."""
+        return math.inf
+
+    def diagonal(self, left: Any) -> Array:
+        blocks = (left[start : start + 64] for start in range(0, left.shape[0], 64))
+        return np.concatenate([self.tile(block, self.right(block)).diagonal() for block in blocks])
+
+
+class Gaussian(Evaluator):
+    """−γ‖x − z‖² = (√(2γ)x, −γ‖x‖², 1)·(√(2γ)z, 1, −γ‖z‖²)"""
+
+    semidefinite = definite = True
+
+    def __init__(self, gamma: float, centre: Array | None) -> None:
+        self.gamma, self.centre = gamma, centre
+
+    def left(self, X: Any) -> Any:
+        X = X if self.centre is None else dense(X) - self.centre
+        parts = [
+            math.sqrt(2 * self.gamma) * X,
+            -self.gamma * squared_norms(X)[:, None],
+            np.ones((X.shape[0], 1)),
+        ]
+        return sp.csr_array(sp.hstack(parts)) if sp.issparse(X) else np.hstack(parts)
+
+    def right(self, left: Any) -> Any:
+        d = left.shape[1] - 2
+        return left[:, np.r_[:d, d + 1, d]]
+
+    def tile(self, left: Any, right: Any) -> Array:
+        exponents = dense(left @ right.T)
+        return np.exp(exponents, out=exponents)
+
+    def diagonal(self, left: Any) -> Array:
+        return np.ones(left.shape[0])
+
+
+class CompiledGaussian(Gaussian):
+    def right(self, left: Any) -> Any:
+        return super().right(left) if sp.issparse(left) else np.asfortranarray(super().right(left))
+
+    def tile(self, left: Any, right: Any) -> Array:
+        from karush.data.vector_maths import exp_in_place
+
+        exponents = np.ascontiguousarray(dense(left @ right.T))
+        exp_in_place(exponents.reshape(-1))
+        return exponents
+
+    def add_products(self, left: Any, right: Any, coefficients: Array, out: Array) -> None:
+        if sp.issparse(left) or sp.issparse(right) or coefficients.ndim > 1:
+            return super().add_products(left, right, coefficients, out)
+        from karush.data.vector_maths import add_exp_products
+
+        return add_exp_products(np.ascontiguousarray(left), right.T, coefficients.astype(left.dtype), out)
+
+    def single_precision_error(self, left: Any) -> float:
+        return float(np.finfo(np.float32).eps) * (2 - 2 * float(left[:, [-2]].mean()))
+
+
+class GaussianByDifferences(Evaluator):
+    semidefinite = definite = True
+
+    def __init__(self, gamma: float) -> None:
+        self.gamma = gamma
+
+    def tile(self, left: Any, right: Any) -> Array:
+        from scipy.spatial.distance import cdist
+
+        return np.exp(-self.gamma * cdist(dense(left), dense(right), "sqeuclidean"))
+
+
+@dataclass(frozen=True)
+class OfProduct(Evaluator):
+    gamma: float
+    coef0: float
+    link: Callable[[Array], Array]
+    semidefinite: bool = False
+
+    def right(self, left: Any) -> Any:
+        return self.gamma * left
+
+    def tile(self, left: Any, right: Any) -> Array:
+        with np.errstate(over="ignore"):
+            return self.link(dense(left @ right.T) + self.coef0)
+
+
+class FunctionEvaluator(Evaluator):
+    """A user's k(X, Z) on two matrices, as in scikit-learn, or k(x, z) on two rows."""
+
+    def __init__(self, function: Callable[..., Any], X: Any) -> None:
+        self.function = function
+        # Two row counts that differ from each other and from d, so that only a true k(X, Z) fits.
+        sizes = [size for size in (2, 3, 4) if size != X.shape[1]][:2]
+        first, second = (dense(X[np.arange(size) % X.shape[0]]) for size in sizes)
+        try:
+            self.on_matrices = np.shape(function(first, second)) == tuple(sizes)
+        except (ValueError, TypeError, IndexError):
+            self.on_matrices = False
+        if not self.on_matrices:
+            try:
+                float(function(first[0], second[0]))
+            except (ValueError, TypeError, IndexError) as error:
+                raise InputError(
+                    "A kernel function must turn two matrices into the matrix of k(xᵢ, zⱼ), "
+                    f"or two rows into one number. This one did neither: {error}"
+                ) from error
+
+    def tile(self, left: Any, right: Any) -> Array:
+        X, Z = dense(left), dense(right)
+        values = self.function(X, Z) if self.on_matrices else [[self.function(x, z) for z in Z] for x in X]
+        return np.asarray(values, dtype=float)
+
+
+def squared_norms(X: Any) -> Array:
+    return np.ravel(X.multiply(X).sum(axis=1)) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)

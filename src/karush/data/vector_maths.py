@@ -1,0 +1,126 @@
+"""exp and log as plain arithmetic, which the compiler turns into vector instructions.
+
+NumPy's float64 versions are vectorised for AVX-512 only, and Numba's not at all. These agree with
+them to two units in the last place. Importing this module loads Numba.
+"""
+
+import math
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import overload
+
+from karush.data.compiled import compiled
+from karush.records import Array
+
+# Reordering would undo the rounding tricks below, so these functions may only fuse multiply and add.
+_in_order = numba.njit(fastmath={"contract"}, error_model="numpy", forceinline=True)
+
+_LOG2_E = 1 / math.log(2)
+_LN2_HIGH = float.fromhex("0x1.62e42fee00000p-1")  # short enough for k times it to be exact
+_LN2_LOW = float.fromhex("0x1.a39ef35793c76p-33")
+_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the last bits
+_E = tuple(1 / math.factorial(k) for k in range(14))
+_E32 = tuple(np.float32(c) for c in _E[:7])
+_SQRT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
+
+
+@_in_order
+def _exp64(x: float) -> float:
+    """2ᵏ·exp(r) with |r| ≤ ½ log 2, for x up to 709. Below −708 it is 0."""
+    shifted = x * _LOG2_E + _ROUNDER
+    k = shifted - _ROUNDER
+    r = x - k * _LN2_HIGH - k * _LN2_LOW
+    r2 = r * r
+    even = ((((_E[12] * r2 + _E[10]) * r2 + _E[8]) * r2 + _E[6]) * r2 + _E[4]) * r2 + _E[2]
+    odd = ((((_E[13] * r2 + _E[11]) * r2 + _E[9]) * r2 + _E[7]) * r2 + _E[5]) * r2 + _E[3]
+    power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
+    return 0.0 if x < -708.0 else (1.0 + (r + r2 * (even + r * odd))) * power
+
+
+@_in_order
+def _exp32(x: Any) -> Any:
+    """The same in float32, for x ≤ 0 or just above. It stops at e⁻⁶⁰, clear of slow subnormal numbers."""
+    x = max(x, np.float32(-60))
+    shifted = x * np.float32(_LOG2_E) + np.float32(1.5 * 2.0**23)
+    r = x - (shifted - np.float32(1.5 * 2.0**23)) * np.float32(math.log(2))
+    series = (
+        ((((_E32[6] * r + _E32[5]) * r + _E32[4]) * r + _E32[3]) * r + _E32[2]) * r + _E32[1]
+    ) * r + _E32[0]
+    return series * np.int32((np.float32(shifted).view(np.int32) + np.int32(127)) << np.int32(23)).view(
+        np.float32
+    )
+
+
+@_in_order
+def _log64(x: float) -> float:
+    """k·log 2 + 2·atanh((m − 1)/(m + 1)) with m in [√½, √2), for a positive normal x."""
+    bits = np.float64(x).view(np.int64)
+    exponent = np.int64(np.uint64(bits - _SQRT_HALF + (1023 << 52)) >> np.uint64(52)) - 1023
+    f = np.int64(bits - (exponent << 52)).view(np.float64) - 1.0
+    k = np.int64(exponent + _ROUNDER_BITS).view(np.float64) - _ROUNDER
+    s = f / (2.0 + f)
+    z = s * s
+    z2 = z * z
+    even = (((2 / 19 * z2 + 2 / 15) * z2 + 2 / 11) * z2 + 2 / 7) * z2 + 2 / 3
+    odd = (((2 / 21 * z2 + 2 / 17) * z2 + 2 / 13) * z2 + 2 / 9) * z2 + 2 / 5
+    return k * _LN2_HIGH + (f - s * (f - z * (even + z * odd)) + k * _LN2_LOW)
+
+
+@_in_order
+def _log1p64(x: float) -> float:
+    u = 1.0 + x
+    return _log64(u) + (x - (u - 1.0)) / u  # the second term is what rounding took from 1 + x
+
+
+def _exp(x: Any) -> Any:
+    """`_exp32` or `_exp64`, chosen at compile time."""
+
+
+@overload(_exp, jit_options={"forceinline": True})
+def _exp_by_type(x: Any) -> Any:
+    chosen = _exp32 if x == numba.float32 else _exp64
+
+    def implementation(x: Any) -> Any:
+        return chosen(x)
+
+    return implementation
+
+
+@compiled
+def exp_in_place(values: Array) -> None:
+    for i in range(len(values)):
+        values[i] = _exp(values[i])
+
+
+@compiled
+def log_sum(weights: Array, values: Array) -> float:
+    """Σ weightᵢ·log(valueᵢ)"""
+    total = 0.0
+    for i in range(len(values)):
+        total += weights[i] * _log64(values[i])
+    return total
+
+
+@compiled
+def log1p_sum(weights: Array, values: Array) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += weights[i] * _log1p64(values[i])
+    return total
+
+
+@compiled
+def add_exp_products(left: Array, right: Array, coefficients: Array, out: Array) -> None:
+    """out += exp(left · right) · coefficients, a few rows at a time so that they stay in the cache."""
+    tile = np.empty((64, right.shape[1]), dtype=left.dtype)
+    for start in range(0, len(left), len(tile)):
+        block = left[start : start + len(tile)]
+        np.dot(block, right, tile[: len(block)])
+        for i in range(len(block)):
+            line, total = tile[i], left.dtype.type(0)
+            for j in range(len(line)):
+                total += _exp(line[j]) * coefficients[j]
+            out[start + i] += total
