@@ -1,0 +1,71 @@
+"""The adapter reports what a solver did, and keeps the solver's noise and crashes from the user."""
+
+import os
+import time
+
+import cvxpy as cp
+import pytest
+from peers import roughly
+from samples import QP_SOLVERS
+
+import karush
+from karush.budget import Budget
+from karush.solvers.cvxpy_adapter import installed_solvers, run
+
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="solvers are isolated by fork")
+
+
+@pytest.fixture
+def program():
+    x = cp.Variable(name="x")
+    return karush.Program(cp.Minimize(x**2), {"floor": x >= 1})
+
+
+def test_every_installed_solver_is_offered():
+    assert sorted(installed_solvers()) == sorted(name.lower() for name in cp.installed_solvers())
+
+
+@pytest.mark.parametrize("solver", QP_SOLVERS)
+def test_each_solver_takes_the_one_set_of_options(program, solver):
+    outcome = run(program, solver, 1e-9, Budget().within(300))
+    assert (outcome.claimed, outcome.numbers.objective) == ("optimal", roughly(1))
+
+
+@pytest.mark.parametrize("solver", QP_SOLVERS)
+def test_an_infeasible_problem_gives_no_numbers(solver):
+    x = cp.Variable(name="x")
+    outcome = run(karush.Program(cp.Minimize(x**2), {"a": x >= 1, "b": x <= 0}), solver, 1e-9, Budget())
+    assert (outcome.claimed, outcome.numbers) == ("infeasible", None)
+
+
+def test_an_exception_in_a_solver_becomes_an_outcome(program, monkeypatch):
+    monkeypatch.setattr(cp.Problem, "solve", lambda *_, **__: 1 / 0)
+    outcome = run(program, "clarabel", 1e-9, Budget())
+    assert (outcome.claimed, outcome.message) == ("error", "ZeroDivisionError: division by zero")
+
+
+@needs_fork
+def test_a_solver_that_prints_and_crashes_costs_one_attempt(program, monkeypatch, capfd):
+    parent = os.getpid()
+
+    def crash(*_, **__):
+        assert os.getpid() != parent
+        os.write(1, b"noise")
+        os.write(2, b"noise")
+        os._exit(1)
+
+    monkeypatch.setattr(cp.Problem, "solve", crash)
+    outcome = run(program, "clarabel", 1e-9, Budget())
+    assert (outcome.claimed, outcome.message) == ("error", "the solver crashed")
+    assert capfd.readouterr() == ("", "")
+
+
+@needs_fork
+def test_a_solver_that_ignores_its_time_limit_is_stopped(program, monkeypatch):
+    monkeypatch.setattr(cp.Problem, "solve", lambda *_, **__: time.sleep(120))
+    assert run(program, "clarabel", 1e-9, Budget().within(0.05)).claimed == "timeout"
+
+
+def test_a_system_with_no_fork_solves_in_this_process(program, monkeypatch):
+    monkeypatch.delattr(os, "fork", raising=False)
+    assert run(program, "clarabel", 1e-9, Budget()).numbers.multipliers["floor"] == roughly(2)
