@@ -182,6 +182,22 @@ class TestNoFiniteOptimum:
         assert_logistic_optimum(rest, IRIS[50:], 2 * SPECIES[50:] - 3)
         assert solution.objective == exactly(rest.objective)
 
+    @pytest.mark.parametrize(
+        ("X", "y"),
+        [
+            ([[0, 1], [0, 0], [2, -1], [0, -2], [2, 0], [-1, -1], [2, 2]], [0, 1, 2, 1, 0, 0, 1]),
+            (
+                [[0, 1], [2, -1], [1, -2], [-2, 2], [1, -2], [-2, 0], [-2, 2], [-2, 2]],
+                [0, 1, 2, 1, 2, 0, 1, 1],
+            ),
+        ],
+    )
+    def test_softmax_separation_does_not_depend_on_the_reference_class(self, X, y):
+        models = [karush.LogisticRegression(X, y, reference=reference) for reference in (None, 0, 1, 2)]
+        solutions = [karush.solve(model, solver="native") for model in models]
+        assert [solution.status for solution in solutions] == ["no-finite-optimum"] * 4
+        assert [solution.objective for solution in solutions] == exactly([solutions[-1].objective] * 4)
+
     def test_softmax_separates_three_points_completely(self):
         X = np.array([[0.0], [1], [2]])
         solution = karush.solve(karush.LogisticRegression(X, ["a", "b", "c"]))
