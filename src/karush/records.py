@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -112,6 +113,7 @@ class Overlap:
     remedy: str
 
     status = Status.NOT_SEPARABLE
+    infimum = math.inf  # over no feasible point
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,8 @@ import numpy as np
 from karush.errors import InputError
 from karush.records import Array
 
+MOST_DEGREE = 100
+
 
 def finite(name: str, value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
@@ -22,9 +24,9 @@ def positive(name: str, value: Any) -> float:
     return float(value)
 
 
-def count(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+def degree(value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= MOST_DEGREE:
+        raise InputError(f"degree must be a whole number from 1 to {MOST_DEGREE}, not {value!r}.")
     return int(value)
 
 

@@ -182,6 +182,9 @@ def _row_weights(weights: Any, classes: tuple[Any, ...], codes: Array, positions
     if (weights < 0).any():
         row = int(np.argmax(weights < 0))
         raise InputError(f"Row {positions[row]} has the weight {weights[row]:g}. Weights cannot be negative.")
+    if (extreme := (weights > 0) & ((weights < 1e-30) | (weights > 1e30))).any():
+        row = int(np.argmax(extreme))
+        raise InputError(f"Row {positions[row]} has the weight {weights[row]:g}. Use 0, or 1e-30 to 1e30.")
     if not weights.any():
         raise InputError("Every row has weight 0.")
     return weights

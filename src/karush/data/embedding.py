@@ -45,7 +45,7 @@ class Embedding:
 
         X = _within_range(self.features(data.X), self.features) if self.features else data.X
         if self.kernel is not None and sp.issparse(X) and X.shape[0] * X.shape[1] <= SMALL:
-            X = X.toarray()
+            X = dense(X)
         if self.kernel == "precomputed":
             if self.features or data.n != data.d:
                 raise InputError(
@@ -125,7 +125,7 @@ class Embedding:
         """A user's new rows, ready for `scores_at`."""
         X = self.data.encoder.transform(X)
         for step in (self.features, self._kernel_features):
-            X = step(X) if step else X
+            X = _within_range(step(X), self.features or self.kernel) if step else X
         return X
 
     def scores_at(self, w: Array, X: Any) -> Array:
@@ -170,10 +170,12 @@ class Embedding:
             raise InputError(f"The {self._kernel_name} is not symmetric, so not positive semidefinite.")
         if allowed and scipy.linalg.lapack.dpotrf(K + allowed * np.eye(len(K)))[1]:
             least = scipy.linalg.eigvalsh(K, subset_by_index=(0, 0))[0]
+            remedy = "Use an RBF kernel, or a polynomial one with coef0 ≥ 0."
+            if least > -1e-5 * len(K) * abs(K).max() and not isinstance(self.kernel, Kernel):
+                remedy = "If its values were rounded or computed in float32, give them in full float64."
             raise InputError(
                 f"The {self._kernel_name} is not positive semidefinite on this data: its Gram matrix has "
-                f"the eigenvalue {least:.3g}, so the dual is not a convex problem. "
-                "Use an RBF kernel, or a polynomial one with coef0 ≥ 0."
+                f"the eigenvalue {least:.3g}, so the dual is not a convex problem. {remedy}"
             )
 
 

@@ -125,6 +125,8 @@ def _as_matrix(X: Any, one_row: int | None = None) -> Any:
     """A CSR or C-ordered matrix. A flat X is one column, or one row if `one_row` is its length."""
     if hasattr(X, "dtype") and np.iscomplexobj(X):
         raise InputError("X holds complex numbers. The models take real ones.")
+    if np.ma.is_masked(X):
+        X = np.ma.filled(X.astype(float), np.nan)
     if sp.issparse(X) and X.ndim == 2:
         matrix = sp.csr_array(X, dtype=float)
         if not (X if X.format == "csr" else matrix).has_canonical_format:

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import Any, Literal, Self
 
@@ -24,7 +25,6 @@ from karush.data.evaluators import (
 )
 from karush.data.maps import monomials
 from karush.data.rows import dense
-from karush.errors import InputError
 from karush.records import Array
 
 Gamma = float | Literal["scale"]
@@ -42,7 +42,7 @@ class Kernel(ABC):
     gamma: Gamma
 
     def __post_init__(self) -> None:
-        if self.gamma != "scale":
+        if not (isinstance(self.gamma, str) and self.gamma == "scale"):
             arguments.positive('gamma (a number, or "scale")', self.gamma)
 
     def __call__(self, X: Any, Z: Any) -> Array:
@@ -100,21 +100,16 @@ class Polynomial(Kernel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        arguments.count("degree", self.degree)
+        arguments.degree(self.degree)
         arguments.finite("coef0", self.coef0)
 
     def _evaluator(self, X: Any) -> Evaluator:
-        def power(products: Array) -> Array:
-            return products**self.degree
-
-        return OfProduct(float(self.gamma), self.coef0, power, semidefinite=self.coef0 >= 0)
+        return OfProduct(float(self.gamma), self.coef0, partial(_power, self.degree), self.coef0 >= 0)
 
     def _features(self, d: int) -> Callable[[Any], Array] | None:
         """By the multinomial theorem, the weighted monomials of (√γ x, √coef0)."""
         width = d + (self.coef0 > 0)
         if self.coef0 < 0 or math.comb(width + self.degree - 1, width - 1) > MOST_EXPLICIT_FEATURES:
-            return None
-        if self.degree > MOST_EXPLICIT_FEATURES:
             return None
         terms = list(combinations_with_replacement(range(width), self.degree))
         arrangements = [
@@ -124,12 +119,7 @@ class Polynomial(Kernel):
         factors = np.append(np.full(d, float(self.gamma)), self.coef0)
         with np.errstate(over="ignore"):
             weights = np.sqrt(arrangements * monomials(factors[None, :], terms)[0])
-
-        def features(X: Any) -> Array:
-            with np.errstate(over="ignore", invalid="ignore"):
-                return monomials(np.column_stack([dense(X), np.ones(X.shape[0])]), terms) * weights
-
-        return features
+        return partial(_weighted_monomials, terms, weights)
 
     def __str__(self) -> str:
         return f"polynomial kernel (degree {self.degree}, {self._gamma_text}, coef0 = {self.coef0:g})"
@@ -151,3 +141,15 @@ class Sigmoid(Kernel):
 
     def __str__(self) -> str:
         return f"sigmoid kernel ({self._gamma_text}, coef0 = {self.coef0:g})"
+
+
+def _power(degree: int, values: Array) -> Array:
+    result = values.copy()
+    for _ in range(degree - 1):  # many times faster than `**`, which calls pow
+        result *= values
+    return result
+
+
+def _weighted_monomials(terms: list[tuple[int, ...]], weights: Array, X: Any) -> Array:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return monomials(np.column_stack([dense(X), np.ones(X.shape[0])]), terms) * weights

@@ -75,7 +75,7 @@ class PolynomialMap(FeatureMap):
     cross_terms: bool = True
 
     def __post_init__(self) -> None:
-        arguments.count("degree", self.degree)
+        arguments.degree(self.degree)
 
     def _width(self, d: int) -> int:
         return math.comb(d + self.degree, d) - 1 if self.cross_terms else d * self.degree

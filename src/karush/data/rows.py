@@ -130,10 +130,7 @@ class DenseRows(Rows):
 
 class SparseRows(Rows):
     def __init__(self, X: Any, sizes: Array) -> None:
-        from karush.data import compiled
-
         super().__init__(X, sizes)
-        self._loops = compiled
         self.starts, self.columns = _unsigned(X.indptr), _unsigned(X.indices)
 
     def _part(self, part: slice) -> tuple[Array, Array, Array]:
@@ -143,21 +140,21 @@ class SparseRows(Rows):
         if w.ndim > 1:
             return self.X @ w
         out, w = np.empty(self.n), np.ascontiguousarray(w)
-        products = self._loops.row_products
+        products = _loops().row_products
         over_blocks(lambda part: products(*self._part(part), w, out[part]), self.n, work=self.X.nnz)
         return out
 
     def combine(self, beta: Array) -> Array:
         if beta.ndim > 1:
             return self.X.T @ beta
-        total, beta = self._loops.row_sum, np.ascontiguousarray(beta)
+        total, beta = _loops().row_sum, np.ascontiguousarray(beta)
         parts = over_blocks(
             lambda part: total(*self._part(part), beta[part], self.d), self.n, work=self.X.nnz
         )
         return sum(parts[1:], parts[0])
 
     def moments(self, h: Array) -> Array:
-        lower, h = self._loops.lower_moments, np.ascontiguousarray(h)
+        lower, h = _loops().lower_moments, np.ascontiguousarray(h)
         work = np.count_nonzero(h) * (self.X.nnz / max(self.n, 1)) ** 2 / 2
         parts = over_blocks(lambda part: lower(*self._part(part), h[part], self.d), self.n, work=work)
         half = sum(parts[1:], parts[0])
@@ -179,6 +176,12 @@ def dense(X: Any) -> Array:
     return X.toarray() if sp.issparse(X) else X
 
 
+def _loops() -> Any:
+    from karush.data import compiled
+
+    return compiled
+
+
 def _unsigned(indices: Array) -> Array:
     return indices.view(f"u{indices.itemsize}")
 
@@ -187,9 +190,7 @@ def column_ranges(X: Any) -> tuple[Array, Array]:
     """The least and the greatest value of each column."""
     n, d = X.shape
     if sp.issparse(X):
-        from karush.data import compiled
-
-        return compiled.column_ranges(_unsigned(X.indices), X.data, n, d)
+        return _loops().column_ranges(_unsigned(X.indices), X.data, n, d)
     # NumPy reduces along short rows slowly, so several rows are folded into one first.
     fold = max(1, min(n, 1024 // max(d, 1)))
     folded, rest = X[: n - n % fold].reshape(n // fold, fold * d), X[n - n % fold :]

@@ -4,23 +4,35 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from karush.data.arguments import positive
+from karush.data.arguments import numbers, positive
 from karush.data.dataset import Dataset
 from karush.data.embedding import Embedding
 from karush.errors import InputError, NoAnswerError
 from karush.program.named import Program
-from karush.records import Array, Condition, Evidence, Findings, FormValues, Point, Uniqueness, Witness
+from karush.records import (
+    Array,
+    Condition,
+    Evidence,
+    Findings,
+    FormValues,
+    Overlap,
+    Point,
+    Uniqueness,
+    Witness,
+)
 from karush.structures import Structure, Tools
 
 MOST_GRAM_ROWS = 3000
 """A form holds the whole Gram matrix, and CVXPY several copies of it."""
 
+_PARAMETERS = ("C", "intercept", "reference")
 _C_RANGE = 1e-30, 1e30
 
 Numbers = tuple[dict[str, Any], dict[str, Any]]
@@ -88,6 +100,11 @@ class Model(ABC):
         self.data, self.intercept = data, bool(intercept)
         self.embedding = Embedding(data, features, kernel, centre=self.intercept)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _PARAMETERS and name in vars(self):
+            raise AttributeError(f"A model is one problem instance, so {name} is fixed. Build a new model.")
+        super().__setattr__(name, value)
+
     # The problem
 
     @property
@@ -101,7 +118,8 @@ class Model(ABC):
     @property
     def title(self) -> str:
         origin = [] if self.intercept else ["no intercept"]
-        return ", ".join([self.name, *self.settings(), *self.embedding.description, *origin])
+        weighted = ["weighted rows"] if (self.data.weights != 1).any() else []
+        return ", ".join([self.name, *self.settings(), *weighted, *self.embedding.description, *origin])
 
     def settings(self) -> list[str]:
         return []
@@ -159,7 +177,7 @@ class Model(ABC):
         """The form's values and multipliers, with those in `per_row` following the input's rows."""
         return tuple(
             {
-                name: self.data.spread(value) if name in self.per_row else value
+                name: self.data.spread(value).copy() if name in self.per_row else copy(value)
                 for name, value in named.items()
             }
             for named in self.form_table()[form].express(evidence)
@@ -213,7 +231,9 @@ class Model(ABC):
         return self.embedding.space.squared_norm(one.point.w - other.point.w) ** 0.5
 
     def alpha_ranges(self, evidence: Evidence, tools: Tools) -> Array:
-        return np.column_stack([self.findings(evidence, optimal=True).alpha] * 2)  # type: ignore[arg-type]
+        """Where α is unique, each range is a point."""
+        alpha = np.asarray(self.findings(evidence, optimal=True).alpha)
+        return np.column_stack([alpha, alpha])
 
     def in_users_terms(self, evidence: Evidence) -> Evidence:
         """From positions in the structure to the input's row numbers and column names."""
@@ -231,6 +251,15 @@ class Model(ABC):
 
     # A user's own answer
 
+    def given_alpha(self, alpha: Any) -> Array:
+        """A user's α, one for each input row, on the active rows."""
+        alpha = numbers("alpha", alpha, self.data.listed_rows.shape)
+        active = self.data.gather(alpha)
+        if (idle := self.data.spread(active) != alpha).any():
+            row = self.data.listed_rows[np.argmax(idle)]
+            raise InputError(f"Row {row} was dropped or has weight 0, so its alpha must be 0.")
+        return active
+
     @abstractmethod
     def completed(self, w: Any, b: Any, alpha: Any, optimum: Point | None) -> Point:
         """The point from the parts that a user gave, the others derived."""
@@ -238,6 +267,10 @@ class Model(ABC):
     @abstractmethod
     def appraise(self, point: Point, *, dual: bool) -> tuple[float, float | None]:
         """The primal (or dual) objective at `point` as it stands, and its geometric margin."""
+
+    def row_remark(self, point: Point, row: int) -> str | None:
+        """The numbers of a row at which a condition fails."""
+        return None
 
     def remarks(self, point: Point, optimum: Point) -> list[str]:
         """Common slips that would explain the difference."""
@@ -251,15 +284,23 @@ class Model(ABC):
     def combined_findings(self, parts: Sequence[Findings]) -> Findings:
         return Findings()
 
+    def lifted(self, witness: Witness, pair: Model) -> Witness:
+        """The witness of one of `pairs`, on the rows of the whole."""
+        if not isinstance(witness, Overlap):
+            return witness
+        weights = np.bincount(pair.data.listed_rows, witness.weights, len(self.data.listed_rows))
+        return replace(witness, weights=weights)
+
     def row_columns(self) -> dict[str, Array]:
         return {"row": self.data.numbers, "label": self.data.labels(self.data.codes)}
 
     def witness_columns(self, witness: Witness) -> dict[str, Array]:
         named = np.isin(self.data.numbers, witness.rows)
-        weights = getattr(witness, "weights", None)
-        if weights is None:
+        if not isinstance(witness, Overlap):
             return self.row_columns() | {"role": np.where(named, "separated", "overlapping")}
-        weights = weights if len(weights) == self.data.n else weights[self.data.numbers]
+        weights = (
+            witness.weights if len(witness.weights) == self.data.n else witness.weights[self.data.numbers]
+        )
         return self.row_columns() | {"weight": weights, "role": np.where(named, "conflicting", "")}
 
     def decision_function(self, fits: Sequence[Evidence], X: Any) -> Array:

@@ -15,7 +15,7 @@ _CHEAP_CORRECTION = 1e9
 def worst_row(name: str, formula: str, residuals: Array) -> Condition:
     """The largest residual and its row. A row may have several."""
     position = int(np.argmax(residuals))
-    residual = max(float(residuals.flat[position]), 0.0)
+    residual = max(float(residuals.flat[position]), 0.0) + 0.0
     return Condition(
         name, formula, residual, position // (residuals.size // len(residuals)) if residual else None
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +23,17 @@ from karush.structures import SmoothLoss, Tools
 from karush.structures.losses import Logistic, Loss, Softmax
 
 _IN_ROW_SPACE = 1e-9  # a unit vector whose projection on the rows' span misses less than this lies in it
+
+
+@dataclass(frozen=True, eq=False)
+class _Unbalanced(Point):
+    """A user's W whose lines do not sum to zero. Their `common` part moves no probability, but is penalised."""
+
+    common: Array
+
+
+def _common(point: Point) -> Array | None:
+    return point.common if isinstance(point, _Unbalanced) else None
 
 
 class Likelihood(Model):
@@ -79,14 +91,14 @@ class Likelihood(Model):
     # Verdicts
 
     def certify(self, point: Point) -> Evidence:
-        return self.in_users_terms(logistic_certificate.certify(self.structure, point))
+        return self.in_users_terms(logistic_certificate.certify(self.structure, point, _common(point)))
 
     def diagnose(self, point: Point | None, tol: float, tools: Tools) -> Separation | None:
         if self.C is not None or (escape := find_escape(self.structure, point, tol, tools)) is None:
             return None
         left = (self.loss.rivals & ~escape.beaten).reshape(len(self.costs), -1).any(axis=1)
         w, b = escape.direction[:-1], escape.direction[-1]
-        used = w.reshape(len(w), -1).any(axis=1)
+        used = np.ravel(w.reshape(len(w), -1).any(axis=1))
         columns = tuple(name for name, flag in zip(self.feature_names or (), used, strict=True) if flag)
         return Separation(
             kind="quasi-complete" if left.any() else "complete",
@@ -146,7 +158,7 @@ class Likelihood(Model):
             return self._completed_softmax(self.loss, w, b, alpha)
         rows = self.structure.rows
         if alpha is not None:
-            alpha = self.data.gather(numbers("alpha", alpha, self.data.listed_rows.shape))
+            alpha = self.given_alpha(alpha)
         if w is not None:
             if b is None and self.intercept and alpha is None:
                 raise InputError("The model has an intercept, so give b as well as w.")
@@ -171,17 +183,16 @@ class Likelihood(Model):
             raise InputError(
                 "For softmax regression give w and b, with one line for each class, and no alpha."
             )
-        W = numbers("w", np.ravel(w), (M * self.structure.rows.d,)).reshape(M, -1)
+        W = numbers("w", numbers("w", w).ravel(), (M * self.structure.rows.d,)).reshape(M, -1)
         b = np.zeros(M) if b is None else numbers("b", b, (M,))
         if self.reference is not None:
             line = self.classes.index(self.reference)
             if W[line].any() or b[line]:
                 raise InputError(f"w and b must be zero for the reference class {self.reference!r}.")
-        elif self.C is not None and abs(W.sum(axis=0)).max() > 1e-6 * abs(W).max():
-            raise InputError(
-                "With a penalty the lines of an optimal w sum to zero. Subtract their mean first."
-            )
-        return self.implied(W.T @ loss.basis, b @ loss.basis)
+        point = self.implied(W.T @ loss.basis, b @ loss.basis)
+        if self.reference is not None or self.C is None:
+            return point
+        return _Unbalanced(point.w, point.b, point.alpha, common=W.mean(axis=0) * np.sqrt(M))
 
     def appraise(self, point: Point, *, dual: bool) -> tuple[float, float | None]:
         problem, theta = self.structure, self.structure.theta(point)
@@ -189,7 +200,7 @@ class Likelihood(Model):
         margin = float((self.y * scores).min()) / norm if norm and scores.ndim == 1 else None
         if dual:
             return self.loss.entropy(np.clip(point.alpha, 0, self.costs)) - problem.penalty(theta), margin
-        return self.loss.at(scores)[0] + problem.penalty(theta), margin
+        return self.certify(point).certificate.primal_objective, margin
 
     # Results
 
@@ -201,7 +212,7 @@ class Likelihood(Model):
         true = np.arange(data.n), data.codes
         probability, own = softmax(scores, axis=1)[true], scores[true]
         scores[true] = -np.inf
-        margins, alpha = own - scores.max(axis=1), data.on_read(self.loss.missed(point.alpha))
+        margins, alpha = own - scores.max(axis=1), data.on_read(self.loss.missed(point.alpha).copy())
         roles = np.array(["misclassified", "correct", "ignored"], dtype=object)
         role = roles[np.where(data.weights == 0, 2, margins > 0)]
         b = self._by_class(self.intercept_of(point))

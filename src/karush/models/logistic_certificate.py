@@ -20,7 +20,8 @@ from karush.tolerances import EPSILON, NOISE, RANK, TIE
 _DETERMINED = 1e-10  # a pivot of the Hessian at θ = 0 below this share is a direction that moves no margin
 
 
-def certify(problem: SmoothLoss, point: Point) -> Evidence:
+def certify(problem: SmoothLoss, point: Point, common: Array | None = None) -> Evidence:
+    """`common` is one more column of w, which is penalised but enters no score."""
     rows, loss, alpha = problem.rows, problem.loss, point.alpha
     scores = rows.scores(point.w)
     value, implied = loss.at(scores + point.b)
@@ -28,12 +29,12 @@ def certify(problem: SmoothLoss, point: Point) -> Evidence:
     pull, mass = problem.pull(alpha), float(abs(alpha).sum())
     size = 1 + rows.score_size(point.w) + float(np.abs(point.b).max())
 
-    mismatch = abs(alpha - implied) / (implied.max() or 1.0) / size
+    mismatch = abs(alpha - implied) / (implied.max() or 1.0)
     out_of_bounds = (
         np.maximum(loss.missed(np.maximum(-alpha, 0)), loss.missed(alpha) - loss.costs) / loss.costs
     )
     imbalance = float(abs(pull[-1]).max()) / (mass or 1.0)
-    if problem.penalised and max(mismatch.max(), imbalance) <= NOISE and out_of_bounds.max() <= 0:
+    if problem.penalised and max(mismatch.max() / size, imbalance) <= NOISE and out_of_bounds.max() <= 0:
         dual = _dual_objective(problem, point.w, alpha, pull)
     elif (feasible := _feasible_alpha(problem, implied)) is not None:
         dual = _dual_objective(problem, point.w, feasible, problem.pull(feasible))
@@ -42,16 +43,22 @@ def certify(problem: SmoothLoss, point: Point) -> Evidence:
     dual = max(dual, 0.0)  # α = 0 is always feasible
 
     w = point.w if problem.penalised else 0.0
+    difference = w - pull[:-1]
+    if common is not None:
+        primal += float(common @ common) / 2
+        w, difference = np.column_stack([w, common]), np.column_stack([difference, common])
     formula = "w = Σαᵢyᵢxᵢ" if problem.penalised else "Σαᵢyᵢxᵢ = 0"
     certificate = Certificate(
         primal,
         dual,
         (
             conditions.gap(primal, dual, loss.missed(mismatch)),
-            conditions.stationarity(formula, rows, w - pull[:-1], w, mass),
+            conditions.stationarity(formula, rows, difference, w, mass),
             Condition("primal_feasibility", "no constraints", 0.0),
             conditions.dual_feasibility("0 ≤ αᵢ ≤ Cᵢ", out_of_bounds, imbalance),
-            conditions.worst_row("complementary_slackness", "αᵢ = Cᵢ·P(wrong class | xᵢ)", mismatch),
+            conditions.worst_row(
+                "complementary_slackness", "αᵢ = Cᵢ·P(wrong class | xᵢ)", mismatch - NOISE * size
+            ),
             conditions.rounding(size, mass, primal),
         ),
     )

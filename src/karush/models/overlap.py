@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import scipy.linalg
 import scipy.sparse as sp
 
 from karush.data.kernel_rows import GramRows, InnerProducts
@@ -13,6 +14,7 @@ from karush.structures import HingeLoss, LinearProgram, Tools
 from karush.tolerances import NOISE, WITNESS
 
 _MOST_EQUATIONS = 2000
+_CLEAR_OF_NOISE = 1e-6
 
 
 def find_overlap(problem: HingeLoss, failed: Point | None, tools: Tools) -> tuple[Array, float] | None:
@@ -65,4 +67,9 @@ def _residual(problem: HingeLoss, rows: Array, beta: Array) -> tuple[float, floa
     if isinstance(space, Rows):
         sizes = column_sizes(space.X)
         return float((abs(space.combine(beta)) / np.where(sizes > 0, sizes, 1.0)).max()), WITNESS
-    return space.squared_norm(beta) / (space.diagonal().max() or 1.0), NOISE
+    # A Gram matrix shows squared distances, so rounding hides any below 1e-7 of the rows' length. That
+    # is told from a true dependence by the next eigenvalue: a fading spectrum has that one small too.
+    K = space.gram()
+    K = K / (K.diagonal().max() or 1.0)
+    clear = len(rows) <= 2 or scipy.linalg.eigvalsh(K + problem.intercept)[1] > _CLEAR_OF_NOISE
+    return abs(float(beta @ K @ beta)), NOISE if clear else -1.0

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from karush.data.dataset import Dataset
 from karush.errors import InputError
@@ -59,12 +60,12 @@ class SoftMarginSVM(SVM):
         import cvxpy as cp
 
         w, b = self.variables()
-        return Program(
-            cp.Minimize(cp.sum_squares(w) / 2 + self.costs @ cp.pos(1 - cp.multiply(self.y, self.X @ w + b)))
-        )
+        # Not cp.multiply(y, Xw + b): for HiGHS, CVXPY 1.9 infers bounds on that product, and wrong ones.
+        margins = (sp.diags_array(self.y) @ self.X) @ w + self.y * b
+        return Program(cp.Minimize(cp.sum_squares(w) / 2 + self.costs @ cp.pos(1 - margins)))
 
     def dual(self) -> Program:
-        """max Σαᵢ − ½‖Σαᵢyᵢxᵢ‖²  s.t.  Σαᵢyᵢ = 0,  0 ≤ αᵢ ≤ Cᵢ. The first and last multipliers are b and ξ."""
+        """max Σαᵢ − ½‖Σαᵢyᵢxᵢ‖²  s.t.  Σαᵢyᵢ = 0,  0 ≤ αᵢ ≤ Cᵢ. The multipliers include b and ξ."""
         import cvxpy as cp
 
         alpha = cp.Variable(len(self.y), name="alpha")

@@ -129,7 +129,7 @@ class SVM(Model):
         """Without α, the optimal one stands in: it certifies every optimal (w, b), and no other."""
         problem = self.structure
         if alpha is not None:
-            alpha = self.data.gather(numbers("alpha", alpha, self.data.listed_rows.shape))
+            alpha = self.given_alpha(alpha)
         else:
             alpha = np.zeros(problem.n) if optimum is None else optimum.alpha
         if w is None:
@@ -163,18 +163,24 @@ class SVM(Model):
             return [f"This is the optimal boundary, but (w, b) is {factor:.6g} times the optimal one."]
         return []
 
+    def row_remark(self, point: Point, row: int) -> str:
+        position = int(np.searchsorted(self.data.numbers[self.data.active], row))
+        margin = self.structure.margins(point.w, point.b)[position]
+        return f"At row {row}, y·f(x) = {margin:.10g} and α = {point.alpha[position]:.10g}."
+
     # Results
 
     def findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
         data, point, problem = self.data, evidence.point, self.structure
         scores = self.embedding.read_scores(point.w, evidence.scores)
-        margins, alpha = data.signs * (scores + point.b), data.on_read(point.alpha)
+        margins, alpha = data.signs * (scores + point.b), data.on_read(point.alpha.copy())
         on = on_margin(problem, evidence, scores, data.signs)
         if optimal:
             on |= data.on_read((point.alpha > 0) & (point.alpha < self.costs))
         margins[on] = 1.0
+        margins[abs(margins) <= NOISE * problem.margin_size(point.w, point.b)] = 0.0
         slack = np.maximum(1 - margins, 0)
-        role = np.select([data.weights == 0, on, margins > 1, margins > 0], [0, 1, 2, 3], 4)
+        role = np.select([data.weights == 0, on, margins > 1, margins >= 0], [0, 1, 2, 3], 4)
         roles = np.array(["ignored", "on margin", "outside", "inside", "misclassified"], dtype=object)[role]
         ends = intercept_range(problem, evidence) if optimal else None
         offset, norm = self.embedding.offset(point.w), problem.space.squared_norm(point.w, evidence.scores)
@@ -185,8 +191,8 @@ class SVM(Model):
             alpha=data.on_listed(alpha),
             mu=None if problem.hard else data.spread(self.costs - point.alpha),
             slack=data.on_listed(slack),
-            support=data.numbers[alpha > 0],
-            on_margin=data.numbers[on],
+            support=data.numbers[alpha > 0] if optimal else None,  # an unfinished α is positive everywhere
+            on_margin=data.numbers[on] if optimal else None,
             margin=1 / math.sqrt(norm) if norm else math.inf,
             columns=self.row_columns() | {"margin": margins, "slack": slack, "alpha": alpha, "role": roles},
         )

@@ -42,12 +42,14 @@ def certify(problem: HingeLoss, point: Point) -> Evidence:
     primal, stretch = _primal_bound(problem, margins, xi, norm, size)
 
     largest = abs(alpha).max() or 1.0
+    # A margin's own scale is 1. Only what exceeds its rounding error counts against it.
+    above, below = (np.maximum(part - NOISE * size, 0) for part in (surplus, xi))
     if problem.hard:
-        shares, slackness = feasible * surplus, abs(alpha) / largest * (surplus + xi)
-        violations, out_of_bounds = xi / size, -alpha / largest
+        shares, slackness = feasible * surplus, abs(alpha) / largest * (above + below)
+        violations, out_of_bounds = below, -alpha / largest
     else:
         shares = feasible * surplus + (C - feasible) * xi
-        slackness = abs(alpha) / np.minimum(C, largest) * surplus + abs(1 - alpha / C) * xi
+        slackness = abs(alpha) / np.minimum(C, largest) * above + abs(1 - alpha / C) * below
         violations, out_of_bounds = np.zeros(1), np.maximum(-alpha / largest, alpha / C - 1)
     margin_formula, bounds_formula, slackness_formula = _HARD_FORMULAS if problem.hard else _SOFT_FORMULAS
     certificate = Certificate(
@@ -60,7 +62,7 @@ def certify(problem: HingeLoss, point: Point) -> Evidence:
             conditions.dual_feasibility(
                 bounds_formula, out_of_bounds, abs(problem.balance(alpha)) / (mass or 1)
             ),
-            conditions.worst_row("complementary_slackness", slackness_formula, slackness / size),
+            conditions.worst_row("complementary_slackness", slackness_formula, slackness),
             conditions.rounding(size, mass, primal),
         ),
     )
@@ -88,12 +90,12 @@ def _primal_bound(
     """P, and the factor on (w, b) that the reported point needs to reach it."""
     if problem.hard:
         least = margins.min()
-        return float(norm / 2 / least**2) if least > 0 else math.inf, 1.0
+        return float(norm / 2 / min(least, 1) ** 2) if least > 0 else math.inf, 1.0
     primal = norm / 2 + float(problem.costs @ xi)
     # At a large C, rounding alone leaves Cξ in the objective. Stretching (w, b) a little removes it.
     noise = NOISE * size
     doubtful = np.flatnonzero(abs(margins - 1 + _ROUNDING_REACH / 2) < _ROUNDING_REACH / 2 + noise)
-    if problem.costs[doubtful] @ (xi[doubtful] + EPSILON * size) <= TIE * primal:
+    if not problem.costs[doubtful] @ (xi[doubtful] + EPSILON * size) > TIE * primal:
         return primal, 1.0
     stretch = (1 + noise / 4) / min(margins[doubtful].min(), 1.0)
     stretched = stretch**2 * norm / 2 + float(problem.costs @ np.maximum(1 - stretch * margins, 0))

@@ -112,7 +112,7 @@ class AlphaPolytope:
         N = self._moves(np.arange(self.part.n))
         if not N.shape[1]:
             return alpha
-        mobile = N.any(axis=1)
+        mobile = np.ravel(N.any(axis=1))
         held = np.flatnonzero(mobile & ((alpha <= 0) | (alpha >= C)))
         if len(held):
             inward = np.where(alpha[held] <= 0, 1.0, -1.0)[:, None] * N[held]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -28,12 +27,12 @@ class Program:
         if not isinstance(constraints or {}, Mapping):
             raise InputError('constraints must be a dict by name, such as {"budget": x <= 1}.')
         self.objective = objective
-        self.constraints = MappingProxyType(dict(constraints or {}))
+        self.constraints = dict(constraints or {})
         for name, constraint in self.constraints.items():
             if not isinstance(constraint, cp.Constraint):
                 raise InputError(f"The constraint {name!r} is {constraint!r}, not a CVXPY constraint.")
         self.problem = cp.Problem(objective, list(self.constraints.values()))
-        self.variables = MappingProxyType({x.name(): x for x in self.problem.variables()})
+        self.variables = {x.name(): x for x in self.problem.variables()}
         if len(self.variables) < len(self.problem.variables()):
             raise InputError("Two variables have the same name. Give each its own.")
 

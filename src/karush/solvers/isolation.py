@@ -33,7 +33,7 @@ def isolated(task: Callable[[], T], budget: Budget, grace: float) -> T:
         patience, waited = budget.remaining + grace, 0.0
         while not receiver.poll(min(_HEARTBEAT, max(patience - waited, 0))):
             waited += _HEARTBEAT
-            budget.report(f"solving for {waited:.0f} s")
+            budget.report("solving")
             if waited >= patience:
                 raise TimeoutError
         return receiver.recv()

@@ -64,7 +64,8 @@ class HingeLoss:
         """The problem in `rows` alone, the other rows keeping their `alpha`."""
         fixed = alpha.copy()
         fixed[rows] = 0.0
-        fixed_w, fixed_scores = 0.0, 0.0
+        fixed_w: Any = 0.0
+        fixed_scores: Any = 0.0
         if isinstance(self.space, InnerProducts):
             fixed_scores = _at(self.fixed_scores, rows) + self.space.scores_of(rows, fixed * self.y)
         else:

@@ -1,11 +1,12 @@
 """From routes to the Solution that users hold."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from karush.budget import Budget
 from karush.models.base import Model
-from karush.records import Attempt, Certificate, Status
+from karush.records import Attempt, Certificate, Status, Witness
 from karush.solution import Solution
 from karush.solvers import native
 from karush.workflows.options import NATIVE
@@ -16,12 +17,12 @@ def solution_of(model: Model, routes: Sequence[Route], form: str, tol: float, bu
     """The first certified route's answer, or else the point with the least gap."""
     best = next((route for route in routes if route.certified), None) or min(routes, key=lambda r: r.gap)
     evidence, witness = best.evidence, best.witness
-    if not witness and not (evidence and best.gap < float("inf")):
+    if not witness and not (evidence and best.gap < math.inf):
         evidence = model.certify(model.structure.origin())
     return Solution(
         model=model,
         status=best.attempt.status,
-        objective=evidence.certificate.primal_objective if evidence else getattr(witness, "infimum", None),
+        objective=evidence.certificate.primal_objective if evidence else _infimum(witness),
         certificate=evidence.certificate if evidence else None,
         witness=witness,
         form=form,
@@ -33,6 +34,10 @@ def solution_of(model: Model, routes: Sequence[Route], form: str, tol: float, bu
         _evidence=evidence,
         _tools=native.tools(Budget()),
     )
+
+
+def _infimum(witness: Witness | None) -> float | None:
+    return witness.infimum if witness and math.isfinite(witness.infimum) else None
 
 
 def _advice(model: Model, routes: Sequence[Route], budget: Budget) -> str:
@@ -56,7 +61,7 @@ def composite_of(model: Model, pairs: Sequence[Solution]) -> Solution:
         model=model,
         objective=certificate.primal_objective if certificate else None,
         certificate=certificate,
-        witness=None,
+        witness=decisive.witness and model.lifted(decisive.witness, decisive.model),
         solver=", ".join(dict.fromkeys(pair.solver for pair in pairs)),
         attempts=summed([pair.attempts for pair in pairs]),
         pairs=tuple(pairs),

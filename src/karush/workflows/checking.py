@@ -41,9 +41,12 @@ def check(
         objective, margin = model.appraise(point, dual=w is None)
         failures = evidence.certificate.failures(tol)
         notes = model.remarks(point, best.point) if best and failures else []
-        if solution.status != Status.OPTIMAL:
-            remedy = solution.witness.remedy if solution.witness else solution.advice
-            notes.append(f"The problem itself is {solution.status}. {remedy}")
+        rows = dict.fromkeys(each.row for each in failures if each.row is not None and each.name != "gap")
+        notes += filter(None, (model.row_remark(point, row) for row in rows))
+        if solution.witness:
+            notes.append(f"No answer is optimal here ({solution.status}). {solution.witness.remedy}")
+        elif not best:
+            notes.append(f"The optimum to compare with could not be certified. {solution.advice}")
         optimum = solution.objective if solution.status != Status.UNCERTIFIED else None
         return Check(
             optimal=not failures,

@@ -81,9 +81,9 @@ def _plan(model: Model) -> tuple[list[tuple[str, str]], float, list[str]]:
         return (
             plan,
             _SECONDS_IF_LARGE,
-            [f"CVXPY routes other than Clarabel's primal and dual: too slow for {size}."],
+            [f"CVXPY routes other than Clarabel's primal and dual: impractical for {size}."],
         )
-    return [], 0.0, [f"All CVXPY routes: too slow for {size}."]
+    return [], 0.0, [f"All CVXPY routes: impractical for {size}."]
 
 
 def _cross_check(
@@ -134,10 +134,12 @@ def _conflicts(model: Model, routes: Sequence[Route]) -> Iterator[str]:
             and (difference := _difference(model, first.evidence, route.evidence))
         ):
             yield f"{_name(first)} and {_name(route)} {difference}."
-    if first.evidence:
-        for form in dict.fromkeys(route.attempt.form for route in routes if route.attempt.form):
-            answers = [route.raw for route in routes if route.attempt.form == form and route.raw]
+    for form in dict.fromkeys(route.attempt.form for route in routes if route.attempt.form):
+        answers = [route.raw for route in routes if route.attempt.form == form and route.raw]
+        if first.evidence:
             yield from form_audit.faults(model, form, first.evidence, answers)
+        elif first.witness:
+            yield from form_audit.impossible(model, form, first.witness, answers)
 
 
 def _difference(model: Model, one: Evidence, other: Evidence) -> str | None:

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from karush.models.base import Model
-from karush.program.named import evaluate, is_equality, sense
-from karush.records import Evidence, FormValues
+from karush.program.named import Program, evaluate, is_equality, sense
+from karush.records import Evidence, FormValues, Witness
 from karush.tolerances import FORM_AGREEMENT, NOISE
 
 Values = Mapping[str, Any]
 
 _STEP = 1e-4
+_FEASIBLE = 1e-6  # far below the 1 that a margin must reach
 
 
 def faults(model: Model, name: str, optimum: Evidence, answers: Sequence[FormValues]) -> Iterator[str]:
@@ -45,10 +46,11 @@ def faults(model: Model, name: str, optimum: Evidence, answers: Sequence[FormVal
     expected = optimum.certificate.primal_objective
     ends = sorted(form.to_primal(objective + sign * allowed) for sign in (-1, 1))
     if not ends[0] <= expected <= ends[1]:
-        yield f"At the certified optimum the {name} form gives {form.to_primal(objective):.10g}, not {expected:.10g}."
+        given = form.to_primal(objective)
+        yield f"At the certified optimum the {name} form gives {given:.10g}, not {expected:.10g}."
         return
     for key, g in sides.items():
-        violation = np.max(np.abs(g) if is_equality(program, key) else g)
+        violation = _violation(program, key, g)
         if violation > accuracy * (sizes[key] or 1.0):
             yield f"The certified optimum violates {key!r} in the {name} form by {violation:.3g}."
             return
@@ -66,3 +68,18 @@ def faults(model: Model, name: str, optimum: Evidence, answers: Sequence[FormVal
             reached = f": a solver reaches {form.to_primal(source.objective):.10g}" if source else ""
             yield f"The certified optimum with its multipliers is not optimal in the {name} form{reached}."
             return
+
+
+def impossible(model: Model, name: str, witness: Witness, answers: Sequence[FormValues]) -> Iterator[str]:
+    """With no optimum to test at: no feasible point of a minimisation may lie below the infimum."""
+    program, form = model.forms[name], model.form_table()[name]
+    for answer in answers if sense(program) > 0 else ():
+        objective, sides = evaluate(program, answer.values)
+        feasible = all(_violation(program, key, g) <= _FEASIBLE for key, g in sides.items())
+        if feasible and form.to_primal(objective) < witness.infimum * (1 - _FEASIBLE):
+            yield f"The {name} form can reach {objective:.10g}, which the witness rules out."
+            return
+
+
+def _violation(program: Program, name: str, g: Any) -> float:
+    return float(np.max(np.abs(g) if is_equality(program, name) else g))

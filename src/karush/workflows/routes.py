@@ -15,7 +15,7 @@ from karush.solvers import cvxpy_adapter, native
 from karush.tolerances import POLISH_REACH
 from karush.workflows.options import NATIVE
 
-_NO_WORD = ("error", "timeout", "unsupported")
+_AS_GOOD_AS_INFINITE = 1e10  # the objective that a max-min margin of about 1e-5 stands for
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ def _by_cvxpy(model: Model, solver: str, name: str, tol: float, budget: Budget, 
         return Route(attempt)
     attempt = replace(attempt, objective=_finite(form.to_primal(outcome.numbers.objective)))
     if known and known.witness:
-        return Route(attempt)
+        return Route(attempt, raw=outcome.numbers)
 
     point = form.recover(outcome.numbers)
     polished = model.certify(native.polish(model.structure, point, budget))
@@ -97,14 +97,26 @@ def _judged(model: Model, route: Route, tol: float, budget: Budget, known: Route
 
     witness = None
     if known:
-        witness = None if attempt.claimed in _NO_WORD else known.witness
+        witness = known.witness if known.witness and _bears_out(route, known.witness) else None
     elif attempt.claimed not in ("timeout", "unsupported"):
         witness = model.diagnose(evidence.point if evidence else None, tol, tools)
     if witness:
         if attempt.solver == NATIVE:
-            attempt = replace(attempt, objective=getattr(witness, "infimum", None), gap=None)
-        return Route(replace(attempt, status=witness.status, message=""), witness=witness)
+            attempt = replace(attempt, objective=_finite(witness.infimum), gap=None)
+        return Route(replace(attempt, status=witness.status, message=""), witness=witness, raw=route.raw)
     return replace(route, attempt=replace(attempt, message=attempt.message or _shortfall(route, tol)))
+
+
+def _bears_out(route: Route, witness: Witness) -> bool:
+    """Does the solver's own answer point to the verdict that another route has proved?"""
+    objective = route.attempt.objective
+    if math.isfinite(witness.infimum):
+        return objective is not None and abs(objective - witness.infimum) <= POLISH_REACH * max(
+            witness.infimum, 1
+        )
+    if route.raw is None:
+        return route.attempt.claimed.startswith(("infeasible", "unbounded"))
+    return objective is None or objective > _AS_GOOD_AS_INFINITE
 
 
 def _shortfall(route: Route, tol: float) -> str:

@@ -24,6 +24,7 @@ def solve(
     form: str | None = None,
     tol: float = DEFAULT_TOL,
     time_limit: float | None = None,
+    exact: bool = False,
     memory_limit: float = DEFAULT_MEMORY,
     progress: Progress | None = None,
 ) -> Solution:
@@ -34,6 +35,8 @@ def solve(
     form that CVXPY gets, and whose numbers the solution shows. `time_limit` is in seconds, and
     `memory_limit` bounds the kernel values held, in bytes. `progress` is called with short messages.
     """
+    if exact:
+        raise InputError("Exact arithmetic is not available. Answers are polished to float64's last digits.")
     model, tol = options.checked_model(model), options.checked_tol(tol)
     solver, form = options.checked_solver(solver), options.checked_form(model, form)
     budget = options.make_budget(time_limit, progress, memory_limit)

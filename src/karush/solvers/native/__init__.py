@@ -1,6 +1,7 @@
 """The hand-written solver. Its tools are NumPy, SciPy's linear algebra and Numba."""
 
 from contextlib import AbstractContextManager
+from functools import partial
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def polish(structure: Structure, point: Point, budget: Budget) -> Point:
 
 
 def tools(budget: Budget) -> Tools:
-    return Tools(lambda program: simplex(program, budget), lambda structure: solve(structure, budget))
+    return Tools(partial(simplex, budget=budget), partial(solve, budget=budget))
 
 
 def _quiet() -> AbstractContextManager[object]:

@@ -98,6 +98,7 @@ def decompose(problem: HingeLoss, budget: Budget, start: Point | None = None) ->
             dual.g = y - rough.scores(rough.combine(dual.beta))
             continue
         near |= dual.free | (_excess(dual, y, b) > -_NEAR - doubt)
+        near[np.argmax(_excess(dual, y, b))] = True
         rows = np.flatnonzero(near)
         if budget.expired or (not converged and len(rows) > budget.gram_rows):
             return Point(problem.weights(alpha), b, alpha)

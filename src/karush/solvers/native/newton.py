@@ -121,7 +121,7 @@ def _line_search(
 
 
 def _is_noise(problem: SmoothLoss, gradient: Array, alpha: Array) -> bool:
-    return bool((abs(gradient).T <= EPSILON * alpha.sum() * problem.rows.scales).all())
+    return bool((EPSILON * alpha.sum() * problem.rows.scales >= abs(gradient).T).all())
 
 
 def _worth_a_hessian(problem: SmoothLoss, decrement: float, previous: float, target: float) -> bool:

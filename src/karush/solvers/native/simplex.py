@@ -1,10 +1,13 @@
 """The revised simplex method for short, wide linear programs, with a dense inverse of the basis."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
 from karush.budget import Budget
 from karush.data.rows import dense
+from karush.data.space import probe
 from karush.records import Array
 from karush.structures import LinearAnswer, LinearProgram
 from karush.tolerances import NOISE
@@ -40,12 +43,13 @@ class _Basis:
     """Variables 0 to n − 1 are the program's, and the m artificial ones follow."""
 
     def __init__(self, generators: Array, b: Array) -> None:
-        self.A = sp.csr_array(generators) if sp.issparse(generators) else generators
+        self.A: Any = sp.csr_array(generators) if sp.issparse(generators) else generators
         self.b = b
         self.n, self.m = generators.shape
         self.lengths = np.maximum(np.sqrt(np.ravel((self.A * self.A).sum(axis=1))), 1e-300)
         self.basis = self.n + np.arange(self.m)
-        self.matrix, self.inverse, self.values = np.eye(self.m), np.eye(self.m), b.copy()
+        self.matrix, self.values = np.eye(self.m), b.copy()
+        self.inverse: Array = np.eye(self.m)
 
     @property
     def noise(self) -> float:
@@ -58,7 +62,7 @@ class _Basis:
     def minimise(self, costs: Array, budget: Budget, *, feasibility: bool = False) -> Array | None:
         """Pivot until no variable improves `costs`, and return the prices; `None` on giving up."""
         # Ties in the ratio test go to an infinitesimal perturbation of b, so that no basis repeats.
-        nudge = np.random.default_rng(0).uniform(1, 2, self.m)
+        nudge = probe(self.m)
         since = 0
         for count in range(200 * self.m + 1000):
             if budget.expired:

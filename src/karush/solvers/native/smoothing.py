@@ -15,7 +15,7 @@ from karush.structures import HingeLoss
 from karush.structures.cholesky import cholesky, solve
 from karush.tolerances import EPSILON
 
-_WIDTHS = (1.0, 0.25, 0.06)
+_WIDTHS: tuple[float, ...] = (1.0, 0.25, 0.06)
 _MOST_STEPS = 12
 _SETTLED = 0.05  # of h: the root-mean-square change of the margins in the zone that ends a stage
 _SAMPLE_STEP = 8
