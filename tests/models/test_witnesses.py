@@ -99,9 +99,10 @@ class TestNotSeparable:
         assert (weights[y > 0].sum(), weights[y < 0].sum()) == exactly([1, 1])
         assert K @ (weights * y) == exactly(np.zeros(5))
 
-    def test_a_shift_never_turns_separable_into_not_separable(self):
+    @pytest.mark.parametrize("seed", range(3))
+    def test_a_shift_never_turns_separable_into_not_separable(self, seed):
         # The cubics in x are the cubics in x + 10⁴. Float64 may fail to find one, but cannot refute it.
-        random = np.random.default_rng(0)
+        random = np.random.default_rng(seed)
         X, y, kernel = random.normal(size=(30, 10)), random.choice([-1, 1], 30), karush.Polynomial(3, 1, 1)
         assert karush.solve(karush.HardMarginSVM(X, y, kernel=kernel), solver="native").status == "optimal"
         shifted = karush.solve(karush.HardMarginSVM(X + 1e4, y, kernel=kernel), solver="native")
