@@ -9,7 +9,7 @@ import numpy as np
 from karush.errors import InputError
 from karush.records import Array
 
-MOST_DEGREE = 100
+MOST_DEGREE = 1000
 
 
 def finite(name: str, value: Any) -> float:
@@ -26,7 +26,7 @@ def positive(name: str, value: Any) -> float:
 
 def degree(value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= MOST_DEGREE:
-        raise InputError(f"degree must be a whole number from 1 to {MOST_DEGREE}, not {value!r}.")
+        raise InputError(f"degree must be a whole number from 1 to {MOST_DEGREE:,}, not {value!r}.")
     return int(value)
 
 

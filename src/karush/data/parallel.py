@@ -5,20 +5,22 @@ BLAS runs on one thread, and the blocks are spread over the cores instead.
 """
 
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from threading import current_thread
+from threading import local
 from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_WORKER = "karush-block"
-_WORTH_A_THREAD = 300_000  # multiplications; waking a thread costs about as much
+_state = local()
+_WORTH_A_THREAD = 1_000_000  # about nanoseconds; waking a thread can cost a good part of that
 
 
 @cache
@@ -34,7 +36,7 @@ def serial_blas() -> AbstractContextManager[Any]:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(CORES, thread_name_prefix=_WORKER)
+    return ThreadPoolExecutor(CORES, thread_name_prefix="karush")
 
 
 if hasattr(os, "register_at_fork"):
@@ -43,12 +45,36 @@ if hasattr(os, "register_at_fork"):
 
 def over_blocks(task: Callable[[slice], T], n: int, *, work: float, most: int = 1 << 62) -> list[T]:
     """`task` on consecutive slices of range(n), each of at most `most` rows. `work` is for all rows."""
-    threaded = CORES > 1 and work > _WORTH_A_THREAD and not current_thread().name.startswith(_WORKER)
-    size = max(1, min(most, -(-n // CORES) if threaded else n))
-    blocks = [slice(start, min(start + size, n)) for start in range(0, max(n, 1), size)]
-    if not threaded or len(blocks) == 1:
+    threaded = CORES > 1 and work > _WORTH_A_THREAD and not getattr(_state, "busy", False)
+    count = -(-n // most)
+    count = max(1, min(n, -(-count // CORES) * CORES if threaded else count))
+    blocks = [slice(n * k // count, n * (k + 1) // count) for k in range(count)]
+    if not threaded or count == 1:
         return [task(block) for block in blocks]
-    if len(blocks) <= CORES:
-        others = [_pool().submit(task, block) for block in blocks[1:]]
-        return [task(blocks[0]), *(future.result() for future in others)]
-    return list(_pool().map(task, blocks))
+
+    results: dict[int, T] = {}
+    waiting, errors = deque(enumerate(blocks)), np.geterr()
+
+    def drain() -> None:
+        _state.busy = True  # blocks within a block stay on their thread
+        try:
+            with np.errstate(**errors):
+                while claimed := _next(waiting):
+                    results[claimed[0]] = task(claimed[1])
+        finally:
+            waiting.clear()  # after an error or Ctrl-C, the other threads stop too
+            _state.busy = False
+
+    helpers = [_pool().submit(drain) for _ in range(min(CORES, count) - 1)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[k] for k in range(count)]
+
+
+def _next(waiting: deque[T]) -> T | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None

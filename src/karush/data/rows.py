@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import scipy.linalg
@@ -14,10 +15,12 @@ from karush.data.parallel import over_blocks
 from karush.data.space import Space, probe
 from karush.records import Array
 
+T = TypeVar("T")
+
 SMALL = 300_000
 """A sparse matrix with at most this many cells is held dense, so that it needs no compiled code."""
 
-_CACHE_CELLS = 40_000
+_CACHE_CELLS, _PASS_CELLS = 40_000, 300_000
 _CHEAP_SPAN = 3e8  # columns × rows²
 
 
@@ -33,6 +36,26 @@ class Rows(Space):
     @abstractmethod
     def moments(self, h: Array) -> Array:
         """Σ hᵢ(xᵢ, 1)(xᵢ, 1)ᵀ for h ≥ 0. Rows with hᵢ = 0 cost next to nothing."""
+
+    @abstractmethod
+    def block(self, part: slice) -> Self:
+        """Consecutive rows, sharing this matrix's memory."""
+
+    def over_blocks(self, task: Callable[[Self, slice], T], outputs: int = 1) -> list[T]:
+        """One pass: `task` on blocks that stay in the cache while it works through them several times."""
+        cells = self.entries + 8 * self.n * outputs
+        most = max(_PASS_CELLS * self.n // max(cells, 1), 256)
+        if self.d > _PASS_CELLS // 100:  # each block returns d numbers, so there should be few blocks
+            most = self.n
+        return over_blocks(
+            lambda part: task(self._blocks(part.start, part.stop), part), self.n, work=2 * cells, most=most
+        )
+
+    def _blocks(self, start: int, stop: int) -> Self:
+        known = vars(self).setdefault("_known_blocks", {(0, self.n): None})
+        if (start, stop) not in known:
+            known[start, stop] = self.block(slice(start, stop))
+        return known[start, stop] or self
 
     def padded(self, rows: slice | Array = slice(None)) -> Array:
         """The dense rows (xᵢ, 1)."""
@@ -110,6 +133,9 @@ class DenseRows(Rows):
     def take(self, rows: Array) -> Self:
         return type(self)(self.X.take(rows, axis=0), self.sizes)
 
+    def block(self, part: slice) -> Self:
+        return type(self)(self.X[part], self.sizes)
+
     def span(self) -> tuple[DenseRows, Array] | None:
         """Where d ≫ n and it is cheap: the rows in an orthonormal basis of their span, and that basis."""
         if self.d < 2 * self.n or self.d * self.n**2 > _CHEAP_SPAN:
@@ -164,6 +190,14 @@ class SparseRows(Rows):
 
     def take(self, rows: Array) -> Self:
         return type(self)(self.X[rows], self.sizes)
+
+    def block(self, part: slice) -> Self:
+        starts = self.X.indptr[part.start : part.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        # Assigned, since SciPy's constructor would copy a small view of a large array.
+        X = sp.csr_array((len(starts) - 1, self.d))
+        X.data, X.indices, X.indptr = self.X.data[entries], self.X.indices[entries], starts - starts[0]
+        return type(self)(X, self.sizes)
 
     def diagonal(self) -> Array:
         return self.squares.scores(np.ones(self.d))

@@ -13,6 +13,7 @@ import scipy.linalg
 from scipy.special import softmax
 
 from karush.data.arguments import numbers
+from karush.data.elementary import Elementary
 from karush.data.rows import Rows
 from karush.errors import InputError, NoAnswerError
 from karush.models import logistic_certificate
@@ -27,7 +28,7 @@ _IN_ROW_SPACE = 1e-9  # a unit vector whose projection on the rows' span misses 
 
 @dataclass(frozen=True, eq=False)
 class _Unbalanced(Point):
-    """A user's W whose lines do not sum to zero. Their `common` part moves no probability, but is penalised."""
+    """A user's W whose lines do not sum to zero. Their `common` part changes only the penalty."""
 
     common: Array
 
@@ -58,15 +59,16 @@ class Likelihood(Model):
     @cached_property
     def loss(self) -> Loss:
         M, codes = len(self.classes), self.data.codes[self.data.active]
+        maths = Elementary.for_size(len(codes) * (M - 1))
         if M == 2:
-            return Logistic(self.y, self.costs)
+            return Logistic(self.y, self.costs, maths)
         if self.reference is None:
             # Adding one vector to every class changes no probability, and the penalty is least where
             # the classes sum to zero. An orthonormal basis of those scores keeps the norm.
             basis = scipy.linalg.helmert(M).T
         else:
             basis = np.delete(np.eye(M), self.classes.index(self.reference), axis=1)
-        return Softmax(codes, self.costs, basis, codes[:, None] != np.arange(M))
+        return Softmax(codes, self.costs, basis, codes[:, None] != np.arange(M), maths)
 
     @cached_property
     def structure(self) -> SmoothLoss:

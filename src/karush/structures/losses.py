@@ -27,26 +27,22 @@ class Logistic:
 
     y: Array
     costs: Array
+    maths: Elementary
 
     shape = ()
 
     def at(self, scores: Array) -> tuple[float, Array]:
         """The loss, and α = Cᵢ/(1 + exp(yᵢfᵢ))."""
-        alpha, maths = np.empty(len(scores)), Elementary.for_size(len(scores))
-
-        def of(part: slice) -> float:
-            odds, costs = np.multiply(self.y[part], scores[part], out=alpha[part]), self.costs[part]
-            # exp(−m) overflows below −709, where the loss is −m to the last digit.
-            excess = 0.0 if odds.min() > -700 else float(costs @ np.maximum(-700 - odds, 0))
-            if excess:
-                np.maximum(odds, -700, out=odds)
-            maths.exp(np.negative(odds, out=odds))
-            value = maths.log1p_sum(costs, odds) + excess
-            odds /= 1 + odds
-            odds *= costs
-            return value
-
-        return sum(over_blocks(of, len(scores), work=8 * len(scores), most=_BLOCK_CELLS)), alpha
+        odds = self.y * scores
+        # exp(−m) overflows below −709, where the loss is −m to the last digit.
+        excess = 0.0 if odds.min() > -700 else float(self.costs @ np.maximum(-700 - odds, 0))
+        if excess:
+            np.maximum(odds, -700, out=odds)
+        self.maths.exp(np.negative(odds, out=odds))
+        value = self.maths.log1p_sum(self.costs, odds) + excess
+        odds /= 1 + odds
+        odds *= self.costs
+        return value, odds
 
     def pull(self, alpha: Array) -> Array:
         """β = −∂loss/∂scores"""
@@ -66,7 +62,7 @@ class Logistic:
 
     def entropy(self, alpha: Array) -> float:
         """Σ Cᵢ·H(αᵢ/Cᵢ)"""
-        return _entropy(alpha, alpha, self.costs, self.costs)
+        return _entropy(self.maths, alpha, alpha, self.costs, self.costs)
 
     def curvature(self, alpha: Array) -> Array:
         """The diagonal of the second derivative in the scores."""
@@ -75,8 +71,8 @@ class Logistic:
     def hessian(self, rows: Rows, alpha: Array) -> Array:
         return rows.moments(self.curvature(alpha))
 
-    def take(self, rows: Array, factor: float = 1.0) -> Logistic:
-        return Logistic(self.y[rows], factor * self.costs[rows])
+    def take(self, rows: Array | slice, factor: Any = 1.0) -> Logistic:
+        return Logistic(self.y[rows], factor * self.costs[rows], self.maths)
 
     @cached_property
     def rivals(self) -> Array:
@@ -104,36 +100,35 @@ class Softmax:
     costs: Array
     basis: Array
     rivals: Array
+    maths: Elementary
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.basis.shape[1:]
 
     @cached_property
-    def _true(self) -> tuple[Array, Array]:
-        return np.arange(len(self.codes)), self.codes
+    def _true(self) -> Array:
+        """The place of each row's true class in a flattened n × M array."""
+        return np.arange(len(self.codes)) * len(self.basis) + self.codes
 
     def at(self, scores: Array) -> tuple[float, Array]:
         odds = scores @ self.basis.T
-        odds -= odds[self._true][:, None]
+        odds -= odds.reshape(-1)[self._true][:, None]
         peak: Any = 0.0
         if odds.max() > 600:
             np.copyto(odds, -np.inf, where=~self.rivals)
             peak = np.maximum(odds.max(axis=1), 0)
             odds -= peak[:, None]
-        Elementary.for_size(odds.size).exp(odds).flat[self._void] = 0.0
+        self.maths.exp(odds).reshape(-1)[np.flatnonzero(~self.rivals)] = 0.0
         others = _row_sums(odds)
-        value = self.costs @ (peak + np.log1p(others + np.expm1(-peak)))
         odds *= (self.costs / (others + np.exp(-peak)))[:, None]
-        return float(value), odds
-
-    @cached_property
-    def _void(self) -> Array:
-        return np.flatnonzero(~self.rivals)
+        return float(np.sum(self.costs * peak)) + self.maths.log1p_sum(
+            self.costs, others + np.expm1(-peak)
+        ), odds
 
     def pull(self, alpha: Array) -> Array:
-        beta = -alpha
-        beta[self._true] = self.missed(alpha)
+        beta = np.negative(alpha, order="C")
+        beta.reshape(-1)[self._true] = self.missed(alpha)
         return beta @ self.basis
 
     def missed(self, alpha: Array) -> Array:
@@ -145,14 +140,14 @@ class Softmax:
 
     def margins(self, scores: Array) -> Array:
         full = scores @ self.basis.T
-        return np.subtract(full[self._true][:, None], full, out=full)
+        return np.subtract(full.reshape(-1)[self._true][:, None], full, out=full)
 
     def entropy(self, alpha: Array) -> float:
-        return _entropy(alpha, self.missed(alpha), self.costs[:, None], self.costs)
+        return _entropy(self.maths, alpha, self.missed(alpha), self.costs[:, None], self.costs)
 
     def probabilities(self, alpha: Array) -> Array:
         p = alpha / self.costs[:, None]
-        p[self._true] = np.maximum(1 - _row_sums(p), 0)
+        p.reshape(-1)[self._true] = np.maximum(1 - _row_sums(p), 0)
         return p
 
     def curvature(self, alpha: Array) -> Array:
@@ -185,8 +180,8 @@ class Softmax:
         H = np.tensordot(np.tensordot(H, self.basis, (0, 0)), self.basis, (1, 0))
         return H.transpose(0, 2, 1, 3).reshape(width * (M - 1), -1)
 
-    def take(self, rows: Array, factor: float = 1.0) -> Softmax:
-        return Softmax(self.codes[rows], factor * self.costs[rows], self.basis, self.rivals[rows])
+    def take(self, rows: Array | slice, factor: Any = 1.0) -> Softmax:
+        return Softmax(self.codes[rows], factor * self.costs[rows], self.basis, self.rivals[rows], self.maths)
 
     def contrasts(self, padded: Any) -> Any:
         rows, wrong = np.nonzero(self.rivals)
@@ -200,7 +195,8 @@ class Softmax:
     def without(self, beaten: Array) -> tuple[Softmax, Array]:
         rivals = self.rivals & ~beaten
         rows = np.flatnonzero(rivals.any(axis=1))
-        return replace(self, rivals=rivals).take(rows), rows
+        # With a reference class, a class that has no rivals left gets exact zeros in the Hessian.
+        return replace(self, rivals=rivals, basis=np.eye(len(self.basis))[:, 1:]).take(rows), rows
 
 
 Loss = Logistic | Softmax
@@ -210,7 +206,6 @@ def _row_sums(values: Array) -> Array:
     return values @ np.ones(values.shape[1])  # several times faster than `sum` along short rows
 
 
-def _entropy(alpha: Array, missed: Array, each_cost: Array, costs: Array) -> float:
-    maths = Elementary.for_size(alpha.size)
+def _entropy(maths: Elementary, alpha: Array, missed: Array, each_cost: Array, costs: Array) -> float:
     wrong = maths.log_sum(alpha, np.maximum(alpha / each_cost, _TINY))
     return -wrong - maths.log1p_sum(costs - missed, -np.minimum(missed / costs, 1 - np.finfo(float).epsneg))

@@ -22,6 +22,14 @@ _WELL_CONDITIONED = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
+class Evaluation:
+    theta: Array
+    value: float
+    alpha: Array
+    gradient: Array
+
+
+@dataclass(frozen=True, eq=False)
 class SmoothLoss:
     """min loss(Xw + b), plus ½‖w‖² if `penalised`. The parameters θ are w with b as one more line."""
 
@@ -49,8 +57,7 @@ class SmoothLoss:
         return Point(theta[:-1], theta[-1], alpha)
 
     def origin(self) -> Point:
-        theta = np.zeros(self.shape)
-        return self.point(theta, self.loss.at(self.scores(theta))[1])
+        return self.point(np.zeros(self.shape), self.at(np.zeros(self.shape)).alpha)
 
     def scores(self, theta: Array) -> Array:
         scores = self.rows.scores(theta[:-1])
@@ -65,11 +72,31 @@ class SmoothLoss:
         beta = self.loss.pull(alpha)
         return np.concatenate([self.rows.combine(beta), self.intercept * beta.sum(axis=0, keepdims=True)])
 
-    def gradient(self, theta: Array, alpha: Array) -> Array:
-        gradient = -self.pull(alpha)
+    def hessian_times(self, alpha: Array, direction: Array) -> Array:
+        def of(rows: Rows, part: slice) -> Array:
+            block = SmoothLoss(rows, self.loss.take(part), self.penalised, self.intercept)
+            return block.pull(alpha[part] * block.loss.growth(alpha[part], block.scores(direction)))
+
+        first, *others = self.rows.over_blocks(of, self.outputs)
+        product = np.negative(sum(others, first), out=first)
+        if self.penalised:
+            product[:-1] += direction[:-1]
+        return product
+
+    def at(self, theta: Array) -> Evaluation:
+        """The objective, α and the gradient, in one pass."""
+        alpha = np.empty(self.loss.rivals.shape)
+
+        def of(rows: Rows, part: slice) -> tuple[float, Array]:
+            block = SmoothLoss(rows, self.loss.take(part), self.penalised, self.intercept)
+            value, alpha[part] = block.loss.at(block.scores(theta))
+            return value, block.pull(alpha[part])
+
+        values, pulls = zip(*self.rows.over_blocks(of, self.outputs), strict=True)
+        gradient = -sum(pulls[1:], pulls[0])
         if self.penalised:
             gradient[:-1] += theta[:-1]
-        return gradient
+        return Evaluation(theta, sum(values) + self.penalty(theta), alpha, gradient)
 
     def hessian(self, alpha: Array) -> Array:
         """For the first `parameters` entries of θ, flattened."""

@@ -71,7 +71,7 @@ def cross_check(
 
 def _plan(model: Model) -> tuple[list[tuple[str, str]], float, list[str]]:
     """The (form, solver) pairs to run, the seconds for each, and what is left out."""
-    (rows, entries), parts = total_size(model), len(model.pairs or [model])
+    (rows, entries), parts = total_size(model.pairs or [model]), len(model.pairs or [model])
     size = f"{parts} pairs of classes, " * (parts > 1) + f"{rows:,} rows and {entries:,} matrix entries"
     if is_small(model) and parts <= _MOST_PAIRS_IN_FULL:
         solvers = [solver for solver in installed_solvers() if solver not in _NOT_COMPARED]

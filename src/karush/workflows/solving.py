@@ -1,7 +1,10 @@
 """`solve`: one certified answer, with a fallback."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from karush.budget import DEFAULT_MEMORY, Budget, Progress
-from karush.data.parallel import serial_blas
+from karush.data.parallel import CORES, over_blocks, serial_blas
 from karush.errors import InputError
 from karush.models.base import Model
 from karush.solution import Solution
@@ -14,6 +17,7 @@ from karush.workflows.routes import take_route
 CVXPY_FIRST_ROWS, CVXPY_FIRST_ENTRIES = 2000, 100_000
 """Up to this size `"auto"` starts with CVXPY. For one-vs-one, the pairs' sizes add up."""
 
+_SMALL_PAIR = 3000  # rows
 _AUTO_SOLVER, _AUTO_SECONDS = "clarabel", 10.0
 
 
@@ -45,18 +49,30 @@ def solve(
     with serial_blas():
         if not model.pairs:
             return _solve(model, solver, form, tol, budget)
-        return composite_of(
-            model, [_solve(pair, solver, form, tol, labelled(budget, pair)) for pair in model.pairs]
-        )
+        return composite_of(model, _solve_pairs(model.pairs, solver, form, tol, budget))
 
 
-def total_size(model: Model) -> tuple[int, int]:
-    sizes = [part.size for part in model.pairs or [model]]
+def _solve_pairs(
+    pairs: Sequence[Model], solver: str, form: str, tol: float, budget: Budget
+) -> list[Solution]:
+    """Small pairs are solved side by side. A large one keeps the cores busy by itself."""
+    side_by_side = solver == NATIVE and max(pair.data.n for pair in pairs) <= _SMALL_PAIR
+    if side_by_side:
+        budget = replace(budget, memory=budget.memory / CORES)
+
+    def one(part: slice) -> Solution:
+        return _solve(pairs[part.start], solver, form, tol, labelled(budget, pairs[part.start]))
+
+    return over_blocks(one, len(pairs), work=total_size(pairs)[1] * side_by_side, most=1)
+
+
+def total_size(parts: Sequence[Model]) -> tuple[int, int]:
+    sizes = [part.size for part in parts]
     return sum(rows for rows, _ in sizes), sum(entries for _, entries in sizes)
 
 
 def is_small(model: Model) -> bool:
-    rows, entries = total_size(model)
+    rows, entries = total_size(model.pairs or [model])
     return rows <= CVXPY_FIRST_ROWS and entries <= CVXPY_FIRST_ENTRIES
 
 

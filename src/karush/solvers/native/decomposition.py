@@ -86,10 +86,13 @@ class _Dual:
 
 
 def decompose(problem: HingeLoss, budget: Budget, start: Point | None = None) -> Point:
-    """`start` is a point that is already rough enough to tell which rows are near the margin."""
+    """The polished optimum if it can be reached, from α = 0 or from `start`."""
     y, (rough, error) = problem.y, problem.space.rough()
-    dual = _Dual.at(problem, start.alpha, rough.scores(start.w)) if start else _Dual.at(problem, 0 * y, 0.0)
-    tol, near = max(_ROUGH, dual.violation if start else 0), np.zeros(problem.n, dtype=bool)
+    dual = _Dual.at(problem, np.zeros(problem.n), 0.0)
+    if start:
+        alpha = _balanced(problem, start)
+        dual = _Dual.at(problem, alpha, rough.scores(problem.weights(alpha)))
+    tol, near = _ROUGH, np.zeros(problem.n, dtype=bool)
     while True:
         converged = _converge(rough, dual, tol, budget)
         b, alpha = dual.b, abs(dual.beta)
@@ -121,6 +124,15 @@ def decompose(problem: HingeLoss, budget: Budget, start: Point | None = None) ->
                 return result
             rough, error = problem.space, 0.0
             dual.g = y - rough.scores(result.w)
+
+
+def _balanced(problem: HingeLoss, start: Point) -> Array:
+    """α with Σαy = 0, which SMO keeps but cannot restore. The heavier class's safest rows give way."""
+    alpha, imbalance = start.alpha.copy(), problem.balance(start.alpha)
+    heavier = np.flatnonzero(problem.y * imbalance > 0)
+    order = heavier[np.argsort(-problem.margins(start.w, start.b)[heavier])]
+    alpha[order] = np.clip(np.cumsum(alpha[order]) - abs(imbalance), 0, alpha[order])
+    return alpha
 
 
 def _excess(dual: _Dual, y: Array, b: float) -> Array:

@@ -25,7 +25,7 @@ _SIGNS = np.array([[1.0], [-1.0]])  # ∂x/∂α
 
 @dataclass(frozen=True, eq=False)
 class Iterate:
-    """`error` estimates the relative gap. `shrinkage` is the relative change of x that the predictor asks for."""
+    """`error` estimates the relative gap. `shrinkage` is the predictor's relative change of x."""
 
     point: Point
     error: float

@@ -16,16 +16,18 @@ from karush.records import Array, Point
 from karush.structures import SmoothLoss
 from karush.structures.cholesky import cholesky
 from karush.structures.cholesky import solve as solve_factored
-from karush.structures.smooth import MOST_PARAMETERS
+from karush.structures.losses import Logistic
+from karush.structures.smooth import MOST_PARAMETERS, Evaluation
 from karush.tolerances import EPSILON, NOISE
 
 Inverse = Callable[[Array], Array]
 
 _MOST_STEPS = 300
-_CONVERGED = 1e-27  # the decrement, relative to the objective: θ is then good to 13 digits
+_CONVERGED = 1e-25  # the decrement, relative to the objective: θ is then good to 12 digits
 _FLAT = 1e-15  # below this the objective no longer shows progress
 _SAMPLE_STEP, _SAMPLE_STEPS = 8, 20
 _ROWS_PER_PARAMETER = 15
+_FAR, _ROUGH_STEPS = 1e-3, 15  # a rough Hessian serves above this decrement, in the first steps
 _CG_STEPS = 500
 _JACOBI_SHARE = 0.01
 
@@ -38,90 +40,83 @@ def solve(problem: SmoothLoss, budget: Budget, start: Point | None = None) -> Po
         point = solve(replace(problem, rows=rows), budget, start and replace(start, w=basis.T @ start.w))
         return replace(point, w=basis @ point.w)
     if identified is None:
-        return problem.point(*_minimise(problem, theta, budget, _CONVERGED))
-    if theta is not None:
-        theta = identified.matching(theta, problem.scores(theta))
-    theta, alpha = _minimise(identified.problem, theta, budget, _CONVERGED)
-    return problem.point(identified.original(theta), alpha)
+        found = _minimise(
+            problem, _first_guess(problem, budget) if theta is None else problem.at(theta), budget
+        )
+        return problem.point(found.theta, found.alpha)
+    inner = identified.problem
+    first = (
+        _first_guess(inner, budget)
+        if theta is None
+        else inner.at(identified.matching(theta, problem.scores(theta)))
+    )
+    found = _minimise(inner, first, budget)
+    return problem.point(identified.original(found.theta), found.alpha)
 
 
 def _minimise(
-    problem: SmoothLoss, theta: Array | None, budget: Budget, goal: float, steps: int = _MOST_STEPS
-) -> tuple[Array, Array]:
-    loss = problem.loss
-    theta = _first_guess(problem, budget) if theta is None else theta
-    scores = problem.scores(theta)
-    value, alpha = loss.at(scores)
-    value += problem.penalty(theta)
-    gradient = problem.gradient(theta, alpha)
+    problem: SmoothLoss, now: Evaluation, budget: Budget, goal: float = _CONVERGED, steps: int = _MOST_STEPS
+) -> Evaluation:
     direct = problem.parameters <= min(MOST_PARAMETERS, 4 * problem.rows.n * problem.outputs + 100)
     inverse: Inverse | None = None
     history: list[tuple[Array, Array]] = []
     decrement, futile = np.inf, 0
 
     for count in range(steps):
-        if (
-            budget.expired
-            or not np.isfinite(value)
-            or (decrement < _FLAT * value and _is_noise(problem, gradient, alpha))
-        ):
+        value, gradient, previous = now.value, now.gradient, decrement
+        if budget.expired or not np.isfinite(value) or (previous < _FLAT * value and _is_noise(problem, now)):
             break
-        previous = decrement
-        if inverse and direct:
+        if inverse:
             step = -_corrected(inverse, history, gradient)
             decrement = -float(np.vdot(gradient, step))
-        fresh = not (inverse and direct) or _worth_a_hessian(problem, decrement, previous, goal * value)
-        if fresh:
-            history.clear()
-            forcing = min(0.1, max((previous / value) ** 0.5, (goal * value / previous) ** 0.5, 1e-8))
+        fresh = not inverse or _worth_a_hessian(problem, decrement, previous, goal * value)
+        if fresh and direct:
             try:
-                inverse = _factored(problem, alpha) if direct else _iterative(problem, alpha, forcing, budget)
+                inverse = _factored(problem, now.alpha, decrement > _FAR * value and count < _ROUGH_STEPS)
             except FloatingPointError:
                 break
+            history.clear()
             step = -inverse(gradient)
-            decrement = -float(np.vdot(gradient, step))
+        elif fresh:
+            step = -_conjugate_gradients(problem, now, goal, budget)
+        decrement = -float(np.vdot(gradient, step))
         budget.report(f"Newton step {count + 1}, gap {decrement / value / 2:.0e}")
         futile += fresh and previous / 4 < decrement < _FLAT * value
-        if not decrement > goal * value or futile > 1:
+        if (
+            not decrement > goal * value
+            or futile > 1
+            or not (moved := _line_search(problem, now, step, decrement))
+        ):
             break
-
-        if (found := _line_search(problem, theta, step, scores, value, decrement)) is None:
-            break
-        length, scores, value, alpha = found
-        theta = theta + length * step
-        if not problem.penalised and value < 0.1 * loss.costs.min():
+        if direct:
+            history.append((moved.theta - now.theta, moved.gradient - gradient))
+        now = moved
+        if not problem.penalised and now.value < 0.1 * problem.loss.costs.min():
             break  # every row is on its right side, so there is no optimum
-        new_gradient = problem.gradient(theta, alpha)
-        history.append((length * step, new_gradient - gradient))
-        gradient = new_gradient
-    return theta, alpha
+    return now
 
 
-def _line_search(
-    problem: SmoothLoss, theta: Array, step: Array, scores: Array, value: float, decrement: float
-) -> tuple[float, Array, float, Array] | None:
-    """A step length that lowers the objective, with the scores, the objective and α there."""
-    change = problem.scores(step)
-
-    def at(length: float) -> tuple[float, Array, float, Array]:
-        moved = scores + (change if length == 1 else length * change)
-        loss, alpha = problem.loss.at(moved)
-        return length, moved, loss + problem.penalty(theta + length * step), alpha
-
-    best = at(1.0)
-    # A quadratic falls by half the decrement. An exponential tail falls by more, and can go further.
-    if value - best[2] > max(0.58 * decrement, 1e-6 * value):
-        while best[0] < 8 and (longer := at(2 * best[0]))[2] < best[2]:
-            best = longer
-    while not best[2] <= value - 1e-4 * best[0] * decrement + 64 * NOISE * value:
-        if best[0] < 1e-30:
+def _line_search(problem: SmoothLoss, now: Evaluation, step: Array, decrement: float) -> Evaluation | None:
+    length, best = 1.0, problem.at(now.theta + step)
+    # Along an exponential tail the slope is still steep after a full step, and longer ones go further.
+    while (
+        length < 8
+        and decrement > 1e-6 * now.value
+        and np.vdot(best.gradient, step) < -0.25 * decrement / length
+    ):
+        if not (longer := problem.at(now.theta + 2 * length * step)).value < best.value:
+            break
+        length, best = 2 * length, longer
+    while not best.value <= now.value * (1 + 64 * NOISE) - 1e-4 * length * decrement:
+        if length < 1e-30:
             return None
-        best = at(best[0] / 4)
+        length /= 4
+        best = problem.at(now.theta + length * step)
     return best
 
 
-def _is_noise(problem: SmoothLoss, gradient: Array, alpha: Array) -> bool:
-    return bool((EPSILON * alpha.sum() * problem.rows.scales >= abs(gradient).T).all())
+def _is_noise(problem: SmoothLoss, now: Evaluation) -> bool:
+    return bool((EPSILON * now.alpha.sum() * problem.rows.scales >= abs(now.gradient).T).all())
 
 
 def _worth_a_hessian(problem: SmoothLoss, decrement: float, previous: float, target: float) -> bool:
@@ -130,42 +125,52 @@ def _worth_a_hessian(problem: SmoothLoss, decrement: float, previous: float, tar
         return False
     if not decrement < previous / 2:
         return True
-    # In units of one step's passes. A matrix product does about eight multiplications in the time of one.
-    width, sparse = problem.rows.entries / problem.rows.n + 1, not isinstance(problem.rows, DenseRows)
-    products = (width * problem.outputs) ** 2 / (
-        2 if sparse else 8
-    ) + problem.parameters**3 / 24 / problem.rows.n
-    price = 0.5 + products / (2 * width + 12 * problem.outputs)
-    digits = math.log10(decrement / target)
-    # From far away, a new Hessian is soon outdated too.
-    after = digits / max(-math.log10(decrement / target * _CONVERGED) * 0.8, 1.0)
-    return digits / math.log10(previous / decrement) > price + after
+    # Rough nanoseconds for each row.
+    width, K = problem.rows.entries / problem.rows.n + 1, problem.outputs
+    products = (width * K) ** 2 / (20 if isinstance(problem.rows, DenseRows) else 3) + 2 * width * K
+    hessian = products + problem.parameters**3 / 60 / problem.rows.n
+    price = hessian / (width * (1 + K / 8) + 10 * K)
+    digits, digits_so_far = math.log10(decrement / target), -math.log10(decrement / target * _CONVERGED)
+    # A Hessian gains about as many digits a step as were already right when it was formed.
+    return digits / math.log10(previous / decrement) > price + digits / max(0.8 * digits_so_far, 0.5)
 
 
-def _first_guess(problem: SmoothLoss, budget: Budget) -> Array:
+def _first_guess(problem: SmoothLoss, budget: Budget) -> Evaluation:
     n = problem.rows.n
     theta = np.zeros(problem.shape)
+    if isinstance(problem.loss, Logistic) and problem.intercept:
+        positive = problem.loss.costs @ (problem.loss.y > 0)
+        theta[-1] = np.clip(np.log(positive / (problem.loss.costs.sum() - positive)), -10, 10)
     if not problem.penalised or n < _SAMPLE_STEP * max(_ROWS_PER_PARAMETER * problem.rows.d, 500):
-        return theta
+        return problem.at(theta)
     rows = np.sort(np.random.default_rng(0).integers(n, size=n // _SAMPLE_STEP))
     # With the costs as they are, the sample is penalised more. That keeps rare columns from overfitting.
     sample = replace(problem, rows=problem.rows.take(rows), loss=problem.loss.take(rows, 2.0))
-    guess = _minimise(sample, None, budget, 1e-3, _SAMPLE_STEPS)[0]
+    guess = _minimise(sample, _first_guess(sample, budget), budget, _FAR, _SAMPLE_STEPS)
+    found = problem.at(guess.theta)
     # A sample that misses a rare class, or happens to be separable, points far away from the optimum.
-    promised = sample.loss.at(sample.scores(guess))[0] / sample.loss.costs.sum()
-    return (
-        guess
-        if problem.loss.at(problem.scores(guess))[0] < 2 * promised * problem.loss.costs.sum()
-        else theta
-    )
+    misled = not found.value / problem.loss.costs.sum() < 2 * guess.value / sample.loss.costs.sum()
+    return problem.at(theta) if misled else found
 
 
-def _factored(problem: SmoothLoss, alpha: Array) -> Inverse:
-    R, size = cholesky(problem.hessian(alpha), 4 * EPSILON), problem.parameters
+def _factored(problem: SmoothLoss, alpha: Array, rough: bool) -> Inverse:
+    """A `rough` Hessian comes from some of the rows, drawn in proportion to their curvature."""
+    n, loss = problem.rows.n, problem.loss
+    wanted = max(n // _SAMPLE_STEP, _ROWS_PER_PARAMETER * problem.rows.d, 40 * problem.outputs, 1000)
+    if rough and problem.penalised and 2 * wanted < n:
+        missed = loss.missed(alpha)
+        weights = missed * (1 - missed / loss.costs / 2)
+        chances = np.minimum(weights * (wanted / weights.sum()), 1)
+        # Systematic sampling: a row is drawn when the running sum of the chances passes a whole number.
+        rows = np.flatnonzero(np.diff(np.cumsum(chances).astype(np.intp), prepend=0))
+        factors = 1 / chances[rows]
+        problem = replace(problem, rows=problem.rows.take(rows), loss=loss.take(rows, factors))
+        alpha = (alpha[rows].T * factors).T
+    L, size = cholesky(problem.hessian(alpha), 4 * EPSILON), problem.parameters
 
     def inverse(gradient: Array) -> Array:
         step = np.zeros(gradient.size)
-        step[:size] = solve_factored(R, gradient.ravel()[:size])
+        step[:size] = solve_factored(L, gradient.ravel()[:size])
         return step.reshape(gradient.shape)
 
     return inverse
@@ -184,34 +189,29 @@ def _corrected(inverse: Inverse, history: list[tuple[Array, Array]], gradient: A
     return step
 
 
-def _iterative(problem: SmoothLoss, alpha: Array, forcing: float, budget: Budget) -> Inverse:
-    """Conjugate gradients, preconditioned by the diagonal, until the residual has shrunk by `forcing`."""
-    loss = problem.loss
-    curvature = loss.curvature(alpha)
+def _conjugate_gradients(problem: SmoothLoss, now: Evaluation, goal: float, budget: Budget) -> Array:
+    """The Hessian's inverse times the gradient, to as many digits as the next point can have."""
+    curvature = problem.loss.curvature(now.alpha)
     diagonal = np.concatenate([problem.rows.squares.combine(curvature), curvature.sum(axis=0, keepdims=True)])
     if problem.penalised:
         # The penalty alone sets most eigenvalues to exactly 1. Only columns far above that are scaled.
-        diagonal[:-1] = 1 + diagonal[:-1] * _JACOBI_SHARE
-        diagonal[-1] *= _JACOBI_SHARE
-    diagonal[diagonal <= 0] = 1.0
+        diagonal *= _JACOBI_SHARE
+        diagonal[:-1] += 1
+    jacobi = 1 / np.where(diagonal > 0, diagonal, 1.0)
 
-    def times(direction: Array) -> Array:
-        return problem.gradient(direction, alpha * loss.growth(alpha, problem.scores(direction)))
-
-    def inverse(gradient: Array) -> Array:
-        step, residual = np.zeros_like(gradient), gradient.copy()
-        direction = residual / diagonal
-        first = size = np.vdot(residual, direction)
-        for _ in range(_CG_STEPS):
-            if not size > forcing**2 * first or budget.expired:
-                break
-            image = times(direction)
-            length = size / np.vdot(direction, image)
-            step += length * direction
-            residual -= length * image
-            scaled = residual / diagonal
-            previous, size = size, np.vdot(residual, scaled)
-            direction = scaled + size / previous * direction
-        return step
-
-    return inverse
+    step, residual = np.zeros(problem.shape), now.gradient.copy()
+    direction = jacobi * residual
+    size = np.vdot(residual, direction)
+    enough = max(size * min(size / now.value, 0.01), goal * now.value / 100)
+    for _ in range(_CG_STEPS):
+        if not size > enough or budget.expired:
+            break
+        image = problem.hessian_times(now.alpha, direction)
+        length = size / np.vdot(direction, image)
+        step += length * direction
+        residual -= length * image
+        scaled = jacobi * residual
+        previous, size = size, np.vdot(residual, scaled)
+        direction *= size / previous
+        direction += scaled
+    return step

@@ -48,8 +48,8 @@ def column_system(problem: HingeLoss, D: Array, mass: float, *, careful: bool = 
         return _orthogonal_system(problem, rows, h, damping)
     M = rows.moments(h)[:size, :size]
     M.flat[: d * (size + 1) : size + 1] += damping
-    R = cholesky(M, 16 * EPSILON)
-    if rows.n * d * d < _CHEAP_QR and (R.diagonal() ** 2 < _LOST_PIVOT * M.diagonal()).any():
+    L = cholesky(M, 16 * EPSILON)
+    if rows.n * d * d < _CHEAP_QR and (L.diagonal() ** 2 < _LOST_PIVOT * M.diagonal()).any():
         return _orthogonal_system(problem, rows, h, damping)
     hy = h * y
 
@@ -57,7 +57,7 @@ def column_system(problem: HingeLoss, D: Array, mass: float, *, careful: bool = 
         pull = hy * r_margin
         right = np.empty(d + 1)
         right[:d], right[d] = r_w + rows.combine(pull), pull.sum() - r_balance
-        change = solve(R, right[:size])
+        change = solve(L, right[:size])
         dw, db = change[:d], float(change[d]) if problem.intercept else 0.0
         return dw, db, y * (pull - h * (rows.scores(dw) + db))
 
@@ -87,11 +87,11 @@ def gram_system(problem: HingeLoss, K: Array, D: Array) -> System:
     M = K.copy()
     # Below this ridge, rounding in K would decide the step.
     np.fill_diagonal(M, K.diagonal() * (1 + 4 * EPSILON * np.sqrt(problem.n)) + D)
-    R = cholesky(M)
-    ones = solve(R, np.ones(problem.n)) if problem.intercept else None
+    L = cholesky(M)
+    ones = solve(L, np.ones(problem.n)) if problem.intercept else None
 
     def inverse(right: Array, total: float) -> tuple[Array, float]:
-        beta = solve(R, right)
+        beta = solve(L, right)
         if ones is None:
             return beta, 0.0
         db = float((beta.sum() - total) / ones.sum())
