@@ -12,6 +12,7 @@ import numpy as np
 
 from karush.data.arguments import numbers
 from karush.data.encoding import Encoder, row_numbers
+from karush.data.rows import picked
 from karush.errors import InputError
 from karush.records import Array
 
@@ -74,7 +75,7 @@ class Dataset:
         rows = np.flatnonzero((self.codes == first) | (self.codes == second))
         return replace(
             self,
-            X=self.X[rows],
+            X=picked(self.X, rows),
             codes=(self.codes[rows] == second).astype(np.intp),
             classes=(self.classes[first], self.classes[second]),
             weights=self.weights[rows],

@@ -18,7 +18,7 @@ from karush.data.evaluators import Evaluator, FunctionEvaluator
 from karush.data.kernel_rows import GramRows, InnerProducts, KernelRows
 from karush.data.kernels import RBF, Kernel, Polynomial, Sigmoid
 from karush.data.maps import FeatureMap
-from karush.data.rows import SMALL, centred_rows, dense
+from karush.data.rows import SMALL, centred_rows, dense, picked
 from karush.data.space import Space
 from karush.errors import InputError
 from karush.records import Array
@@ -70,7 +70,7 @@ class Embedding:
         """The same map and kernel on `data`, which is `rows` of this embedding's data."""
         part = copy.copy(self)
         part.__dict__.pop("_placed", None)
-        part.data, part._X, part._columns = data, self._X[rows], self._columns[rows]
+        part.data, part._X, part._columns = data, picked(self._X, rows), self._columns[rows]
         return part
 
     @property

@@ -33,6 +33,9 @@ class Evaluator(ABC):
     @abstractmethod
     def tile(self, left: Any, right: Any) -> Array: ...
 
+    def write_tile(self, left: Any, right: Any, out: Array) -> None:
+        out[:] = self.tile(left, right)
+
     def add_products(self, left: Any, right: Any, coefficients: Array, out: Array) -> None:
         """out += K·coefficients"""
         for start in range(0, len(out), _TILE_ROWS):
@@ -79,14 +82,25 @@ class Gaussian(Evaluator):
 
 class CompiledGaussian(Gaussian):
     def right(self, left: Any) -> Any:
-        return super().right(left) if sp.issparse(left) else np.asfortranarray(super().right(left))
+        if sp.issparse(left):
+            return super().right(left)
+        right = np.array(left, order="F")
+        right[:, -2], right[:, -1] = left[:, -1], left[:, -2]
+        return right
 
     def tile(self, left: Any, right: Any) -> Array:
+        out = np.empty((left.shape[0], right.shape[0]), dtype=left.dtype)
+        self.write_tile(left, right, out)
+        return out
+
+    def write_tile(self, left: Any, right: Any, out: Array) -> None:
         from karush.data.vector_maths import exp_in_place
 
-        exponents = np.ascontiguousarray(dense(left @ right.T))
-        exp_in_place(exponents.reshape(-1))
-        return exponents
+        if sp.issparse(left) or sp.issparse(right):
+            out[:] = dense(left @ right.T)
+        else:
+            np.matmul(left, right.T, out=out)
+        exp_in_place(out.reshape(-1))
 
     def add_products(self, left: Any, right: Any, coefficients: Array, out: Array) -> None:
         if sp.issparse(left) or sp.issparse(right) or coefficients.ndim > 1:

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from karush.data.evaluators import Evaluator
 from karush.data.parallel import over_blocks
+from karush.data.rows import picked
 from karush.data.space import Space, probe
 from karush.records import Array
 
@@ -91,7 +92,7 @@ class KernelRows(InnerProducts):
         return self.products(self.left, w)
 
     def scores_of(self, rows: Array, w: Array) -> Array:
-        return self.products(self.left[rows], w)
+        return self.products(picked(self.left, rows), w)
 
     def scores_at(self, w: Array, X: Any) -> Array:
         return self.products(self.evaluator.left(X), w)
@@ -101,7 +102,7 @@ class KernelRows(InnerProducts):
         used = np.flatnonzero(w if w.ndim == 1 else w.any(axis=1))
         out = np.zeros((left.shape[0], *w.shape[1:]))
         groups = [used[start : start + _TILE_COLUMNS] for start in range(0, len(used), _TILE_COLUMNS)]
-        rights = [(self.evaluator.right(_for_tiles(self.left[group])), w[group]) for group in groups]
+        rights = [(self.evaluator.right(_for_tiles(picked(self.left, group))), w[group]) for group in groups]
 
         def fill(part: slice) -> None:
             block = _for_tiles(left[part])
@@ -116,14 +117,14 @@ class KernelRows(InnerProducts):
         out = np.empty((self.n, self.n), dtype=self.left.dtype)
         left = _for_tiles(self.left)
         right = self.evaluator.right(left)
-        step = max(_TILE_ENTRIES // max(self.n, 1), 64)
+        step = max(_TILE_ENTRIES // max(self.n, 1), 128)
 
         def fill(part: slice) -> None:
             for start in range(part.start, part.stop, step):
                 rows = slice(start, min(start + step, part.stop))
-                out[rows] = self.evaluator.tile(left[rows], right)
+                self.evaluator.write_tile(left[rows], right, out[rows])
 
-        over_blocks(fill, self.n, work=self.n**2)
+        over_blocks(fill, self.n, work=2 * self.n**2)
         return out
 
     def rough(self) -> tuple[Self, float]:
@@ -133,7 +134,7 @@ class KernelRows(InnerProducts):
         )
 
     def take(self, rows: Array) -> Self:
-        return type(self)(self.evaluator, self.left[rows])
+        return type(self)(self.evaluator, picked(self.left, rows))
 
     def diagonal(self) -> Array:
         return self.evaluator.diagonal(self.left)
@@ -147,8 +148,8 @@ class KernelRows(InnerProducts):
 class GramRows(InnerProducts):
     """A stored Gram matrix. New rows come as their inner products with the original `columns`."""
 
-    def __init__(self, K: Array, columns: Array | None = None) -> None:
-        self.K = K
+    def __init__(self, K: Array, columns: Array | None = None, fingerprints: Array | None = None) -> None:
+        self.K, self._fingerprints = K, fingerprints
         self.n = self.d = len(K)
         self.columns = np.arange(self.n) if columns is None else columns
 
@@ -171,7 +172,8 @@ class GramRows(InnerProducts):
         return self.K.diagonal()
 
     def fingerprints(self) -> Array:
-        return np.einsum("ij,j->i", self.K, probe(self.n))
+        known = self._fingerprints
+        return np.einsum("ij,j->i", self.K, probe(self.n)) if known is None else known
 
 
 def _for_tiles(block: Any) -> Any:

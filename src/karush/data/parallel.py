@@ -6,9 +6,9 @@ BLAS runs on one thread, and the blocks are spread over the cores instead.
 
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from threading import local
 from typing import Any, TypeVar
@@ -34,6 +34,16 @@ def serial_blas() -> AbstractContextManager[Any]:
     return _libraries().limit(limits=1, user_api="blas")
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For work that already has its share of the cores: blocks within it stay on this thread."""
+    before, _state.busy = getattr(_state, "busy", False), True
+    try:
+        yield
+    finally:
+        _state.busy = before
+
+
 @cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(CORES, thread_name_prefix="karush")
@@ -56,14 +66,12 @@ def over_blocks(task: Callable[[slice], T], n: int, *, work: float, most: int = 
     waiting, errors = deque(enumerate(blocks)), np.geterr()
 
     def drain() -> None:
-        _state.busy = True  # blocks within a block stay on their thread
         try:
-            with np.errstate(**errors):
+            with one_thread(), np.errstate(**errors):
                 while claimed := _next(waiting):
                     results[claimed[0]] = task(claimed[1])
         finally:
             waiting.clear()  # after an error or Ctrl-C, the other threads stop too
-            _state.busy = False
 
     helpers = [_pool().submit(drain) for _ in range(min(CORES, count) - 1)]
     drain()

@@ -210,6 +210,11 @@ def dense(X: Any) -> Array:
     return X.toarray() if sp.issparse(X) else X
 
 
+def picked(X: Any, rows: Array) -> Any:
+    """X[rows]. For short dense rows, `take` is several times faster."""
+    return X[rows] if sp.issparse(X) else X.take(rows, axis=0)
+
+
 def _loops() -> Any:
     from karush.data import compiled
 

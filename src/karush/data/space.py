@@ -89,5 +89,5 @@ def groups_of(fingerprints: Array, flags: Array) -> tuple[Array, Array]:
 
 
 def probe(size: int) -> Array:
-    """Fixed numbers with no rational relation, to project rows on."""
-    return np.random.default_rng(0).uniform(1, 2, size)
+    """Fixed numbers between 1 and 2 with no simple relation, to project rows on."""
+    return 1.5 + np.sin(np.arange(1, size + 1) ** 1.5) / 2

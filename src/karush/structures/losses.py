@@ -71,8 +71,11 @@ class Logistic:
     def hessian(self, rows: Rows, alpha: Array) -> Array:
         return rows.moments(self.curvature(alpha))
 
-    def take(self, rows: Array | slice, factor: Any = 1.0) -> Logistic:
-        return Logistic(self.y[rows], factor * self.costs[rows], self.maths)
+    def take(
+        self,
+        rows: Array | slice,
+    ) -> Logistic:
+        return Logistic(self.y[rows], self.costs[rows], self.maths)
 
     @cached_property
     def rivals(self) -> Array:
@@ -180,8 +183,11 @@ class Softmax:
         H = np.tensordot(np.tensordot(H, self.basis, (0, 0)), self.basis, (1, 0))
         return H.transpose(0, 2, 1, 3).reshape(width * (M - 1), -1)
 
-    def take(self, rows: Array | slice, factor: Any = 1.0) -> Softmax:
-        return Softmax(self.codes[rows], factor * self.costs[rows], self.basis, self.rivals[rows], self.maths)
+    def take(
+        self,
+        rows: Array | slice,
+    ) -> Softmax:
+        return Softmax(self.codes[rows], self.costs[rows], self.basis, self.rivals[rows], self.maths)
 
     def contrasts(self, padded: Any) -> Any:
         rows, wrong = np.nonzero(self.rivals)

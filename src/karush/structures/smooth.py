@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -55,6 +55,11 @@ class SmoothLoss:
 
     def point(self, theta: Array, alpha: Array) -> Point:
         return Point(theta[:-1], theta[-1], alpha)
+
+    def sample(self, rows: Array, factors: Array | float) -> SmoothLoss:
+        """The problem in some of the rows, with their costs multiplied."""
+        loss = self.loss.take(rows)
+        return replace(self, rows=self.rows.take(rows), loss=replace(loss, costs=factors * loss.costs))
 
     def origin(self) -> Point:
         return self.point(np.zeros(self.shape), self.at(np.zeros(self.shape)).alpha)

@@ -17,7 +17,7 @@ from karush.workflows import form_audit, options
 from karush.workflows.assembly import composite_of, solution_of, summed
 from karush.workflows.options import NATIVE
 from karush.workflows.routes import Route, take_route
-from karush.workflows.solving import is_small, labelled, total_size
+from karush.workflows.solving import is_small, labelled, routes_by_hand, total_size
 
 MOST_ROWS, MOST_ENTRIES = 50_000, 1_000_000
 """Up to this size Clarabel takes the primal and the dual. Past it, CVXPY is left out."""
@@ -47,9 +47,11 @@ def cross_check(
         parts = list(model.pairs or [model])
         budgets = [labelled(budget, part) if model.pairs else budget for part in parts]
         # The hand-written solver goes first, so that a time limit cuts the comparison and not the answer.
-        by_hand = [
-            take_route(part, NATIVE, form, tol, share) for part, share in zip(parts, budgets, strict=True)
-        ]
+        by_hand = (
+            routes_by_hand(parts, form, tol, budget)
+            if model.pairs
+            else [take_route(model, NATIVE, form, tol, budget)]
+        )
         checks = [
             _cross_check(part, first, plan, form, tol, share, seconds / len(parts) ** 0.5)
             for part, first, share in zip(parts, by_hand, budgets, strict=True)

@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from karush.budget import DEFAULT_MEMORY, Budget, Progress
-from karush.data.parallel import CORES, over_blocks, serial_blas
+from karush.data.parallel import CORES, serial_blas
 from karush.errors import InputError
 from karush.models.base import Model
 from karush.solution import Solution
+from karush.solvers.isolation import side_by_side
 from karush.tolerances import DEFAULT_TOL
 from karush.workflows import options
 from karush.workflows.assembly import composite_of, solution_of
 from karush.workflows.options import AUTO, NATIVE
-from karush.workflows.routes import take_route
+from karush.workflows.routes import Route, take_route
 
 CVXPY_FIRST_ROWS, CVXPY_FIRST_ENTRIES = 2000, 100_000
 """Up to this size `"auto"` starts with CVXPY. For one-vs-one, the pairs' sizes add up."""
 
-_SMALL_PAIR = 3000  # rows
+_MANY_PAIRS, _SMALL_PAIR = 20, 3000  # pairs, and rows in each
 _AUTO_SOLVER, _AUTO_SECONDS = "clarabel", 10.0
 
 
@@ -55,15 +57,28 @@ def solve(
 def _solve_pairs(
     pairs: Sequence[Model], solver: str, form: str, tol: float, budget: Budget
 ) -> list[Solution]:
-    """Small pairs are solved side by side. A large one keeps the cores busy by itself."""
-    side_by_side = solver == NATIVE and max(pair.data.n for pair in pairs) <= _SMALL_PAIR
-    if side_by_side:
-        budget = replace(budget, memory=budget.memory / CORES)
+    if solver != NATIVE:
+        return [_solve(pair, solver, form, tol, labelled(budget, pair)) for pair in pairs]
+    routes = routes_by_hand(pairs, form, tol, budget)
+    return [solution_of(pair, [route], form, tol, budget) for pair, route in zip(pairs, routes, strict=True)]
 
-    def one(part: slice) -> Solution:
-        return _solve(pairs[part.start], solver, form, tol, labelled(budget, pairs[part.start]))
 
-    return over_blocks(one, len(pairs), work=total_size(pairs)[1] * side_by_side, most=1)
+def routes_by_hand(pairs: Sequence[Model], form: str, tol: float, budget: Budget) -> list[Route]:
+    """Many small pairs are solved side by side. A large one keeps the cores busy by itself."""
+    if len(pairs) < _MANY_PAIRS or max(pair.data.n for pair in pairs) > _SMALL_PAIR:
+        return [take_route(pair, NATIVE, form, tol, labelled(budget, pair)) for pair in pairs]
+    # The first pair goes alone, so that whatever it compiles is there for the others.
+    first = take_route(pairs[0], NATIVE, form, tol, labelled(budget, pairs[0]))
+    shared = replace(budget, memory=budget.memory / CORES)
+    # Only this process reports progress, and it takes every CORES-th task.
+    budgets = [replace(shared, progress=None) if k % CORES else shared for k in range(len(pairs) - 1)]
+    tasks = zip(pairs[1:], budgets, strict=True)
+    return [
+        first,
+        *side_by_side(
+            [partial(take_route, pair, NATIVE, form, tol, labelled(each, pair)) for pair, each in tasks]
+        ),
+    ]
 
 
 def total_size(parts: Sequence[Model]) -> tuple[int, int]:

@@ -23,7 +23,7 @@ _WORKING_ROWS = 1536
 _WHOLE_GRAM = 2500  # so few rows are all one working set
 _FIRST_GOAL = 0.1
 _ROUGH = 3e-3  # the violation at which the rows near the margin can be told from the rest
-_NEAR = 0.01
+_NEAR = 0.03
 _PATIENCE = 10  # sweeps over the active rows without a new least violation before the method has stalled
 
 
@@ -92,7 +92,7 @@ def decompose(problem: HingeLoss, budget: Budget, start: Point | None = None) ->
     if start:
         alpha = _balanced(problem, start)
         dual = _Dual.at(problem, alpha, rough.scores(problem.weights(alpha)))
-    tol, near = _ROUGH, np.zeros(problem.n, dtype=bool)
+    tol, near, lengths = _ROUGH, np.zeros(problem.n, dtype=bool), np.sqrt(problem.space.diagonal())
     while True:
         converged = _converge(rough, dual, tol, budget)
         b, alpha = dual.b, abs(dual.beta)
@@ -107,12 +107,17 @@ def decompose(problem: HingeLoss, budget: Budget, start: Point | None = None) ->
             return Point(problem.weights(alpha), b, alpha)
 
         budget.report(f"polishing {len(rows):,} rows near the margin")
-        point, solved = _solve_part(_restricted(problem, rows, alpha), dual.take(rows), budget)
+        part = _restricted(problem, rows, alpha, budget)
+        point, solved = _solve_part(part, alpha[rows], b, budget)
         change = np.zeros(problem.n)
         change[rows] = point.alpha * y[rows] - dual.beta[rows]
         alpha[rows], dual.beta[rows] = point.alpha, point.alpha * y[rows]
         result = Point(problem.weights(alpha), point.b, alpha)
         if budget.expired or not (solved or len(rows) > budget.gram_rows):
+            return result
+        # No score moves by more than ‖Δw‖·‖x‖. If that is too little to matter, the pass is saved.
+        moved = part.space.squared_norm(part.space.combine(change[rows])) ** 0.5
+        if solved and not (~near & (_excess(dual, y, point.b) > -doubt - moved * lengths)).any():
             return result
         dual.g -= rough.scores(rough.combine(change))
         objecting = ~near & (_excess(dual, y, point.b) > -doubt)
@@ -140,24 +145,25 @@ def _excess(dual: _Dual, y: Array, b: float) -> Array:
     return y * (dual.g - b) * np.where(dual.beta == 0, 1, -1)
 
 
-def _restricted(problem: HingeLoss, rows: Array, alpha: Array) -> HingeLoss:
-    """As `problem.restricted`, but with the fixed rows as scores in any space."""
+def _restricted(problem: HingeLoss, rows: Array, alpha: Array, budget: Budget) -> HingeLoss:
+    """The problem in `rows`, on their stored Gram matrix if there is room for it."""
     part = problem.restricted(rows, alpha)
-    if not part.space.explicit:
+    if part.n > budget.gram_rows:
         return part
-    return replace(part, fixed_w=0.0, fixed_scores=part.space.scores(part.fixed_w))
+    fixed_scores = part.space.scores(part.fixed_w) if part.space.explicit else part.fixed_scores
+    stored = GramRows(part.space.gram(), fingerprints=part.space.fingerprints())
+    return replace(part, space=stored, fixed_w=0.0, fixed_scores=fixed_scores)
 
 
-def _solve_part(problem: HingeLoss, dual: _Dual, budget: Budget) -> tuple[Point, bool]:
-    """SMO and polishing on a stored Gram matrix, or failing that the interior-point method."""
+def _solve_part(problem: HingeLoss, alpha: Array, b: float, budget: Budget) -> tuple[Point, bool]:
+    """SMO and polishing, or failing that the interior-point method. Says whether it is solved."""
     if problem.n > budget.gram_rows:
-        guess = Point(problem.weights(abs(dual.beta)), dual.b, abs(dual.beta))
+        guess = Point(problem.weights(alpha), b, alpha)
         point = polished(problem, guess, budget, rounds=4)
         return point or guess, point is not None
     merged = problem.merged()
-    K = merged.problem.space.gram()
-    problem = replace(merged.problem, space=GramRows(K))
-    alpha = merged.summed(abs(dual.beta))
+    problem, alpha = merged.problem, merged.summed(alpha)
+    K = problem.space.gram()
     dual = _Dual.at(problem, alpha, problem.fixed_scores + K @ (alpha * problem.y))
     for tol in (1e-4, 1e-6):
         # At most as many steps as cost a few factorisations of K.

@@ -145,7 +145,7 @@ def _first_guess(problem: SmoothLoss, budget: Budget) -> Evaluation:
         return problem.at(theta)
     rows = np.sort(np.random.default_rng(0).integers(n, size=n // _SAMPLE_STEP))
     # With the costs as they are, the sample is penalised more. That keeps rare columns from overfitting.
-    sample = replace(problem, rows=problem.rows.take(rows), loss=problem.loss.take(rows, 2.0))
+    sample = problem.sample(rows, 2.0)
     guess = _minimise(sample, _first_guess(sample, budget), budget, _FAR, _SAMPLE_STEPS)
     found = problem.at(guess.theta)
     # A sample that misses a rare class, or happens to be separable, points far away from the optimum.
@@ -164,7 +164,7 @@ def _factored(problem: SmoothLoss, alpha: Array, rough: bool) -> Inverse:
         # Systematic sampling: a row is drawn when the running sum of the chances passes a whole number.
         rows = np.flatnonzero(np.diff(np.cumsum(chances).astype(np.intp), prepend=0))
         factors = 1 / chances[rows]
-        problem = replace(problem, rows=problem.rows.take(rows), loss=loss.take(rows, factors))
+        problem = problem.sample(rows, factors)
         alpha = (alpha[rows].T * factors).T
     L, size = cholesky(problem.hessian(alpha), 4 * EPSILON), problem.parameters
 
