@@ -1,6 +1,6 @@
-"""Compiled loops over the rows of a CSR matrix. Importing this module loads Numba.
+"""Compiled loops over the rows of a matrix. Importing this module loads Numba.
 
-Indices are unsigned, which spares the loops Numba's test for negative indices.
+CSR indices are unsigned, which spares the loops Numba's test for negative indices.
 """
 
 from collections.abc import Callable
@@ -73,3 +73,36 @@ def column_ranges(columns: Array, values: Array, n: int, d: int) -> tuple[Array,
         if count[j] < n:
             low[j], high[j] = min(low[j], 0.0), max(high[j], 0.0)
     return low, high
+
+
+@compiled
+def narrow_moments(X: Array, h: Array) -> Array:
+    """The lower triangle of Σ hᵢ(xᵢ, 1)(xᵢ, 1)ᵀ for short dense rows, on which BLAS is slow."""
+    n, d = X.shape
+    width = (d + 4) // 4 * 4
+    out, columns, weights = np.zeros((width, width)), np.zeros((width, 128)), np.empty(128)
+    columns[d] = 1.0
+    i = 0
+    while i < n:
+        count = 0
+        while i < n and count < len(weights):
+            if h[i] != 0.0:
+                for j in range(d):
+                    columns[j, count] = X[i, j]
+                weights[count] = h[i]
+                count += 1
+            i += 1
+        for j in range(d + 1):
+            for k in range(0, j + 1, 4):  # four sums at a time share their loads
+                first = second = third = fourth = 0.0
+                for row in range(count):
+                    scaled = weights[row] * columns[j, row]
+                    first += scaled * columns[k, row]
+                    second += scaled * columns[k + 1, row]
+                    third += scaled * columns[k + 2, row]
+                    fourth += scaled * columns[k + 3, row]
+                out[j, k] += first
+                out[j, k + 1] += second
+                out[j, k + 2] += third
+                out[j, k + 3] += fourth
+    return np.tril(out[: d + 1, : d + 1])

@@ -21,6 +21,7 @@ SMALL = 300_000
 """A sparse matrix with at most this many cells is held dense, so that it needs no compiled code."""
 
 _CACHE_CELLS, _PASS_CELLS = 40_000, 300_000
+_MANY_ROWS, _NARROW = 30_000, 24  # for these, compiled moments are worth their compilation
 _CHEAP_SPAN = 3e8  # columns × rows²
 
 
@@ -112,6 +113,9 @@ class DenseRows(Rows):
         return np.sum(parts, axis=0).T
 
     def moments(self, h: Array) -> Array:
+        if self.n > _MANY_ROWS and self.d <= _NARROW:
+            lower, work = _loops().narrow_moments, np.count_nonzero(h) * (self.d + 4) ** 2 / 10
+            return _symmetric(over_blocks(lambda part: lower(self.X[part], h[part]), self.n, work=work))
         d, step = self.d, max(_CACHE_CELLS // (self.d + 1), 512)
         used = None if h.all() else np.flatnonzero(h)
         roots = np.sqrt(h if used is None else h[used])
@@ -182,11 +186,9 @@ class SparseRows(Rows):
     def moments(self, h: Array) -> Array:
         lower, h = _loops().lower_moments, np.ascontiguousarray(h)
         work = np.count_nonzero(h) * (self.X.nnz / max(self.n, 1)) ** 2 / 2
-        parts = over_blocks(lambda part: lower(*self._part(part), h[part], self.d), self.n, work=work)
-        half = sum(parts[1:], parts[0])
-        full = half + half.T
-        np.fill_diagonal(full, half.diagonal())
-        return full
+        return _symmetric(
+            over_blocks(lambda part: lower(*self._part(part), h[part], self.d), self.n, work=work)
+        )
 
     def take(self, rows: Array) -> Self:
         return type(self)(self.X[rows], self.sizes)
@@ -208,6 +210,13 @@ class SparseRows(Rows):
 
 def dense(X: Any) -> Array:
     return X.toarray() if sp.issparse(X) else X
+
+
+def _symmetric(triangles: list[Array]) -> Array:
+    half = sum(triangles[1:], triangles[0])
+    full = half + half.T
+    np.fill_diagonal(full, half.diagonal())
+    return full
 
 
 def picked(X: Any, rows: Array) -> Any:

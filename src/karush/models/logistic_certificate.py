@@ -30,9 +30,9 @@ def certify(problem: SmoothLoss, point: Point, common: Array | None = None) -> E
     size = 1 + rows.score_size(point.w) + float(np.abs(point.b).max())
 
     mismatch = abs(alpha - implied) / (implied.max() or 1.0)
-    out_of_bounds = (
-        np.maximum(loss.missed(np.maximum(-alpha, 0)), loss.missed(alpha) - loss.costs) / loss.costs
-    )
+    out_of_bounds = loss.missed(alpha) / loss.costs - 1
+    if alpha.min() < 0:
+        out_of_bounds = np.maximum(out_of_bounds, loss.missed(np.maximum(-alpha, 0)) / loss.costs)
     imbalance = float(abs(pull[-1]).max()) / (mass or 1.0)
     if problem.penalised and max(mismatch.max() / size, imbalance) <= NOISE and out_of_bounds.max() <= 0:
         dual = _dual_objective(problem, point.w, alpha, pull)

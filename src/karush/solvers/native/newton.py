@@ -144,9 +144,9 @@ def _first_guess(problem: SmoothLoss, budget: Budget) -> Evaluation:
     if not problem.penalised or n < _SAMPLE_STEP * max(_ROWS_PER_PARAMETER * problem.rows.d, 500):
         return problem.at(theta)
     rows = np.sort(np.random.default_rng(0).integers(n, size=n // _SAMPLE_STEP))
-    # With the costs as they are, the sample is penalised more. That keeps rare columns from overfitting.
-    sample = problem.sample(rows, 2.0)
-    guess = _minimise(sample, _first_guess(sample, budget), budget, _FAR, _SAMPLE_STEPS)
+    # The sample is penalised twice as much as the whole, which keeps rare columns from overfitting.
+    sample = problem.sample(rows, _SAMPLE_STEP / 2)
+    guess = _minimise(sample, _first_guess(sample, budget), budget, 10 * _FAR, _SAMPLE_STEPS)
     found = problem.at(guess.theta)
     # A sample that misses a rare class, or happens to be separable, points far away from the optimum.
     misled = not found.value / problem.loss.costs.sum() < 2 * guess.value / sample.loss.costs.sum()
@@ -161,8 +161,7 @@ def _factored(problem: SmoothLoss, alpha: Array, rough: bool) -> Inverse:
         missed = loss.missed(alpha)
         weights = missed * (1 - missed / loss.costs / 2)
         chances = np.minimum(weights * (wanted / weights.sum()), 1)
-        # Systematic sampling: a row is drawn when the running sum of the chances passes a whole number.
-        rows = np.flatnonzero(np.diff(np.cumsum(chances).astype(np.intp), prepend=0))
+        rows = np.flatnonzero(np.random.default_rng(0).random(n) < chances)
         factors = 1 / chances[rows]
         problem = problem.sample(rows, factors)
         alpha = (alpha[rows].T * factors).T

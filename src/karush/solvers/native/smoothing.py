@@ -15,8 +15,8 @@ from karush.structures import HingeLoss
 from karush.structures.cholesky import cholesky, solve
 from karush.tolerances import EPSILON
 
-_WIDTHS: tuple[float, ...] = (1.0, 0.25, 0.06)
-_MOST_STEPS = 12
+_WIDTHS: tuple[float, ...] = (1.5, 0.3, 0.06)  # the first has every row in the zone at w = 0
+_MOST_STEPS = 40
 _SETTLED = 0.05  # of h: the root-mean-square change of the margins in the zone that ends a stage
 _SAMPLE_STEP = 8
 _ROWS_PER_COLUMN = 30
@@ -51,6 +51,9 @@ def _newton(
     rows, d = problem.space, problem.space.d
     assert isinstance(rows, Rows)
     size = d + problem.intercept
+    # A column with no row in the zone has next to no curvature, and Newton would throw its weight far
+    # away. So each column gets a share of one row's curvature, which fades while full steps succeed.
+    one_row, damping = problem.costs.mean() * rows.sizes**2 / (2 * h), 0.3
     for _ in range(_MOST_STEPS):
         if budget.expired:
             break
@@ -58,7 +61,7 @@ def _newton(
         alpha = problem.costs * share
         zone = (share > 0) & (share < 1)
         H = rows.moments(zone * problem.costs)[:size, :size] / (2 * h)
-        H[np.arange(d), np.arange(d)] += 1
+        H[np.arange(d), np.arange(d)] += 1 + damping * one_row
         descent = np.append(problem.weights(alpha) - w, problem.balance(alpha))[:size]
         step = solve(cholesky(H, 16 * EPSILON), descent)
         dw, db = step[:d], float(step[d]) if problem.intercept else 0.0
@@ -71,6 +74,7 @@ def _newton(
         length = _line_search(problem, margins, change, h, alpha, decrement, float(dw @ dw))
         w, b = w + length * dw, b + length * db
         margins += length * change
+        damping *= 0.3 if length > 0.7 else 1 if length > 0.3 else 3
         # The decrement is about Σ C·Δm²/2h over the zone.
         if decrement < _SETTLED**2 * h / 2 * (problem.costs @ zone):
             break
