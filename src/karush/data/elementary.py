@@ -26,6 +26,17 @@ class Elementary:
         vector_maths.exp_in_place(values.reshape(-1))
         return values
 
+    def logistic(self, y: Array, scores: Array, costs: Array) -> tuple[float, Array]:
+        """Σ Cᵢ·log(1 + exp(−mᵢ)) and each Cᵢ/(1 + exp(mᵢ)), for the margins m = y·score."""
+        if not self.compiled:
+            odds, margins = np.exp(-abs(scores)), y * scores  # written in exp(−|m|), nothing overflows
+            value = costs @ (np.log1p(odds) + np.maximum(-margins, 0))
+            return float(value), costs * np.where(margins > 0, odds, 1.0) / (1 + odds)
+        from karush.data import vector_maths
+
+        alpha = np.empty(len(y))
+        return vector_maths.logistic_terms(y, scores, costs, alpha), alpha
+
     def log_sum(self, weights: Array, values: Array) -> float:
         """Σ weightᵢ·log(valueᵢ)"""
         if not self.compiled:

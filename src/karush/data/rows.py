@@ -78,7 +78,10 @@ class Rows(Space):
     @cached_property
     def squares(self) -> Self:
         """The rows with each entry squared."""
-        return type(self)(self.X**2, self.sizes**2)
+        if not sp.issparse(self.X):
+            return type(self)(self.X**2, self.sizes**2)
+        X = sp.csr_array((self.X.data**2, self.X.indices, self.X.indptr), shape=self.X.shape)
+        return type(self)(X, self.sizes**2)
 
     @cached_property
     def scales(self) -> Array:

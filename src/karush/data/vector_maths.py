@@ -113,6 +113,19 @@ def log1p_sum(weights: Array, values: Array) -> float:
 
 
 @compiled
+def logistic_terms(y: Array, scores: Array, costs: Array, alpha: Array) -> float:
+    """See `Elementary.logistic`. Two short loops keep more in registers than one long one."""
+    for i in range(len(y)):
+        alpha[i] = _exp64(-abs(scores[i]))
+    total = 0.0
+    for i in range(len(y)):
+        odds, margin = alpha[i], y[i] * scores[i]
+        total += costs[i] * (_log1p64(odds) + max(-margin, 0.0))
+        alpha[i] = costs[i] * (odds if margin > 0 else 1.0) / (1.0 + odds)
+    return total
+
+
+@compiled
 def add_exp_products(left: Array, right: Array, coefficients: Array, out: Array) -> None:
     """out += exp(left · right) · coefficients, a few rows at a time so that they stay in the cache."""
     tile = np.empty((64, right.shape[1]), dtype=left.dtype)

@@ -7,9 +7,10 @@ import scipy.linalg
 
 from karush.data.rows import Rows
 from karush.records import Array, Condition
-from karush.tolerances import EPSILON, NOISE, TIE
+from karush.tolerances import EPSILON, NOISE
 
 _CHEAP_CORRECTION = 1e9
+_LAST_DIGITS = 1e-8  # of the room; the square of it is below float64's precision
 
 
 def worst_row(name: str, formula: str, residuals: Array) -> Condition:
@@ -43,26 +44,31 @@ def dual_feasibility(formula: str, out_of_bounds: Array, imbalance: float) -> Co
     return Condition("dual_feasibility", "Σαᵢyᵢ = 0", imbalance) if imbalance > bounds.residual else bounds
 
 
-def squared_norm_with_more_digits(
-    rows: Rows, w: Array, beta: Array, room: Array, intercept: bool
-) -> float | None:
-    """‖Σβ'ᵢxᵢ‖² for a β' that equals β to float64's last digits, and is nearer to giving w.
+def norm_term_with_more_digits(
+    rows: Rows, w: Array, beta: Array, room: Array, slopes: Array, intercept: bool
+) -> float:
+    """What a dual objective g(β) − ½‖Σβᵢxᵢ‖² subtracts from g(β), at a better point just beside β.
 
-    Where αx² is huge, rounding α alone moves Σβx enough to open the gap. So the digits that float64
-    lacks are solved for, within each βᵢ's `room`, and the sum is taken in extended precision.
+    Where αx² is huge, rounding α alone moves Σβx away from w by enough to open the gap. So a change δ in
+    the last digits is solved for, and the sum is taken in extended precision. δᵢ stays far within βᵢ's
+    `room`, where g changes by `slopes`·δ. Infinite if there is no such point, or if it costs too much.
     """
     used, movable = np.flatnonzero(beta), np.flatnonzero(room > 0)
     if not len(movable) or len(used) * rows.d * min(len(movable), rows.d) > _CHEAP_CORRECTION:
-        return None
+        return math.inf
     # Σβ = 0 joins as one more column, weighted as the largest.
     weights = np.append(np.ones(rows.d), intercept * rows.sizes.max())
     total = beta[used].astype(np.longdouble) @ (rows.padded(used) * weights)
     A = rows.padded(movable) * weights * room[movable, None]
-    shares = scipy.linalg.lstsq(A.T, (np.append(w, 0.0) - total).astype(float), lapack_driver="gelsy")[0]
-    if abs(shares).max() > 1 or abs(shares) @ room[movable] > TIE * abs(beta).sum():
-        return None
+    missing = (np.append(w, 0.0) - total).astype(float)
+    U, singular, V = scipy.linalg.svd(A, full_matrices=False)
+    wanted = V @ missing
+    within_reach = abs(wanted) < _LAST_DIGITS * singular
+    shares = U[:, within_reach] @ (wanted[within_reach] / singular[within_reach])
     total += shares.astype(np.longdouble) @ A
-    return float(total[:-1] @ total[:-1]) if abs(total[-1]) <= NOISE * abs(beta).sum() * weights[-1] else None
+    if abs(total[-1]) > NOISE * abs(beta).sum() * weights[-1]:
+        return math.inf
+    return float(total[:-1] @ total[:-1]) / 2 - float(slopes[movable] @ (shares * room[movable]))
 
 
 def rounding(score_size: float, mass: float, primal: float) -> Condition:

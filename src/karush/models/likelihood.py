@@ -131,14 +131,14 @@ class Likelihood(Model):
         notes = []
         identified = self.structure.identified if self.C is None else None
         if identified and identified.collinear:
-            scales = self.structure.rows.scales[: identified.row_space.shape[0]]
-            loose = 1 - (identified.row_space**2).sum(axis=1) > _IN_ROW_SPACE
+            scales = identified.scales
+            loose = 1 - (identified.row_space**2).sum(axis=0) > _IN_ROW_SPACE
             names = [name for name, flag in zip(self.feature_names or (), loose, strict=False) if flag]
             w_unique = False
             if self.intercept:  # b is identified if x = 0 is a combination of the rows
                 origin = np.append(-self.embedding.shift, 1.0) / scales
                 b_unique = bool(
-                    ((origin @ identified.row_space) ** 2).sum() > (1 - _IN_ROW_SPACE) * origin @ origin
+                    ((identified.row_space @ origin) ** 2).sum() > (1 - _IN_ROW_SPACE) * origin @ origin
                 )
             listed = ", ".join(names[:8]) + (", …" if len(names) > 8 else "")
             notes.append(

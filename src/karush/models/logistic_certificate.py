@@ -14,7 +14,7 @@ from karush.data.rows import DenseRows
 from karush.models import conditions
 from karush.records import Array, Certificate, Condition, Evidence, Point
 from karush.structures import SmoothLoss
-from karush.structures.losses import Loss
+from karush.structures.losses import Logistic, Loss
 from karush.tolerances import EPSILON, NOISE, RANK, TIE
 
 _DETERMINED = 1e-10  # a pivot of the Hessian at θ = 0 below this share is a direction that moves no margin
@@ -66,12 +66,15 @@ def certify(problem: SmoothLoss, point: Point, common: Array | None = None) -> E
 
 
 def _dual_objective(problem: SmoothLoss, w: Array, alpha: Array, pull: Array) -> float:
-    entropy, penalty = problem.loss.entropy(alpha), problem.penalty(pull)
-    if problem.penalised and alpha.ndim == 1 and np.sum((pull[:-1] - w) ** 2) > TIE * entropy:
-        beta, room = problem.loss.pull(alpha), problem.loss.curvature(alpha)
-        if norm := conditions.squared_norm_with_more_digits(problem.rows, w, beta, room, problem.intercept):
-            penalty = norm / 2
-    return entropy - penalty
+    loss = problem.loss
+    entropy, norm_term = loss.entropy(alpha), problem.penalty(pull)
+    if problem.penalised and isinstance(loss, Logistic) and np.sum((pull[:-1] - w) ** 2) > TIE * entropy:
+        slopes = loss.y * np.log(loss.costs / alpha - 1)
+        finer = conditions.norm_term_with_more_digits(
+            problem.rows, w, loss.pull(alpha), loss.curvature(alpha), slopes, problem.intercept
+        )
+        norm_term = min(norm_term, finer)
+    return entropy - norm_term
 
 
 def _feasible_alpha(problem: SmoothLoss, alpha: Array) -> Array | None:

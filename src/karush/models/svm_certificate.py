@@ -31,14 +31,12 @@ def certify(problem: HingeLoss, point: Point) -> Evidence:
     difference = w - problem.weights(alpha)
     feasible = _feasible_alpha(problem, alpha)
     v = w - difference if feasible is alpha and not space.explicit else problem.weights(feasible)
-    v_norm = _squared_norm_near(problem, v, w, scores)
+    norm_term = _squared_norm_near(problem, v, w, scores) / 2
     if isinstance(space, Rows) and (v - w) @ (v - w) > TIE * mass:
         room = np.minimum(feasible, C - feasible)
-        v_norm = (
-            conditions.squared_norm_with_more_digits(space, w, feasible * y, room, problem.intercept)
-            or v_norm
-        )
-    dual = max(float(feasible.sum()) - v_norm / 2, 0.0)  # α = 0 is feasible too
+        finer = conditions.norm_term_with_more_digits(space, w, feasible * y, room, y, problem.intercept)
+        norm_term = min(norm_term, finer)
+    dual = max(float(feasible.sum()) - norm_term, 0.0)  # α = 0 is feasible too
     primal, stretch = _primal_bound(problem, margins, xi, norm, size)
 
     largest = abs(alpha).max() or 1.0

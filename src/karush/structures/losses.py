@@ -33,16 +33,7 @@ class Logistic:
 
     def at(self, scores: Array) -> tuple[float, Array]:
         """The loss, and α = Cᵢ/(1 + exp(yᵢfᵢ))."""
-        odds = self.y * scores
-        # exp(−m) overflows below −709, where the loss is −m to the last digit.
-        excess = 0.0 if odds.min() > -700 else float(self.costs @ np.maximum(-700 - odds, 0))
-        if excess:
-            np.maximum(odds, -700, out=odds)
-        self.maths.exp(np.negative(odds, out=odds))
-        value = self.maths.log1p_sum(self.costs, odds) + excess
-        odds /= 1 + odds
-        odds *= self.costs
-        return value, odds
+        return self.maths.logistic(self.y, scores, self.costs)
 
     def pull(self, alpha: Array) -> Array:
         """β = −∂loss/∂scores"""

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.linalg
+import scipy.sparse as sp
 
-from karush.data.rows import DenseRows, Rows
+from karush.data.rows import DenseRows, Rows, SparseRows
 from karush.records import Array, Point
 from karush.structures.losses import Loss
 from karush.tolerances import RANK
@@ -123,34 +125,49 @@ class SmoothLoss:
                 rows.moments(np.ones(rows.n))[:columns, :columns] / np.outer(scales, scales)
             )
             if spread[0] > _WELL_CONDITIONED**2 * spread[-1]:
-                return Identified(self, None, np.empty((columns, 0)))
+                return Identified(self)
         _, singular, V = scipy.linalg.svd(rows.triangle(columns) / scales, full_matrices=False)
         rank = int(np.sum(singular > RANK * singular[0]))
-        to_theta = np.zeros((rows.d + 1, max(rank, 1)))
-        to_theta[:columns, :rank] = V[:rank].T / scales[:, None] / singular[:rank] * math.sqrt(rows.n)
-        whitened = rows.scores(to_theta[:-1]) + to_theta[-1]
-        problem = SmoothLoss(DenseRows(whitened, abs(whitened).max(axis=0)), self.loss, False, False)
-        return Identified(problem, to_theta, V[:rank].T, rank < columns)
+        V, singular = V[: max(rank, 1)], singular[: max(rank, 1)] if rank else np.ones(1)
+        if isinstance(rows, SparseRows) and singular[-1] > _WELL_CONDITIONED * singular[0]:
+            # Some of the columns span the rest, and they stay sparse.
+            kept = np.sort(scipy.linalg.qr(V, mode="r", pivoting=True)[1][:rank])
+            X = sp.hstack([rows.X, np.ones((rows.n, 1))], format="csr")[:, kept]
+            independent: Rows = SparseRows(X.sorted_indices(), rows.scales[kept])
+            change = V[:, kept] * scales[kept]
+        else:
+            change = np.diag(math.sqrt(rows.n) / singular)
+            to_theta = np.vstack([V.T @ change / scales[:, None], np.zeros((1 - self.intercept, len(V)))])
+            X = rows.scores(to_theta[:-1]) + to_theta[-1]
+            independent = DenseRows(X, abs(X).max(axis=0))
+        inner = SmoothLoss(independent, self.loss, penalised=False, intercept=False)
+        return Identified(inner, V, change, rows.scales, collinear=rank < columns)
 
 
 @dataclass(frozen=True, eq=False)
 class Identified:
-    """A problem with independent, well-conditioned columns, and the way back to the original θ.
+    """A problem with independent, well-conditioned columns, and the ways to and from the original θ.
 
-    `to_theta` is `None` where the original columns serve. Otherwise the columns are orthogonal
-    combinations of the original ones, and `row_space` spans the scaled rows.
+    `row_space` is an orthonormal basis of the rows divided by `scales`, or `None` where the original
+    columns serve. `change` turns the parameters of `problem` into coordinates in that basis.
     """
 
     problem: SmoothLoss
-    to_theta: Array | None
-    row_space: Array
+    row_space: Any = None
+    change: Any = None
+    scales: Any = None
     collinear: bool = False
 
     def original(self, theta: Array) -> Array:
-        return theta if self.to_theta is None else self.to_theta @ theta[:-1]
-
-    def matching(self, theta: Array, scores: Array) -> Array:
-        """The parameters of `problem` that give the same `scores` as the original θ."""
-        if self.to_theta is None:
+        """Of the θ with these scores, the shortest on scaled columns."""
+        if self.row_space is None:
             return theta
-        return np.concatenate([self.problem.rows.combine(scores) / len(scores), 0 * theta[-1:]])
+        scaled = np.zeros((len(self.scales), *theta.shape[1:]))
+        scaled[: self.row_space.shape[1]] = self.row_space.T @ (self.change @ theta[:-1])
+        return (scaled.T / self.scales).T
+
+    def inner(self, theta: Array) -> Array:
+        if self.row_space is None:
+            return theta
+        scaled = (theta.T * self.scales).T[: self.row_space.shape[1]]
+        return np.concatenate([np.linalg.solve(self.change, self.row_space @ scaled), 0 * theta[-1:]])

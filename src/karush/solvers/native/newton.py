@@ -45,11 +45,7 @@ def solve(problem: SmoothLoss, budget: Budget, start: Point | None = None) -> Po
         )
         return problem.point(found.theta, found.alpha)
     inner = identified.problem
-    first = (
-        _first_guess(inner, budget)
-        if theta is None
-        else inner.at(identified.matching(theta, problem.scores(theta)))
-    )
+    first = _first_guess(inner, budget) if theta is None else inner.at(identified.inner(theta))
     found = _minimise(inner, first, budget)
     return problem.point(identified.original(found.theta), found.alpha)
 
@@ -129,7 +125,7 @@ def _worth_a_hessian(problem: SmoothLoss, decrement: float, previous: float, tar
     width, K = problem.rows.entries / problem.rows.n + 1, problem.outputs
     products = (width * K) ** 2 / (20 if isinstance(problem.rows, DenseRows) else 3) + 2 * width * K
     hessian = products + problem.parameters**3 / 60 / problem.rows.n
-    price = hessian / (width * (1 + K / 8) + 10 * K)
+    price = hessian / (width * (1 + K / 8) + 10 + 30 * (K - 1))
     digits, digits_so_far = math.log10(decrement / target), -math.log10(decrement / target * _CONVERGED)
     # A Hessian gains about as many digits a step as were already right when it was formed.
     return digits / math.log10(previous / decrement) > price + digits / max(0.8 * digits_so_far, 0.5)
@@ -144,9 +140,9 @@ def _first_guess(problem: SmoothLoss, budget: Budget) -> Evaluation:
     if not problem.penalised or n < _SAMPLE_STEP * max(_ROWS_PER_PARAMETER * problem.rows.d, 500):
         return problem.at(theta)
     rows = np.sort(np.random.default_rng(0).integers(n, size=n // _SAMPLE_STEP))
-    # The sample is penalised twice as much as the whole, which keeps rare columns from overfitting.
-    sample = problem.sample(rows, _SAMPLE_STEP / 2)
-    guess = _minimise(sample, _first_guess(sample, budget), budget, 10 * _FAR, _SAMPLE_STEPS)
+    # The sample is penalised four times as much as the whole, which keeps rare columns from overfitting.
+    sample = problem.sample(rows, _SAMPLE_STEP / 4)
+    guess = _minimise(sample, _first_guess(sample, budget), budget, _FAR, _SAMPLE_STEPS)
     found = problem.at(guess.theta)
     # A sample that misses a rare class, or happens to be separable, points far away from the optimum.
     misled = not found.value / problem.loss.costs.sum() < 2 * guess.value / sample.loss.costs.sum()
@@ -154,18 +150,8 @@ def _first_guess(problem: SmoothLoss, budget: Budget) -> Evaluation:
 
 
 def _factored(problem: SmoothLoss, alpha: Array, rough: bool) -> Inverse:
-    """A `rough` Hessian comes from some of the rows, drawn in proportion to their curvature."""
-    n, loss = problem.rows.n, problem.loss
-    wanted = max(n // _SAMPLE_STEP, _ROWS_PER_PARAMETER * problem.rows.d, 40 * problem.outputs, 1000)
-    if rough and problem.penalised and 2 * wanted < n:
-        missed = loss.missed(alpha)
-        weights = missed * (1 - missed / loss.costs / 2)
-        chances = np.minimum(weights * (wanted / weights.sum()), 1)
-        rows = np.flatnonzero(np.random.default_rng(0).random(n) < chances)
-        factors = 1 / chances[rows]
-        problem = problem.sample(rows, factors)
-        alpha = (alpha[rows].T * factors).T
-    L, size = cholesky(problem.hessian(alpha), 4 * EPSILON), problem.parameters
+    H = _sampled_hessian(problem, alpha) if rough and problem.penalised else problem.hessian(alpha)
+    L, size = cholesky(H, 4 * EPSILON), problem.parameters
 
     def inverse(gradient: Array) -> Array:
         step = np.zeros(gradient.size)
@@ -173,6 +159,29 @@ def _factored(problem: SmoothLoss, alpha: Array, rough: bool) -> Inverse:
         return step.reshape(gradient.shape)
 
     return inverse
+
+
+def _sampled_hessian(problem: SmoothLoss, alpha: Array) -> Array:
+    """From some of the rows, drawn roughly in proportion to their curvature."""
+    n, loss = problem.rows.n, problem.loss
+    wanted = max(n // _SAMPLE_STEP, _ROWS_PER_PARAMETER * problem.rows.d, 40 * problem.outputs, 1000)
+    if 2 * wanted > n:
+        return problem.hessian(alpha)
+    missed = loss.missed(alpha)
+    rows = np.flatnonzero(np.random.default_rng(0).random(n, np.float32) * (missed.sum() / wanted) < missed)
+    factors = np.maximum(missed.sum() / wanted / missed[rows], 1)
+    H = problem.sample(rows, factors).hessian((alpha[rows].T * factors).T)
+    if not isinstance(problem.rows, DenseRows):  # a sample can miss a rare column altogether
+        diagonal = _hessian_diagonal(problem, alpha)
+        diagonal[:-1] += 1
+        np.fill_diagonal(H, np.maximum(H.diagonal(), diagonal.ravel()[: len(H)]))
+    return H
+
+
+def _hessian_diagonal(problem: SmoothLoss, alpha: Array) -> Array:
+    """That of the loss, without the penalty."""
+    curvature = problem.loss.curvature(alpha)
+    return np.concatenate([problem.rows.squares.combine(curvature), curvature.sum(axis=0, keepdims=True)])
 
 
 def _corrected(inverse: Inverse, history: list[tuple[Array, Array]], gradient: Array) -> Array:
@@ -190,8 +199,7 @@ def _corrected(inverse: Inverse, history: list[tuple[Array, Array]], gradient: A
 
 def _conjugate_gradients(problem: SmoothLoss, now: Evaluation, goal: float, budget: Budget) -> Array:
     """The Hessian's inverse times the gradient, to as many digits as the next point can have."""
-    curvature = problem.loss.curvature(now.alpha)
-    diagonal = np.concatenate([problem.rows.squares.combine(curvature), curvature.sum(axis=0, keepdims=True)])
+    diagonal = _hessian_diagonal(problem, now.alpha)
     if problem.penalised:
         # The penalty alone sets most eigenvalues to exactly 1. Only columns far above that are scaled.
         diagonal *= _JACOBI_SHARE
