@@ -30,9 +30,8 @@ def main() -> int:
 
     results, met = [], True
     if races := [RACES[part] for part in parts if part in RACES]:
-        print(
-            "| Work / peer | Case | karush, s | its gap | Peer, s | its error | Ratio |\n|---|---|--:|--:|--:|--:|--:|"
-        )
+        print("| Work / peer | Case | karush, s | its gap | Peer, s | its error | Ratio |")
+        print("|---|---|--:|--:|--:|--:|--:|")
         for result in (result for race in races for result in race(options.data)):
             results.append(result)
             print(line(result), flush=True)
@@ -65,9 +64,14 @@ def summarise(results: list[Result]) -> bool:
             ratios = [result.ratio for result in own]
             met = geometric_mean(ratios) >= mean and min(ratios) >= least and all(r.certified for r in own)
             target = f"{mean}" + f", none below {least}" * bool(least)
-            print(
-                f"| {work} | {geometric_mean(ratios):.1f} | {min(ratios):.1f} | {target} | {'yes' if met else 'NO'} |"
+            cells = (
+                work,
+                f"{geometric_mean(ratios):.1f}",
+                f"{min(ratios):.1f}",
+                target,
+                "yes" if met else "NO",
             )
+            print(f"| {' | '.join(cells)} |")
             all_met &= met
     return all_met
 

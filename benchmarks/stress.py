@@ -5,7 +5,6 @@ python benchmarks/stress.py [--count 3000] [--first 0] [--alone]
 
 import argparse
 import sys
-import time
 from collections import Counter
 
 from generated import generate, objection
@@ -20,21 +19,26 @@ def main() -> int:
     parser.add_argument("--alone", action="store_true", help="count the statuses without asking Clarabel")
     options = parser.parse_args()
 
-    statuses, wrong, slowest = Counter(), 0, (0.0, 0)
+    counts: dict[str, Counter[str]] = {}
     for seed in range(options.first, options.first + options.count):
-        case, started = generate(seed), time.perf_counter()
+        case = generate(seed)
         solution = karush.solve(case.model(), solver="native", time_limit=20)
-        slowest = max(slowest, (time.perf_counter() - started, seed))
-        statuses[str(solution.status)] += 1
-        if solution.status == "uncertified":
-            print(f"uncertified  {case}: {solution.attempts[-1].message}")
+        family = "RBF kernel" if case.gamma else "linear" if case.intercept else "linear, no intercept"
+        outcome = "uncertified" if solution.status == "uncertified" else "certified"
+        if outcome == "uncertified":
+            rounding = solution.certificate["rounding"].residual
+            print(f"uncertified  {case}: {solution.attempts[-1].message}, rounding {rounding:.0e}")
         elif not options.alone and (reason := objection(case, solution)):
-            wrong += 1
+            outcome = "wrong"
             print(f"WRONG        {case}: {solution.status}, but {reason}")
-    certified = 1 - statuses["uncertified"] / options.count
-    print(f"{dict(statuses)}; slowest {slowest[0]:.1f} s (seed {slowest[1]})")
-    print(f"{certified:.2%} certified" + ("" if options.alone else f", {wrong} wrong"))
-    return int(wrong > 0 or certified < 0.99)
+        for key in ("all", family):
+            counts.setdefault(key, Counter())[outcome] += 1
+
+    print("\n| Problems | Count | Certified | Uncertified | Wrong |\n|---|--:|--:|--:|--:|")
+    for family, count in sorted(counts.items()):
+        share, wrong = count["certified"] / count.total(), "not asked" if options.alone else count["wrong"]
+        print(f"| {family} | {count.total():,} | {share:.1%} | {count['uncertified']} | {wrong} |")
+    return int(counts["all"]["wrong"] > 0 or counts["all"]["certified"] < 0.99 * options.count)
 
 
 if __name__ == "__main__":

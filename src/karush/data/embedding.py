@@ -55,7 +55,7 @@ class Embedding:
             X = dense(X)
         elif isinstance(self.kernel, Kernel):
             self.kernel = self.kernel._fitted(X[data.active] if _has_inactive(data) else X)
-            self._kernel_features = self.kernel._features(X.shape[1])
+            self._kernel_features = self.kernel._features(*X.shape)
             if self._kernel_features:
                 X = _within_range(self._kernel_features(X), self.kernel)
             else:

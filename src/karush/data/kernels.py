@@ -29,9 +29,9 @@ from karush.records import Array
 
 Gamma = float | Literal["scale"]
 
-MOST_EXPLICIT_FEATURES = 200
-"""A polynomial kernel with no more features than this is solved on the features themselves. Its Gram
-matrix would square their condition number."""
+FEW_FEATURES, MOST_FEATURES, MOST_FEATURE_CELLS = 200, 1000, 20_000_000
+"""A polynomial kernel is solved on its features if they are few, or within the limits and fewer than the
+rows. Its Gram matrix would square their condition number."""
 
 _WORTH_COMPILING = 1000  # rows
 _CANCELLATION = 1e3
@@ -61,7 +61,7 @@ class Kernel(ABC):
     @abstractmethod
     def _evaluator(self, X: Any) -> Evaluator: ...
 
-    def _features(self, d: int) -> Callable[[Any], Array] | None:
+    def _features(self, n: int, d: int) -> Callable[[Any], Array] | None:
         """The feature map itself, where it is small."""
         return None
 
@@ -106,10 +106,11 @@ class Polynomial(Kernel):
     def _evaluator(self, X: Any) -> Evaluator:
         return OfProduct(float(self.gamma), self.coef0, partial(_power, self.degree), self.coef0 >= 0)
 
-    def _features(self, d: int) -> Callable[[Any], Array] | None:
+    def _features(self, n: int, d: int) -> Callable[[Any], Array] | None:
         """By the multinomial theorem, the weighted monomials of (√γ x, √coef0)."""
         width = d + (self.coef0 > 0)
-        if self.coef0 < 0 or math.comb(width + self.degree - 1, width - 1) > MOST_EXPLICIT_FEATURES:
+        most = max(FEW_FEATURES, min(MOST_FEATURES, n, MOST_FEATURE_CELLS // n))
+        if self.coef0 < 0 or math.comb(width + self.degree - 1, width - 1) > most:
             return None
         terms = list(combinations_with_replacement(range(width), self.degree))
         arrangements = [

@@ -41,6 +41,21 @@ def strict_direction(G: Any, strict: Array, tools: Tools) -> Array | None:
     return None if ray is None or not ray[-1] < 0 else ray[:-1] / -ray[-1]
 
 
+def shortest_direction(G: Any, strict: Array, weights: Array, tools: Tools) -> Array | None:
+    """Of those z, one with the least Σ weightⱼ|zⱼ|, which tends to have few entries.
+
+    It is read off the prices of the dual: max Σ λᵢ over the strict rows s.t. |Gᵀλ| ≤ weights, λ ≥ 0.
+    """
+    d, G = G.shape[1], sp.csr_array(G)
+    sizes = column_sizes(G)
+    slacks = sp.diags_array(np.tile(np.where(sizes > 0, sizes, 1.0), 2))
+    generators = sp.vstack([sp.hstack([G, -G]), slacks], format="csr")
+    prices = tools.linear(
+        LinearProgram(generators, np.tile(weights, 2), np.r_[-1.0 * strict, np.zeros(2 * d)])
+    ).prices
+    return None if prices is None else prices[d:] - prices[:d]
+
+
 def gain_size(G: Any, z: Array) -> float:
     """A bound on the terms that are summed in any entry of Gz."""
     return float(column_sizes(G) @ abs(z))

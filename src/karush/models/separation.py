@@ -7,13 +7,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from karush.models import logistic_certificate
-from karush.models.cones import column_sizes, gain_size, strict_direction, strict_rows
+from karush.models.cones import column_sizes, gain_size, shortest_direction, strict_direction, strict_rows
 from karush.records import Array, Point
 from karush.structures import SmoothLoss, Tools
 from karush.tolerances import WITNESS
 
 _MOST_EQUATIONS = 2000
 _MOST_CONTRAST_ENTRIES = 5e7
+_MOST_SHORTENED = 150  # parameters
 _CHEAP_PRUNING = 2e7  # contrasts × parameters³ up to which columns are dropped one by one
 
 
@@ -42,7 +43,7 @@ def find_escape(problem: SmoothLoss, failed: Point | None, tol: float, tools: To
         return None
     beaten = np.zeros_like(loss.rivals)
     beaten[loss.rivals] = strict
-    if guess is None or G.shape[0] * G.shape[1] ** 3 <= _CHEAP_PRUNING:
+    if guess is None or G.shape[1] <= _MOST_SHORTENED:
         direction = _sparse_direction(problem, G, strict, beaten, tools)
         guess = guess if direction is None else direction
     return None if guess is None else _escape(problem, guess, beaten, tol, tools)
@@ -72,12 +73,24 @@ def _sparse_direction(
 
     def within(kept: Array) -> Array | None:
         used = np.flatnonzero(np.repeat(kept, problem.outputs)[: problem.parameters])
-        if not len(used) or (z := strict_direction(G[:, used], strict, tools)) is None:
+        if not len(used):
             return None
-        z[abs(z) * column_sizes(G[:, used]) < WITNESS / len(z) * gain_size(G[:, used], z)] = 0.0
-        direction = np.zeros(problem.shape)
-        direction.flat[used] = z
-        return direction if _holds(problem, direction, beaten) else None
+        part, sizes = G[:, used], column_sizes(G[:, used])
+        # The intercept is all but free, since it is no column to blame.
+        weights = np.where(sizes > 0, sizes, 1.0) * np.where(used < problem.rows.d * problem.outputs, 1, 1e-3)
+        for shortest in (True, False) if len(used) <= _MOST_SHORTENED else (False,):
+            z = (
+                shortest_direction(part, strict, weights, tools)
+                if shortest
+                else strict_direction(part, strict, tools)
+            )
+            if z is not None:
+                z[abs(z) * sizes < WITNESS / len(z) * gain_size(part, z)] = 0.0
+                direction = np.zeros(problem.shape)
+                direction.flat[used] = z
+                if _holds(problem, direction, beaten):
+                    return direction
+        return None
 
     kept = np.ones(problem.rows.d + 1, dtype=bool)
     best = within(kept)

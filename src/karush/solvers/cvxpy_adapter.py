@@ -1,8 +1,9 @@
 """Any installed CVXPY solver, behind one set of options."""
 
 import math
+import time
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -39,6 +40,7 @@ class Outcome:
     claimed: str
     numbers: FormValues | None = None
     message: str = ""
+    seconds: float = 0.0
 
 
 @cache
@@ -50,14 +52,20 @@ def installed_solvers() -> tuple[str, ...]:
 
 
 def run(program: Program, solver: str, tol: float, budget: Budget) -> Outcome:
-    if budget.expired:
-        return Outcome("timeout", message="time ran out")
+    started = time.perf_counter()
+
+    def timed() -> Outcome:  # inside the child, so that the fork is not charged to the solver
+        begun = time.perf_counter()
+        return replace(_run(program, solver, tol, budget), seconds=time.perf_counter() - begun)
+
     try:
-        return isolated(lambda: _run(program, solver, tol, budget), budget, _GRACE)
+        if budget.expired:
+            raise TimeoutError
+        return isolated(timed, budget, _GRACE)
     except TimeoutError:
-        return Outcome("timeout", message="time ran out")
+        return Outcome("timeout", None, "time ran out", time.perf_counter() - started)
     except ChildProcessError as error:
-        return Outcome("error", message=str(error))
+        return Outcome("error", None, str(error), time.perf_counter() - started)
 
 
 def _run(program: Program, solver: str, tol: float, budget: Budget) -> Outcome:

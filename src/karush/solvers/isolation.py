@@ -5,6 +5,7 @@ print from C. In a child process none of that reaches the user, and a crash cost
 the system has no fork, the task runs in this process under the solver's own limits.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -77,6 +78,7 @@ def _forked(task: Callable[[], object]) -> Iterator[Connection]:
 
 def _serve(task: Callable[[], object], sender: Connection) -> NoReturn:
     try:
+        gc.freeze()  # a collection would touch, and so copy, all of the parent's pages
         silence = os.open(os.devnull, os.O_WRONLY)
         for stream in (1, 2):
             os.dup2(silence, stream)

@@ -21,13 +21,15 @@ class LinearProgram:
 
 @dataclass(frozen=True, eq=False)
 class LinearAnswer:
-    """A basic optimal `x`, or a `ray` with aⱼ·ray ≥ 0 > b·ray, which shows that there is no x.
+    """A basic optimal `x` with the equations' `prices`, or a `ray` with aⱼ·ray ≥ 0 > b·ray.
 
-    Both are `None` when the solver gave up. Either is a proposal, for the model to check.
+    The ray shows that there is no x. All are `None` when the solver gave up, and any is a proposal, for
+    the model to check.
     """
 
     x: Array | None = None
     ray: Array | None = None
+    prices: Array | None = None
 
 
 @dataclass(frozen=True)

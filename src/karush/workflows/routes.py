@@ -62,10 +62,10 @@ def _by_hand(model: Model, budget: Budget) -> Route:
 def _by_cvxpy(model: Model, solver: str, name: str, tol: float, budget: Budget, known: Route | None) -> Route:
     program, form = model.forms[name], model.form_table()[name]
     budget.report("solving")
-    started = time.perf_counter()
     outcome = cvxpy_adapter.run(program, solver, tol, budget)
-    seconds = time.perf_counter() - started
-    attempt = Attempt(name, solver, Status.UNCERTIFIED, outcome.claimed, None, None, seconds, outcome.message)
+    attempt = Attempt(
+        name, solver, Status.UNCERTIFIED, outcome.claimed, None, None, outcome.seconds, outcome.message
+    )
     if outcome.numbers is None:
         return Route(attempt)
     attempt = replace(attempt, objective=_finite(form.to_primal(outcome.numbers.objective)))

@@ -119,7 +119,7 @@ def _on_the_margin(
             return point, True
         system = column_system(part, D, mass, careful=True)
     elif iterative or part.n > budget.gram_rows:
-        system = iterative_system(part, D)
+        system = iterative_system(part, D, budget)
     else:
         system = gram_system(part, part.space.gram(), D)
     point, error = _refined(part, system, start, most_size, budget)

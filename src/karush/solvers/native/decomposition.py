@@ -1,7 +1,8 @@
 """The dual of a large kernel or wide problem, a working set at a time.
 
 Only the working set's Gram matrix is held. Rows that press hard against a bound are set aside until
-the rest has converged. The last digits come from polishing the rows near the margin.
+the rest has converged. The last digits come from polishing the rows near the margin, or from more SMO
+if those are too many to factor.
 """
 
 from __future__ import annotations
@@ -23,7 +24,8 @@ _WORKING_ROWS = 1536
 _WHOLE_GRAM = 2500  # so few rows are all one working set
 _FIRST_GOAL = 0.1
 _ROUGH = 3e-3  # the violation at which the rows near the margin can be told from the rest
-_NEAR = 0.03
+_NEAR = 10  # violations
+_FINEST = 1e-12
 _PATIENCE = 10  # sweeps over the active rows without a new least violation before the method has stalled
 
 
@@ -92,43 +94,41 @@ def decompose(problem: HingeLoss, budget: Budget, start: Point | None = None) ->
     if start:
         alpha = _balanced(problem, start)
         dual = _Dual.at(problem, alpha, rough.scores(problem.weights(alpha)))
-    tol, near, lengths = _ROUGH, np.zeros(problem.n, dtype=bool), np.sqrt(problem.space.diagonal())
+    tol, near = _ROUGH, np.zeros(problem.n, dtype=bool)
     while True:
         converged = _converge(rough, dual, tol, budget)
         b, alpha = dual.b, abs(dual.beta)
-        if (doubt := 10 * error * float(np.linalg.norm(alpha))) > 10 * _ROUGH and not budget.expired:
-            rough, error = problem.space, 0.0  # α has grown too large for single precision
-            dual.g = y - rough.scores(rough.combine(dual.beta))
-            continue
-        near |= dual.free | (_excess(dual, y, b) > -_NEAR - doubt)
-        near[np.argmax(_excess(dual, y, b))] = True
-        rows = np.flatnonzero(near)
-        if budget.expired or (not converged and len(rows) > budget.gram_rows):
+        doubt = 10 * error * float(np.linalg.norm(alpha))
+        excess = _excess(dual, y, b)
+        near |= dual.free | (excess > -_NEAR * tol - doubt) | (excess == excess.max())
+        crowded = near.sum() > budget.gram_rows
+        if budget.expired or (crowded and (tol <= _FINEST or not (converged or error))):
             return Point(problem.weights(alpha), b, alpha)
+        if crowded or doubt > _NEAR * tol:
+            # Too many rows to factor, or α too large for single precision: SMO goes on with more digits.
+            tol, near[:] = max(tol / 1000, _FINEST) if crowded else tol, False
+            if error:
+                rough, error = problem.space, 0.0
+                dual.g = y - rough.scores(rough.combine(dual.beta))
+            continue
 
+        rows = np.flatnonzero(near)
         budget.report(f"polishing {len(rows):,} rows near the margin")
-        part = _restricted(problem, rows, alpha, budget)
-        point, solved = _solve_part(part, alpha[rows], b, budget)
+        part = _restricted(problem, rows, alpha)
+        point, solved = _solve_part(part, alpha[rows], budget)
         change = np.zeros(problem.n)
         change[rows] = point.alpha * y[rows] - dual.beta[rows]
         alpha[rows], dual.beta[rows] = point.alpha, point.alpha * y[rows]
         result = Point(problem.weights(alpha), point.b, alpha)
-        if budget.expired or not (solved or len(rows) > budget.gram_rows):
-            return result
-        # No score moves by more than ‖Δw‖·‖x‖. If that is too little to matter, the pass is saved.
-        moved = part.space.squared_norm(part.space.combine(change[rows])) ** 0.5
-        if solved and not (~near & (_excess(dual, y, point.b) > -doubt - moved * lengths)).any():
+        # No score moves by more than ‖Δw‖·‖x‖. If that is too little to matter, a pass is saved.
+        reach = np.sqrt(part.space.squared_norm(change[rows]) * problem.space.diagonal())
+        if not solved or (near | (_excess(dual, y, point.b) < -doubt - reach)).all():
             return result
         dual.g -= rough.scores(rough.combine(change))
         objecting = ~near & (_excess(dual, y, point.b) > -doubt)
-        if solved and not objecting.any():
+        if not objecting.any():
             return result
         near |= objecting
-        if not solved:  # too many rows to factor: SMO has to do more of the work
-            if (tol := tol / 30) < 1e-12:
-                return result
-            rough, error = problem.space, 0.0
-            dual.g = y - rough.scores(result.w)
 
 
 def _balanced(problem: HingeLoss, start: Point) -> Array:
@@ -145,22 +145,16 @@ def _excess(dual: _Dual, y: Array, b: float) -> Array:
     return y * (dual.g - b) * np.where(dual.beta == 0, 1, -1)
 
 
-def _restricted(problem: HingeLoss, rows: Array, alpha: Array, budget: Budget) -> HingeLoss:
-    """The problem in `rows`, on their stored Gram matrix if there is room for it."""
+def _restricted(problem: HingeLoss, rows: Array, alpha: Array) -> HingeLoss:
+    """The problem in `rows`, on their stored Gram matrix."""
     part = problem.restricted(rows, alpha)
-    if part.n > budget.gram_rows:
-        return part
     fixed_scores = part.space.scores(part.fixed_w) if part.space.explicit else part.fixed_scores
     stored = GramRows(part.space.gram(), fingerprints=part.space.fingerprints())
     return replace(part, space=stored, fixed_w=0.0, fixed_scores=fixed_scores)
 
 
-def _solve_part(problem: HingeLoss, alpha: Array, b: float, budget: Budget) -> tuple[Point, bool]:
+def _solve_part(problem: HingeLoss, alpha: Array, budget: Budget) -> tuple[Point, bool]:
     """SMO and polishing, or failing that the interior-point method. Says whether it is solved."""
-    if problem.n > budget.gram_rows:
-        guess = Point(problem.weights(alpha), b, alpha)
-        point = polished(problem, guess, budget, rounds=4)
-        return point or guess, point is not None
     merged = problem.merged()
     problem, alpha = merged.problem, merged.summed(alpha)
     K = problem.space.gram()

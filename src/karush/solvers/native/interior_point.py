@@ -71,6 +71,8 @@ def _follow(
     weights = np.ones(problem.n) if problem.hard else problem.costs
     total_weight = len(x) * weights.sum()
     infeasibility, best, stalled, short_steps = 1.0, np.inf, 0, 0
+    # A hard margin starts with wrong margins, and keeps some if the rows cannot be separated.
+    first_error = float(z.max()) if problem.hard else 0.01
 
     for _ in range(_MOST_ITERATIONS):
         alpha = x[0]
@@ -90,7 +92,7 @@ def _follow(
         shrinkage = signs * d_alpha / x
         products = x * z
         gap = float(products.sum())
-        error = max(gap / mass, infeasibility / 100)
+        error = max(gap / mass, infeasibility * first_error)
         if not np.isfinite(error + db):
             break
         yield Iterate(Point(w, b, alpha), error, shrinkage, problem.costs)
@@ -113,7 +115,7 @@ def _follow(
         w, b, x, z = w + length * dw, b + length * db, x + length * dx, z + length * dz
         infeasibility *= 1 - length
         short_steps = short_steps + 1 if length < _SHORT_STEP else 0
-        if short_steps > 4 and infeasibility > 1e-4 and not persist:
+        if short_steps > 4 and infeasibility * first_error > 1e-6 and not persist:
             return True
     return best > 1e-4 and not budget.expired
 

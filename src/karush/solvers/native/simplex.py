@@ -30,13 +30,15 @@ def simplex(program: LinearProgram, budget: Budget) -> LinearAnswer:
                 return LinearAnswer()
             if not tableau.feasible:
                 return LinearAnswer(ray=-prices * scales)
-            if program.c is not None and tableau.minimise(np.r_[program.c, np.zeros(m)], budget) is None:
-                return LinearAnswer()
+            if program.c is not None:
+                prices = tableau.minimise(np.r_[program.c, np.zeros(m)], budget)
+                if prices is None:
+                    return LinearAnswer()
     except np.linalg.LinAlgError:
         return LinearAnswer()
     x = np.zeros(n + m)
     x[tableau.basis] = np.where(tableau.values > tableau.noise, tableau.values, 0.0)
-    return LinearAnswer(x=x[:n])
+    return LinearAnswer(x=x[:n], prices=None if program.c is None else prices * scales)
 
 
 class _Basis:

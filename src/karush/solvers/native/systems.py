@@ -14,6 +14,7 @@ import numpy as np
 import scipy.linalg
 from scipy.linalg import lapack
 
+from karush.budget import Budget
 from karush.data.rows import Rows
 from karush.data.space import Space
 from karush.records import Array
@@ -100,7 +101,7 @@ def gram_system(problem: HingeLoss, K: Array, D: Array) -> System:
     return _in_rows(problem, inverse)
 
 
-def iterative_system(problem: HingeLoss, D: Array) -> System:
+def iterative_system(problem: HingeLoss, D: Array, budget: Budget) -> System:
     """The same system by conjugate gradients, projected on ΣΔβ = const. K is never formed."""
     space = problem.space
     jacobi = 1 / (space.diagonal() + D)
@@ -121,7 +122,7 @@ def iterative_system(problem: HingeLoss, D: Array) -> System:
             db += shift
             size = float(residual @ (jacobi * residual))
             first = size if first is None else first
-            if size <= max(_CG_REDUCTION**2 * first, EPSILON**2 * jacobi.sum()):
+            if size <= max(_CG_REDUCTION**2 * first, EPSILON**2 * jacobi.sum()) or budget.expired:
                 break
             direction = jacobi * residual + size / previous * direction
             image = times(direction)
