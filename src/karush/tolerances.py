@@ -14,6 +14,10 @@ TIE = 1e-12
 """Polished numbers this close, relative to the terms behind them, are equal: a margin and 1, or the
 two ends of an interval. It leaves room for the conditioning of the system that produced them."""
 
+POLISHED = 1e-4
+"""Polishing puts the rows with 0 < α < C on the margin, to the rounding error that the certificate has
+accepted. A point with one further off than this was not polished, and has no exact support."""
+
 WITNESS = 1e-13
 """What may be left of a sum that a witness claims is zero. Data that is separable by less than this,
 relative to its size, differs from inseparable data only in its last three digits."""

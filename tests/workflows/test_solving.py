@@ -162,3 +162,16 @@ def test_a_solver_that_lacks_the_cone_is_refused():
 def test_a_gram_matrix_too_large_for_cvxpy_is_refused():
     with pytest.raises(karush.InputError, match=r"50,000 rows is too large for CVXPY.*native"):
         karush.solve(karush.SoftMarginSVM(*rings(50_000), kernel="rbf"), solver="clarabel")
+
+
+def test_an_unpolished_point_under_a_loose_tol_lists_no_support(monkeypatch):
+    X, y = np.array([[1.0, 1], [3, 1], [1, 3], [4, 4]]), [-1, 1, 1, 1]
+    model = karush.HardMarginSVM(X, y)
+    exact = karush.solve(model, solver="native")
+    interior = Point(exact.w, exact.b, exact.alpha + np.array([3e-5, 1e-5, 1e-5, 1e-5]))
+    monkeypatch.setattr("karush.solvers.native.solve", lambda structure, budget: interior)
+    monkeypatch.setattr(karush.HardMarginSVM, "settle", lambda self, evidence, tools: evidence)
+    solution = karush.solve(model, solver="native", tol=1e-2)
+    assert (solution.status, solution.support) == ("optimal", None)
+    assert solution.table().role[3] == "outside"
+    assert "optimal" in str(solution)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -136,8 +136,16 @@ def _as_matrix(X: Any, one_row: int | None = None) -> Any:
     try:
         array = X.to_numpy(dtype=float, na_value=np.nan) if _is_frame(X) else np.asarray(X, dtype=float)
     except (TypeError, ValueError) as error:
+        lengths = (
+            [len(row) if isinstance(row, Sized) else 1 for row in X] if isinstance(X, list | tuple) else []
+        )
+        if odd := [row for row, length in enumerate(lengths) if length != lengths[0]]:
+            raise InputError(
+                f"The rows of X must be equally long, but row 0 has {lengths[0]} entries "
+                f"and row {odd[0]} has {lengths[odd[0]]}."
+            ) from None
         raise InputError(
-            f"X is not a table of numbers ({error}). Rows must be equally long; for text, pass a DataFrame."
+            f"X is not a table of numbers ({error}). For text columns, pass a DataFrame."
         ) from None
     if array.ndim == 1:
         array = array[None, :] if len(array) == one_row else array[:, None]

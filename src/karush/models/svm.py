@@ -18,7 +18,7 @@ from karush.models.base import Model
 from karush.models.svm_optima import MOST_MARGIN_ROWS, AlphaPolytope, intercept_range, on_margin
 from karush.records import Array, Evidence, Findings, FormValues, Point, Uniqueness
 from karush.structures import HingeLoss, Tools
-from karush.tolerances import NOISE
+from karush.tolerances import NOISE, POLISHED
 
 
 class SVM(Model):
@@ -175,14 +175,16 @@ class SVM(Model):
         scores = self.embedding.read_scores(point.w, evidence.scores)
         margins, alpha = data.signs * (scores + point.b), data.on_read(point.alpha.copy())
         on = on_margin(problem, evidence, scores, data.signs)
-        if optimal:
-            on |= data.on_read((point.alpha > 0) & (point.alpha < self.costs))
+        free = data.on_read((point.alpha > 0) & (point.alpha < self.costs))
+        # Under a loose tol, a point that time cut short can be optimal with α still positive everywhere.
+        polished = optimal and abs(margins[free] - 1).max(initial=0.0) <= POLISHED
+        on |= free & polished
         margins[on] = 1.0
         margins[abs(margins) <= NOISE * problem.margin_size(point.w, point.b)] = 0.0
         slack = np.maximum(1 - margins, 0)
         role = np.select([data.weights == 0, on, margins > 1, margins >= 0], [0, 1, 2, 3], 4)
         roles = np.array(["ignored", "on margin", "outside", "inside", "misclassified"], dtype=object)[role]
-        ends = intercept_range(problem, evidence) if optimal else None
+        ends = intercept_range(problem, evidence) if polished else None
         offset, norm = self.embedding.offset(point.w), problem.space.squared_norm(point.w, evidence.scores)
         return Findings(
             w=None if self.feature_names is None else point.w + 0.0,
@@ -191,8 +193,8 @@ class SVM(Model):
             alpha=data.on_listed(alpha),
             mu=None if problem.hard else data.spread(self.costs - point.alpha),
             slack=data.on_listed(slack),
-            support=data.numbers[alpha > 0] if optimal else None,  # an unfinished α is positive everywhere
-            on_margin=data.numbers[on] if optimal else None,
+            support=data.numbers[alpha > 0] if polished else None,
+            on_margin=data.numbers[on] if polished else None,
             margin=1 / math.sqrt(norm) if norm else math.inf,
             columns=self.row_columns() | {"margin": margins, "slack": slack, "alpha": alpha, "role": roles},
         )

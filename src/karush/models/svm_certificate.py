@@ -40,8 +40,8 @@ def certify(problem: HingeLoss, point: Point) -> Evidence:
     primal, stretch = _primal_bound(problem, margins, xi, norm, size)
 
     largest = abs(alpha).max() or 1.0
-    # A margin's own scale is 1. Only what exceeds its rounding error counts against it.
-    above, below = (np.maximum(part - NOISE * size, 0) for part in (surplus, xi))
+    # A margin's own scale is 1. A miss within its rounding error does not count.
+    above, below = (np.where(part > 2 * NOISE * size, part, 0.0) for part in (surplus, xi))
     if problem.hard:
         shares, slackness = feasible * surplus, abs(alpha) / largest * (above + below)
         violations, out_of_bounds = below, -alpha / largest

@@ -46,6 +46,10 @@ def checked_solver(solver: Any) -> str:
 def make_budget(
     time_limit: Any, progress: Progress | None = None, memory_limit: Any = DEFAULT_MEMORY
 ) -> Budget:
+    if progress is not None and not callable(progress):
+        raise InputError(
+            f"progress must be a function that takes a message, such as print, not {progress!r}."
+        )
     if positive("memory_limit", memory_limit) < _LEAST_MEMORY:
         raise InputError(f"memory_limit is in bytes, and must be at least {_LEAST_MEMORY:,}.")
     seconds = None if time_limit is None else positive("time_limit", time_limit)

@@ -101,7 +101,7 @@ def _solve(model: Model, solver: str, form: str, tol: float, budget: Budget) -> 
         if routes[0].attempt.claimed == "unsupported":
             raise InputError(
                 f"The solver {solver} cannot take the {form} form of the {model.name}: "
-                'it lacks a cone that the form needs. Use "clarabel", "scs" or "native".'
+                'it does not solve that class of problem. Use "clarabel", "scs" or "native".'
             )
     else:
         share = budget.within(min(budget.remaining / 2, _AUTO_SECONDS))

@@ -1,0 +1,25 @@
+"""The Python blocks of the README and the manual run, and print what their text says."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("README.md", ["optimal [1. 1.] -3", "[0 1 2]", "on margin", "maximize", "True", "At row 0"]),
+        ("docs/certificates.md", ["False 1.0", "yᵢf(xᵢ) ≥ 1 0 0.5"]),
+    ],
+)
+def test_a_page_prints_what_it_says(page, expected):
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL))
+    run = subprocess.run(
+        [sys.executable, "-X", "utf8", "-c", code], capture_output=True, encoding="utf-8", check=True
+    )
+    assert [text for text in expected if text not in run.stdout] == []
