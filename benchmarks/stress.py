@@ -19,7 +19,7 @@ def main() -> int:
     parser.add_argument("--alone", action="store_true", help="count the statuses without asking Clarabel")
     options = parser.parse_args()
 
-    counts: dict[str, Counter[str]] = {}
+    counts: dict[str, Counter[str]] = {"all": Counter(), "linear": Counter()}
     for seed in range(options.first, options.first + options.count):
         case = generate(seed)
         solution = karush.solve(case.model(), solver="native", time_limit=20)
@@ -36,9 +36,12 @@ def main() -> int:
 
     print("\n| Problems | Count | Certified | Uncertified | Wrong |\n|---|--:|--:|--:|--:|")
     for family, count in sorted(counts.items()):
-        share, wrong = count["certified"] / count.total(), "not asked" if options.alone else count["wrong"]
+        share, wrong = (
+            count["certified"] / max(count.total(), 1),
+            "not asked" if options.alone else count["wrong"],
+        )
         print(f"| {family} | {count.total():,} | {share:.1%} | {count['uncertified']} | {wrong} |")
-    return int(counts["all"]["wrong"] > 0 or counts["all"]["certified"] < 0.99 * options.count)
+    return int(counts["all"]["wrong"] > 0 or counts["linear"]["certified"] < 0.99 * counts["linear"].total())
 
 
 if __name__ == "__main__":

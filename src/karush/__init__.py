@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from karush.models.logistic import LogisticRegression
     from karush.models.soft_margin import SoftMarginSVM
     from karush.program import Program
-    from karush.records import Certificate, Check, Status
-    from karush.solution import CrossCheck, Solution
+    from karush.records import Certificate, Status
+    from karush.solution import Check, CrossCheck, Solution
     from karush.workflows.checking import check
     from karush.workflows.cross_checking import cross_check
     from karush.workflows.solving import solve
@@ -57,8 +57,8 @@ _MODULES = {
     "models.logistic": "LogisticRegression",
     "models.soft_margin": "SoftMarginSVM",
     "program": "Program",
-    "records": "Certificate Check Status",
-    "solution": "CrossCheck Solution",
+    "records": "Certificate Status",
+    "solution": "Check CrossCheck Solution",
     "workflows.checking": "check",
     "workflows.cross_checking": "cross_check",
     "workflows.solving": "solve",

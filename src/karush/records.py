@@ -201,26 +201,3 @@ class Attempt:
     gap: float | None
     seconds: float
     message: str = ""
-
-
-@dataclass(frozen=True, eq=False)
-class Check:
-    """The judgement of an answer that the user brought.
-
-    `given` lists which of `"w"`, `"b"` and `"alpha"` they gave; the rest was derived. `objective` is
-    the primal objective at (w, b), or the dual one where α came alone. `excess` is its distance from
-    `optimum`, relative to it, and `distance` is ‖w − w*‖. `margin` is the least signed distance of a
-    row from the boundary. `status` is that of the problem itself.
-    """
-
-    optimal: bool
-    given: tuple[str, ...]
-    objective: float
-    margin: float | None
-    certificate: Certificate
-    failures: tuple[Condition, ...]
-    status: Status
-    optimum: float | None
-    excess: float | None
-    distance: float | None
-    notes: tuple[str, ...] = ()

@@ -1,9 +1,9 @@
-"""What users hold after a solve or a cross-check."""
+"""What users hold after a solve, a cross-check or a check."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from karush.records import (
     Array,
     Attempt,
     Certificate,
+    Condition,
     Evidence,
     Findings,
     Separation,
@@ -198,7 +199,7 @@ class CrossCheck:
     agree: bool | None
     conflicts: tuple[str, ...]
     skipped: tuple[str, ...]
-    pairs: tuple[CrossCheck, ...] | None = field(default=None)
+    pairs: tuple[CrossCheck, ...] | None = None
 
     def table(self) -> pd.DataFrame:
         """One line for each route."""
@@ -219,3 +220,40 @@ class CrossCheck:
 
     def __repr__(self) -> str:
         return f"<CrossCheck of {self.solution.model!r}: {len(self.routes)} routes, agree={self.agree}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check:
+    """The judgement of an answer that the user brought.
+
+    `given` lists which of `"w"`, `"b"` and `"alpha"` they gave; the rest was derived. `objective` is
+    the primal objective at (w, b), or the dual one where α came alone. `excess` is its distance from
+    `optimum`, relative to it, and `distance` is ‖w − w*‖. `margin` is the least signed distance of a
+    row from the boundary. `status` is that of the problem itself.
+    """
+
+    optimal: bool
+    given: tuple[str, ...]
+    objective: float
+    margin: float | None
+    certificate: Certificate
+    failures: tuple[Condition, ...]
+    status: Status
+    optimum: float | None
+    excess: float | None
+    distance: float | None
+    notes: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `karush check --json` prints."""
+        from karush.report.json import check_object
+
+        return check_object(self)
+
+    def __str__(self) -> str:
+        from karush.report.terminal import check_text
+
+        return check_text(self)
+
+    def __repr__(self) -> str:
+        return f"<Check: optimal={self.optimal}, objective {self.objective}, optimum {self.optimum}>"

@@ -25,7 +25,7 @@ def read(tmp_path):
         (CLEAN, "data"),
         ("\ufeff" + CLEAN.replace("\n", " \r\n\r\n"), "data.txt"),
         ("# a comment\n" + CLEAN.replace(" ", "\t"), "data.t"),
-        (gzip.compress(CLEAN.encode()), "data.GZ"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "data.GZ"),
     ],
 )
 def test_indices_count_from_one_and_labels_are_integers(read, content, name):

@@ -189,7 +189,7 @@ REFUSED = [
     (CLEAN.encode("utf-16-le"), {}, "not UTF-8"),
     (b"PK\x03\x04", {"name": "book.XLSX"}, "is a spreadsheet"),
     (b"PAR1", {"name": "t.parquet"}, "binary file"),
-    (gzip.compress(CLEAN.encode())[:-12], {"name": "t.csv.gz"}, "cannot be read"),
+    (gzip.compress(CLEAN.encode(), mtime=0)[:-12], {"name": "t.csv.gz"}, "cannot be read"),
     (CLEAN, {"name": "t.csv.xz"}, "cannot be read"),
 ]
 

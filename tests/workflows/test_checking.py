@@ -136,3 +136,20 @@ def test_no_answer_is_optimal_where_there_is_no_optimum():
 def test_a_malformed_answer_is_refused(model, answer, message):
     with pytest.raises(karush.InputError, match=message):
         karush.check(model, **answer)
+
+
+def test_an_optimal_alpha_is_accepted_although_its_w_cancels():
+    random = np.random.default_rng(0)
+    X, y = 1e4 * random.normal(size=(60, 3)), random.integers(2, size=60)
+    model = karush.SoftMarginSVM(X, y, C=1000)
+    alpha = karush.solve(model, solver="native").alpha
+    assert karush.check(model, alpha=alpha).optimal
+    assert not karush.check(model, alpha=0.999 * alpha).optimal
+
+
+def test_a_w_that_is_too_short_has_a_gap_and_prints_a_report():
+    model = karush.HardMarginSVM([[1, 1], [3, 1], [1, 3]], [-1, 1, 1])
+    result = karush.check(model, w=[0.5, 0.5], b=-1.5)
+    assert {failure.name for failure in result.failures} >= {"gap", "primal_feasibility"}
+    assert str(result).startswith("Not optimal")
+    assert "sides swapped" in str(karush.check(model, w=[-1, -1], b=3))

@@ -154,7 +154,7 @@ class FunctionEvaluator(Evaluator):
             self.on_matrices = False
         if not self.on_matrices:
             try:
-                float(function(first[0], second[0]))
+                np.asarray(function(first[0], second[0]), dtype=float).item()
             except (ValueError, TypeError, IndexError) as error:
                 raise InputError(
                     "A kernel function must turn two matrices into the matrix of k(xᵢ, zⱼ), "
@@ -164,7 +164,7 @@ class FunctionEvaluator(Evaluator):
     def tile(self, left: Any, right: Any) -> Array:
         X, Z = dense(left), dense(right)
         values = self.function(X, Z) if self.on_matrices else [[self.function(x, z) for z in Z] for x in X]
-        return np.asarray(values, dtype=float)
+        return np.asarray(values, dtype=float).reshape(len(X), len(Z))
 
 
 def squared_norms(X: Any) -> Array:

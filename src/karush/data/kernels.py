@@ -43,7 +43,7 @@ class Kernel(ABC):
 
     def __post_init__(self) -> None:
         if not (isinstance(self.gamma, str) and self.gamma == "scale"):
-            arguments.positive('gamma (a number, or "scale")', self.gamma)
+            arguments.positive('gamma, unless it is "scale",', self.gamma)
 
     def __call__(self, X: Any, Z: Any) -> Array:
         """k(xᵢ, zⱼ) for all rows of X and Z. `"scale"` is taken from Z."""

@@ -22,6 +22,7 @@ SMALL = 300_000
 
 _CACHE_CELLS, _PASS_CELLS = 40_000, 300_000
 _MANY_ROWS, _NARROW = 30_000, 24  # for these, compiled moments are worth their compilation
+_UNEVEN = 1e3
 _CHEAP_SPAN = 3e8  # columns × rows²
 
 
@@ -84,6 +85,11 @@ class Rows(Space):
         return type(self)(X, self.sizes**2)
 
     @cached_property
+    def unevenly_scaled(self) -> bool:
+        """Would the large columns drown the typical one in a Gram matrix?"""
+        return bool(self.sizes.any() and self.sizes.max() > _UNEVEN * np.median(self.sizes[self.sizes > 0]))
+
+    @cached_property
     def scales(self) -> Array:
         """`sizes` made safe to divide by, and a 1 for the intercept."""
         return np.append(np.where(self.sizes > 0, self.sizes, 1.0), 1.0)
@@ -144,8 +150,8 @@ class DenseRows(Rows):
         return type(self)(self.X[part], self.sizes)
 
     def span(self) -> tuple[DenseRows, Array] | None:
-        """Where d ≫ n and it is cheap: the rows in an orthonormal basis of their span, and that basis."""
-        if self.d < 2 * self.n or self.d * self.n**2 > _CHEAP_SPAN:
+        """The rows in an orthonormal basis of their span, and that basis, if d ≫ n and that pays."""
+        if self.d < 2 * self.n or self.d * self.n**2 > _CHEAP_SPAN * (100 if self.unevenly_scaled else 1):
             return None
         # With its large lines first and pivoting, QR errs in proportion to each column of X.
         order = np.argsort(-self.sizes)

@@ -32,6 +32,8 @@ from karush.structures import Structure, Tools
 MOST_GRAM_ROWS = 3000
 """A form holds the whole Gram matrix, and CVXPY several copies of it."""
 
+SCALE_ADVICE = 'Scale the columns (in a problem file, scale = "standard")'
+
 _PARAMETERS = ("C", "intercept", "reference")
 _C_RANGE = 1e-30, 1e30
 
@@ -91,6 +93,9 @@ class Model(ABC):
     name: str
     per_row: frozenset[str] = frozenset()
     """The variables and constraints that have one entry for each row."""
+
+    borrows_alpha = False
+    """Whether `completed` pairs a user's (w, b) with the optimal α, for want of one that they imply."""
 
     def __init__(self, data: Dataset, *, kernel: Any, features: Any, intercept: bool) -> None:
         if not isinstance(intercept, bool | np.bool_):

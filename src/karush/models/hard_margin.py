@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from karush.data.dataset import Dataset
-from karush.models.base import Form, Numbers
+from karush.data.kernels import RBF
+from karush.models.base import SCALE_ADVICE, Form, Numbers
 from karush.models.overlap import find_overlap
 from karush.models.svm import SVM
 from karush.program import Program
@@ -112,4 +113,5 @@ class HardMarginSVM(SVM):
         return Overlap(self.data.spread(weights), rows, common, residual, remedy + ".")
 
     def advice(self) -> str:
-        return "The margin may be too thin for float64. Scale the columns, or use a soft margin."
+        narrower = ", raise gamma" if isinstance(self.embedding.kernel, RBF) else ""
+        return f"The margin may be too thin for float64. {SCALE_ADVICE}{narrower}, or use a soft margin."

@@ -17,7 +17,7 @@ from karush.data.elementary import Elementary
 from karush.data.rows import Rows
 from karush.errors import InputError, NoAnswerError
 from karush.models import logistic_certificate
-from karush.models.base import Model
+from karush.models.base import SCALE_ADVICE, Model
 from karush.models.separation import find_escape
 from karush.records import Array, Evidence, Findings, Point, Separation, Uniqueness
 from karush.structures import SmoothLoss, Tools
@@ -115,7 +115,7 @@ class Likelihood(Model):
 
     def advice(self) -> str:
         if self.C is not None:
-            return "Scale the columns to similar sizes, use a smaller C, or accept a larger tol."
+            return f"{SCALE_ADVICE}, or use a smaller C."
         if self.structure.identified is None:
             return "There are too many columns to prove that the optimum is finite. Set C."
         return "The data may be nearly separated or nearly collinear. Set C, or drop columns."

@@ -14,7 +14,7 @@ import numpy as np
 from karush.data.arguments import numbers
 from karush.errors import InputError, NoAnswerError
 from karush.models import one_vs_one, svm_certificate
-from karush.models.base import Model
+from karush.models.base import SCALE_ADVICE, Model
 from karush.models.svm_optima import MOST_MARGIN_ROWS, AlphaPolytope, intercept_range, on_margin
 from karush.records import Array, Evidence, Findings, FormValues, Point, Uniqueness
 from karush.structures import HingeLoss, Tools
@@ -23,6 +23,7 @@ from karush.tolerances import NOISE, POLISHED
 
 class SVM(Model):
     per_row = frozenset({"alpha", "xi", "margin", "slack", "lower", "upper"})
+    borrows_alpha = True
 
     @property
     @abstractmethod
@@ -92,7 +93,7 @@ class SVM(Model):
         return self.certify(self.structure.point(point.w, point.b, alpha))
 
     def advice(self) -> str:
-        return "Scale the columns to similar sizes, use a smaller C, or accept a larger tol."
+        return f"{SCALE_ADVICE}, or use a smaller C."
 
     def uniqueness(self, evidence: Evidence, tools: Tools) -> Uniqueness:
         if intercept_range(self.structure, evidence):
@@ -160,6 +161,8 @@ class SVM(Model):
             and abs(factor - 1) > 1e-3
             and np.allclose(given, factor * best, rtol=0, atol=1e-6 * abs(given).max())
         ):
+            if factor < 0:
+                return [f"This is the optimal boundary with its sides swapped: {self.classes[1]!r} is +1."]
             return [f"This is the optimal boundary, but (w, b) is {factor:.6g} times the optimal one."]
         return []
 

@@ -50,11 +50,14 @@ def certify(problem: HingeLoss, point: Point) -> Evidence:
         slackness = abs(alpha) / np.minimum(C, largest) * above + abs(1 - alpha / C) * below
         violations, out_of_bounds = np.zeros(1), np.maximum(-alpha / largest, alpha / C - 1)
     margin_formula, bounds_formula, slackness_formula = _HARD_FORMULAS if problem.hard else _SOFT_FORMULAS
+    gap = conditions.gap(primal, dual, shares)
+    if problem.hard and math.isfinite(primal):  # a w that is too short has no small gap of its own
+        gap = max(gap, conditions.gap(norm / 2, dual, shares), key=lambda condition: condition.residual)
     certificate = Certificate(
         primal,
         dual,
         (
-            conditions.gap(primal, dual, shares),
+            gap,
             _stationarity(problem, difference, w, mass),
             conditions.worst_row("primal_feasibility", margin_formula, violations),
             conditions.dual_feasibility(

@@ -52,7 +52,7 @@ def vector_lines(symbol: str, values: Any, features: tuple[str, ...] | None) -> 
         heading, shown = f"{symbol}:", np.arange(len(values))
     else:
         heading = f"{symbol} has {len(values):,} entries (--json has them all). The largest:"
-        shown = np.argsort(-np.abs(values), kind="stable")[:_LARGEST]
+        shown = np.argsort(-np.abs(values), kind="stable")[: min(_LARGEST, np.count_nonzero(values) or 1)]
     cells = [(name(features[index]), number(values[index])) for index in shown]
     paired = [*cells, ("", "")]
     wide = layout.table([(*paired[i], "", *paired[i + 1]) for i in range(0, len(cells), 2)], "<><<>")
@@ -67,7 +67,8 @@ def matrix_lines(symbol: str, w: Any, b: Any, solution: Solution) -> Lines:
     if b is not None:
         columns.append(["b", *map(_intercept, b[:_PAIRS])])
     shown = 0
-    for feature, weights in zip(features, w.T, strict=False):
+    order = np.argsort(~w.any(axis=0), kind="stable")  # columns of zeros are the first to be cut
+    for feature, weights in ((features[j], w[:, j]) for j in order[: len(features)]):
         wider = [*columns, [name(feature), *map(number, weights[:_PAIRS])]]
         if not layout.fits(_columns(wider)):
             break
@@ -94,7 +95,8 @@ def pair_lines(solution: Solution) -> Lines:
     columns = [column for column in columns if set(column[1:]) != {"-"}]
     while len(columns) > 2 and not layout.fits(_columns(columns)):
         columns.pop()
-    heading = f"One against one, {len(pairs):,} pairs of classes; the objective is their sum:"
+    heading = f"One against one, {len(pairs):,} pairs of classes"
+    heading += ":" if solution.objective is None else "; the objective is their sum:"
     return [heading, *_columns(columns), *layout.omitted(len(pairs) - _PAIRS, "pair")]
 
 
@@ -111,7 +113,7 @@ def row_lines(solution: Solution) -> Lines:
 
     frame = solution.table()
     if len(frame) <= _TABLE_ROWS:
-        lines = [f"{summary}:", *_frame_lines(frame)]
+        lines = [f"{summary}:" if support is None else f"{summary}. All rows:", *_frame_lines(frame)]
     else:
         roles = ", ".join(f"{count:,} {role}" for role, count in frame["role"].value_counts().items())
         lines = paragraph(f"{'' if support is None else summary + '. '}Rows: {roles}.", hanging=layout.INDENT)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from karush.records import Certificate, Check, Overlap, Witness
+from karush.records import Certificate, Overlap, Witness
 from karush.report.details import NO_DETAILS, Details
 
 if TYPE_CHECKING:
-    from karush.solution import CrossCheck, Solution
+    from karush.solution import Check, CrossCheck, Solution
 
 Json = dict[str, Any]
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
-from karush.records import Check, Status
+from karush.records import Status
 from karush.report import answer, layout, proof, requested, routes
 from karush.report.details import NO_DETAILS, Details
 from karush.report.layout import Lines, paragraph
 
 if TYPE_CHECKING:
     from karush.models.base import Model
-    from karush.solution import CrossCheck, Solution
+    from karush.solution import Check, CrossCheck, Solution
 
 _NOTES = 6
 _SYMBOLS = {"alpha": "α"}
@@ -91,8 +92,13 @@ def _verdict(solution: Solution) -> str:
         return f"{solution.status.capitalize()}."
     if solution.certificate is None:
         return "Uncertified: no solver gave a usable point."
-    gap = layout.residual(solution.certificate.gap)
-    return f"Uncertified: the best point has objective {value} and gap {gap}."
+    certificate = solution.certificate
+    if not math.isfinite(certificate.primal_objective):
+        return "Uncertified: no feasible point was found, and no proof that there is none."
+    verdict = f"Uncertified: the best point has objective {value} and gap {layout.residual(certificate.gap)}."
+    if certificate["rounding"].residual > solution.tol:
+        verdict += " Rounding error is too large here to prove it optimal."
+    return verdict
 
 
 def _model_lines(model: Model) -> Lines:

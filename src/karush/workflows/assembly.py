@@ -6,11 +6,13 @@ from dataclasses import replace
 
 from karush.budget import Budget
 from karush.models.base import Model
-from karush.records import Attempt, Certificate, Status, Witness
+from karush.records import Attempt, Certificate, Evidence, Status, Witness
 from karush.solution import Solution
 from karush.solvers import native
 from karush.workflows.options import NATIVE
 from karush.workflows.routes import Route
+
+_LOOSE_TOL = 1e-4
 
 
 def solution_of(model: Model, routes: Sequence[Route], form: str, tol: float, budget: Budget) -> Solution:
@@ -29,7 +31,7 @@ def solution_of(model: Model, routes: Sequence[Route], form: str, tol: float, bu
         solver=best.attempt.solver,
         tol=tol,
         attempts=tuple(route.attempt for route in routes),
-        advice=None if best.certified else _advice(model, routes, budget),
+        advice=None if best.certified else _advice(model, routes, budget) + _enough(evidence),
         pairs=None,
         _evidence=evidence,
         _tools=native.tools(Budget()),
@@ -48,6 +50,14 @@ def _advice(model: Model, routes: Sequence[Route], budget: Budget) -> str:
         return model.advice()
     attempt = routes[-1].attempt
     return f'{attempt.solver} failed: {attempt.message}. Try the solver "native", or another form.'
+
+
+def _enough(evidence: Evidence | None) -> str:
+    """The tol at which this point would pass, if that is still a small one."""
+    if evidence is None or not evidence.certificate.holds(_LOOSE_TOL):
+        return ""
+    worst = max(condition.residual for condition in evidence.certificate.conditions)
+    return f" This point passes with a tol of {10 ** math.ceil(math.log10(worst)):.0e}."
 
 
 def composite_of(model: Model, pairs: Sequence[Solution]) -> Solution:
@@ -87,7 +97,9 @@ def summed(attempts_by_pair: Sequence[Sequence[Attempt]]) -> tuple[Attempt, ...]
             routes.setdefault((attempt.form, attempt.solver), []).append(attempt)
     totals = []
     for alike in routes.values():
-        worst = max(alike, key=lambda a: (a.status == Status.UNCERTIFIED, a.status != Status.OPTIMAL))
+        worst = max(
+            alike, key=lambda a: (a.status == Status.UNCERTIFIED, a.status != Status.OPTIMAL, a.gap or 0)
+        )
         objectives = [a.objective for a in alike if a.objective is not None]
         gaps = [a.gap for a in alike if a.gap is not None]
         totals.append(

@@ -7,7 +7,8 @@ import numpy as np
 from karush.data.parallel import serial_blas
 from karush.errors import InputError
 from karush.models.base import Model
-from karush.records import Check, Status
+from karush.records import Point, Status
+from karush.solution import Check
 from karush.tolerances import DEFAULT_TOL
 from karush.workflows import options
 from karush.workflows.solving import solve
@@ -38,11 +39,18 @@ def check(
         best = solution._evidence if solution.status == Status.OPTIMAL else None
         point = model.completed(w, b, alpha, best.point if best else None)
         evidence = model.certify(point)
+        if best and given == ("alpha",) and not evidence.certificate.holds(tol):
+            # The w that α implies can lose its digits to cancellation. The optimal w certifies any optimal α.
+            partnered = model.certify(Point(best.point.w, best.point.b, point.alpha))
+            if partnered.certificate.holds(tol):
+                point, evidence = partnered.point, partnered
         objective, margin = model.appraise(point, dual=w is None)
         failures = evidence.certificate.failures(tol)
         notes = model.remarks(point, best.point) if best and failures else []
         rows = dict.fromkeys(each.row for each in failures if each.row is not None and each.name != "gap")
         notes += filter(None, (model.row_remark(point, row) for row in rows))
+        if failures and alpha is None and model.borrows_alpha:
+            notes.append(f"You gave no α, so the conditions use {'the optimal one' if best else 'α = 0'}.")
         if solution.witness:
             notes.append(f"No answer is optimal here ({solution.status}). {solution.witness.remedy}")
         elif not best:

@@ -41,8 +41,9 @@ def cross_check(
     solution shows, and `time_limit` covers all routes together.
     """
     model, tol = options.checked_model(model), options.checked_tol(tol)
-    form, budget = options.checked_form(model, form), options.make_budget(time_limit, progress)
-    plan, seconds, left_out = _plan(model)
+    form = options.checked_form(model, form)
+    plan, seconds, left_out = _plan(model)  # this imports CVXPY, which the time limit does not count
+    budget = options.make_budget(time_limit, progress)
     with serial_blas(), np.errstate(all="ignore"):
         parts = list(model.pairs or [model])
         budgets = [labelled(budget, part) if model.pairs else budget for part in parts]
@@ -114,7 +115,7 @@ def _cross_check(
             solver + f" ({', '.join(names)})" * (len(names) < len(model.forms))
             for solver, names in unsupported.items()
         )
-        skipped.append(f"Solvers that lack a form's cone: {', '.join(pairs)}.")
+        skipped.append(f"Solvers made for simpler kinds of problem: {', '.join(pairs)}.")
 
     conflicts = tuple(_conflicts(model, routes))
     agree = False if conflicts else True if sum(route.certified for route in routes) > 1 else None

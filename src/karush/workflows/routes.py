@@ -123,7 +123,12 @@ def _shortfall(route: Route, tol: float) -> str:
     if route.attempt.claimed == "timeout":
         return "time ran out"
     if route.evidence is None:
-        return f"it says {route.attempt.claimed}, which no witness confirms"
+        claimed = route.attempt.claimed
+        if claimed.startswith("optimal"):
+            return "it claims an optimum, but there is none" if route.raw else "its numbers are not finite"
+        if claimed == "user_limit":
+            return "it stopped at its limit on iterations or time"
+        return f"it says {claimed}, which no witness confirms"
     failure = route.evidence.certificate.failures(tol)[0]
     return f"{failure.name.replace('_', ' ')} {failure.residual:.1e} exceeds tol"
 

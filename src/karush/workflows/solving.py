@@ -9,6 +9,7 @@ from karush.data.parallel import CORES, serial_blas
 from karush.errors import InputError
 from karush.models.base import Model
 from karush.solution import Solution
+from karush.solvers.cvxpy_adapter import installed_solvers
 from karush.solvers.isolation import side_by_side
 from karush.tolerances import DEFAULT_TOL
 from karush.workflows import options
@@ -45,9 +46,10 @@ def solve(
         raise InputError("Exact arithmetic is not available. Answers are polished to float64's last digits.")
     model, tol = options.checked_model(model), options.checked_tol(tol)
     solver, form = options.checked_solver(solver), options.checked_form(model, form)
-    budget = options.make_budget(time_limit, progress, memory_limit)
-    if solver == AUTO and not is_small(model):
+    if solver == AUTO and not (is_small(model) and _AUTO_SOLVER in installed_solvers()):
         solver = NATIVE
+    # The clock starts here, after CVXPY's slow import.
+    budget = options.make_budget(time_limit, progress, memory_limit)
     with serial_blas():
         if not model.pairs:
             return _solve(model, solver, form, tol, budget)

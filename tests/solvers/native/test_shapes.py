@@ -176,3 +176,13 @@ def test_large_problems_load_no_other_optimiser():
         print(sorted({"cvxpy", "scipy.optimize", "sklearn"} & set(sys.modules)))
     """
     assert output_of(script).split() == ["optimal", "optimal", "[]"]
+
+
+@pytest.mark.parametrize(("n", "d"), [(300, 650), (450, 2100)])
+def test_wide_data_with_one_huge_column_is_certified(n, d):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(n, d)), random.choice([-1.0, 1.0], n)
+    X[:, 0] *= 1e8
+    solution = native(karush.SoftMarginSVM(X, y))
+    assert solution.status == "optimal"
+    assert (y * (X @ solution.w + solution.b))[solution.support] == pytest.approx(1, abs=1e-9)

@@ -23,6 +23,8 @@ def solve(problem: HingeLoss, budget: Budget) -> Point:
     space = problem.space
     if problem.hard and problem.contradiction is not None:
         return problem.origin()
+    if isinstance(space, DenseRows) and space.d > 2 * space.n + 100 and (found := _in_span(problem, budget)):
+        return found
     if by_columns(space) and not _wide_and_sparse(problem):
         return _solve_tall(problem, budget) if space.n > _FEW_ROWS else solve_directly(problem, budget)[0]
     point = None
@@ -35,7 +37,7 @@ def solve(problem: HingeLoss, budget: Budget) -> Point:
         if by_columns(space):
             return _solve_tall(problem, budget)
     if space.n <= min(_FEW_KERNEL_ROWS, budget.gram_rows):
-        return _in_span(problem, budget) or solve_directly(problem, budget)[0]
+        return solve_directly(problem, budget)[0]
 
     from karush.solvers.native.decomposition import decompose
 
@@ -50,8 +52,6 @@ def _wide_and_sparse(problem: HingeLoss) -> bool:
 
 def _in_span(problem: HingeLoss, budget: Budget) -> Point | None:
     """Solve on n coordinates in place of d ≫ n. Unlike the Gram matrix, they keep the small columns."""
-    if not isinstance(problem.space, DenseRows):
-        return None
     merged = problem.merged()  # first, since equal rows would get different rounding errors
     assert isinstance(merged.problem.space, DenseRows)
     if (span := merged.problem.space.span()) is None:

@@ -35,7 +35,9 @@ _CG_STEPS, _CG_REDUCTION = 400, 1e-6
 
 def by_columns(space: Space) -> bool:
     """Is the system in d + 1 unknowns the one to solve? It copes with any scaling of the columns."""
-    return space.explicit and space.d <= min(2 * space.n + 100, MOST_COLUMNS)
+    if not isinstance(space, Rows) or space.d > MOST_COLUMNS:
+        return False
+    return space.d <= 2 * space.n + 100 or space.unevenly_scaled
 
 
 def column_system(problem: HingeLoss, D: Array, mass: float, *, careful: bool = False) -> System:
