@@ -57,7 +57,7 @@ def _enough(evidence: Evidence | None) -> str:
     if evidence is None or not evidence.certificate.holds(_LOOSE_TOL):
         return ""
     worst = max(condition.residual for condition in evidence.certificate.conditions)
-    return f" This point passes with a tol of {10 ** math.ceil(math.log10(worst)):.0e}."
+    return f" This point passes with a larger tol, {10 ** math.ceil(math.log10(worst)):.0e}."
 
 
 def composite_of(model: Model, pairs: Sequence[Solution]) -> Solution:
