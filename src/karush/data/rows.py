@@ -34,6 +34,7 @@ class Rows(Space):
     def __init__(self, X: Any, sizes: Array) -> None:
         self.X, self.sizes = X, sizes
         self.n, self.d = X.shape
+        self._known_blocks: dict[tuple[int, int], Self] = {}
 
     @abstractmethod
     def moments(self, h: Array) -> Array:
@@ -54,10 +55,11 @@ class Rows(Space):
         )
 
     def _blocks(self, start: int, stop: int) -> Self:
-        known = vars(self).setdefault("_known_blocks", {(0, self.n): None})
-        if (start, stop) not in known:
-            known[start, stop] = self.block(slice(start, stop))
-        return known[start, stop] or self
+        if (start, stop) == (0, self.n):
+            return self
+        if (start, stop) not in self._known_blocks:
+            self._known_blocks[start, stop] = self.block(slice(start, stop))
+        return self._known_blocks[start, stop]
 
     def padded(self, rows: slice | Array = slice(None)) -> Array:
         """The dense rows (xᵢ, 1)."""
@@ -157,7 +159,7 @@ class DenseRows(Rows):
         order = np.argsort(-self.sizes)
         Q, R, pivots = scipy.linalg.qr(self.X.T[order], mode="economic", pivoting=True, check_finite=False)
         X = np.ascontiguousarray(R.T[np.argsort(pivots)])
-        return DenseRows(X, abs(X).max(axis=0)), Q[np.argsort(order)]
+        return DenseRows(X, column_sizes(X)), Q[np.argsort(order)]
 
     def diagonal(self) -> Array:
         return np.einsum("ij,ij->i", self.X, self.X)
@@ -241,6 +243,11 @@ def _loops() -> Any:
 
 def _unsigned(indices: Array) -> Array:
     return indices.view(f"u{indices.itemsize}")
+
+
+def column_sizes(X: Any) -> Array:
+    """The largest magnitude in each column."""
+    return np.ravel(dense(abs(X).max(axis=0)))
 
 
 def column_ranges(X: Any) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from karush.data.rows import dense
+from karush.data.rows import column_sizes
 from karush.records import Array
 from karush.structures import LinearProgram, Tools
 
@@ -59,7 +59,3 @@ def shortest_direction(G: Any, strict: Array, weights: Array, tools: Tools) -> A
 def gain_size(G: Any, z: Array) -> float:
     """A bound on the terms that are summed in any entry of Gz."""
     return float(column_sizes(G) @ abs(z))
-
-
-def column_sizes(G: Any) -> Array:
-    return np.ravel(dense(abs(G).max(axis=0)))

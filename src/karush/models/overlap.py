@@ -7,8 +7,7 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from karush.data.kernel_rows import GramRows, InnerProducts
-from karush.data.rows import Rows
-from karush.models.cones import column_sizes
+from karush.data.rows import Rows, column_sizes
 from karush.records import Array, Point
 from karush.structures import HingeLoss, LinearProgram, Tools
 from karush.tolerances import NOISE, WITNESS

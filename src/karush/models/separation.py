@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from karush.data.rows import column_sizes
 from karush.models import logistic_certificate
-from karush.models.cones import column_sizes, gain_size, shortest_direction, strict_direction, strict_rows
+from karush.models.cones import gain_size, shortest_direction, strict_direction, strict_rows
 from karush.records import Array, Point
 from karush.structures import SmoothLoss, Tools
 from karush.tolerances import WITNESS

@@ -8,8 +8,8 @@ import numpy as np
 import scipy.linalg
 
 from karush.data.kernel_rows import InnerProducts
-from karush.data.rows import dense
-from karush.models.cones import column_sizes, strict_direction, strict_rows
+from karush.data.rows import column_sizes, dense
+from karush.models.cones import strict_direction, strict_rows
 from karush.records import Array, Evidence
 from karush.structures import HingeLoss, LinearProgram, Tools
 from karush.tolerances import RANK, TIE

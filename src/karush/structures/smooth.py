@@ -11,7 +11,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from karush.data.rows import DenseRows, Rows, SparseRows
+from karush.data.rows import DenseRows, Rows, SparseRows, column_sizes
 from karush.records import Array, Point
 from karush.structures.losses import Loss
 from karush.tolerances import RANK
@@ -139,7 +139,7 @@ class SmoothLoss:
             change = np.diag(math.sqrt(rows.n) / singular)
             to_theta = np.vstack([V.T @ change / scales[:, None], np.zeros((1 - self.intercept, len(V)))])
             X = rows.scores(to_theta[:-1]) + to_theta[-1]
-            independent = DenseRows(X, abs(X).max(axis=0))
+            independent = DenseRows(X, column_sizes(X))
         inner = SmoothLoss(independent, self.loss, penalised=False, intercept=False)
         return Identified(inner, V, change, rows.scales, collinear=rank < columns)
 

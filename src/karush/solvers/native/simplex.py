@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from karush.budget import Budget
-from karush.data.rows import dense
+from karush.data.rows import column_sizes
 from karush.data.space import probe
 from karush.records import Array
 from karush.structures import LinearAnswer, LinearProgram
@@ -18,7 +18,7 @@ _REFACTOR = 50
 
 def simplex(program: LinearProgram, budget: Budget) -> LinearAnswer:
     """Phase 1 drives out an artificial variable for each equation; phase 2 minimises c·x."""
-    sizes = np.ravel(dense(abs(program.generators).max(axis=0)))
+    sizes = column_sizes(program.generators)
     # Each equation is scaled to entries of at most 1, and signed so that its right side is not negative.
     scales = np.where(program.b < 0, -1.0, 1.0) / np.where(sizes > 0, sizes, 1.0)
     tableau = _Basis(program.generators @ sp.diags_array(scales), program.b * scales)
