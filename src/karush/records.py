@@ -33,6 +33,14 @@ class Point:
     alpha: Array
 
 
+@dataclass(frozen=True, eq=False)
+class ConePoint:
+    """A proposed primal-dual pair of a cone program: the variables x, and a multiplier z for each row."""
+
+    x: Array
+    z: Array
+
+
 @dataclass(frozen=True)
 class Condition:
     """One optimality condition, how far it is from holding, and where it is furthest."""

@@ -22,6 +22,10 @@ WITNESS = 1e-13
 """What may be left of a sum that a witness claims is zero. Data that is separable by less than this,
 relative to its size, differs from inseparable data only in its last three digits."""
 
+FLOOR = 1e-4
+"""A program's optimum, or all terms of a constraint, can be 0, and nothing can be small relative to that.
+So a size is never taken below this share of the natural one. At the default tol that leaves 1e-13."""
+
 RANK = 1e-13
 """A singular value below this share of the largest, on scaled columns, is rounding error."""
 

@@ -1,0 +1,69 @@
+"""The shape of every program: a quadratic objective, and affine expressions that must lie in cones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from karush.records import Array, ConePoint
+from karush.structures.cones import Cones, Kind
+
+
+@dataclass(frozen=True, eq=False)
+class ConeProgram:
+    """min ½xᵀPx + q·x + r  s.t.  s = b − Ax lies in `cones`, which cover the rows in order.
+
+    The Lagrangian adds z·(Ax − b), with z in the dual cones. P is symmetric and positive semidefinite, and
+    both P and A are sparse arrays in CSR format. There may be no rows at all.
+    """
+
+    P: Any
+    q: Array
+    r: float
+    A: Any
+    b: Array
+    cones: tuple[Cones, ...]
+
+    @property
+    def polyhedral(self) -> bool:
+        """Is it a linear or a quadratic program?"""
+        return all(cones.polyhedral for cones in self.cones)
+
+    @cached_property
+    def equations(self) -> Array:
+        """Which rows demand s = 0."""
+        return self.rows_of(Kind.ZERO)
+
+    def rows_of(self, kind: Kind) -> Array:
+        marked = np.zeros(len(self.b), dtype=bool)
+        for cones in self.cones:
+            marked[cones.rows] = cones.kind == kind
+        return marked
+
+    def objective(self, x: Array) -> float:
+        return float(x @ (self.P @ x) / 2 + self.q @ x + self.r)
+
+    def origin(self) -> ConePoint:
+        return ConePoint(np.zeros(len(self.q)), np.zeros(len(self.b)))
+
+    @cached_property
+    def magnitudes(self) -> Magnitudes:
+        return Magnitudes(self)
+
+
+class Magnitudes:
+    """|P| and |A|, with the largest entry in each row and column."""
+
+    def __init__(self, program: ConeProgram) -> None:
+        self.P, self.A = abs(program.P), abs(program.A)
+        self.AT = self.A.T.tocsr()
+        self.of_P, self.of_rows, self.of_columns = map(_largest_in_rows, (self.P, self.A, self.AT))
+
+
+def _largest_in_rows(matrix: Any) -> Array:
+    largest, filled = np.zeros(matrix.shape[0]), np.diff(matrix.indptr) > 0
+    largest[filled] = np.maximum.reduceat(matrix.data, matrix.indptr[:-1][filled])
+    return largest

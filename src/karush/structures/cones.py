@@ -1,0 +1,130 @@
+"""The cones of a cone program, and how far a point lies outside each."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from karush.records import Array
+
+
+class Kind(StrEnum):
+    ZERO = "zero"  # s = 0
+    NONNEGATIVE = "nonnegative"  # s ≥ 0
+    SECOND_ORDER = "second-order"  # s₀ ≥ ‖(s₁, s₂, …)‖
+    SEMIDEFINITE = "semidefinite"  # s is `packed` from a positive semidefinite matrix
+    EXPONENTIAL = "exponential"  # s₁·exp(s₀/s₁) ≤ s₂ with s₁ > 0, or a limit of such points
+    POWER = "power"  # s₀ᵃ·s₁¹⁻ᵃ ≥ |s₂| with s₀, s₁ ≥ 0
+
+
+@dataclass(frozen=True, eq=False)
+class Cones:
+    """`count` cones of one kind and `width` rows each, one after the other from the row `start`.
+
+    The methods take one line for each cone, as `of` gives them. `exponents` holds each power cone's a.
+    """
+
+    kind: Kind
+    start: int
+    count: int
+    width: int = 1
+    exponents: Array | None = None
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.start, self.start + self.count * self.width)
+
+    @property
+    def polyhedral(self) -> bool:
+        return self.kind in (Kind.ZERO, Kind.NONNEGATIVE)
+
+    def of(self, vector: Array) -> Array:
+        return vector[self.rows].reshape(self.count, self.width)
+
+    def outside(self, s: Array) -> Array:
+        """At least each line's distance from its cone, and 0 for a line inside it."""
+        if self.kind == Kind.ZERO:
+            return abs(s[:, 0])
+        if self.kind == Kind.EXPONENTIAL:
+            return _outside_exponential(*s.T)
+        if self.kind == Kind.POWER:
+            return _outside_power(s[:, 0], s[:, 1], abs(s[:, 2]), np.asarray(self.exponents))
+        return np.maximum(-self.depth(s), 0)
+
+    def outside_dual(self, z: Array) -> Array:
+        """The same for the dual cone, {z: z·s ≥ 0 for every s in the cone}."""
+        if self.kind == Kind.ZERO:
+            return np.zeros(self.count)
+        if self.kind == Kind.EXPONENTIAL:
+            z = np.column_stack([z[:, 0] - z[:, 1], -z[:, 0], z[:, 2]])
+        elif self.kind == Kind.POWER:
+            a = np.asarray(self.exponents)
+            z = z / np.column_stack([a, 1 - a, np.ones(self.count)])
+        return self.outside(z)
+
+    def depth(self, s: Array) -> Array:
+        """Positive exactly where a line is strictly inside its cone, and then about as far as it is."""
+        if self.kind == Kind.SECOND_ORDER:
+            return s[:, 0] - np.linalg.norm(s[:, 1:], axis=1)
+        if self.kind == Kind.SEMIDEFINITE:
+            return np.linalg.eigvalsh(unpacked(s))[:, 0] if np.isfinite(s).all() else np.full(len(s), np.nan)
+        if self.kind == Kind.EXPONENTIAL:
+            x, y, t = s.T
+            least = np.minimum(y, t)
+            y, t = np.where(least > 0, y, 1.0), np.where(least > 0, t, 1.0)
+            return np.minimum(least, y * (np.log(t) - np.log(y)) - x)
+        if self.kind == Kind.POWER:
+            a, (x, y) = np.asarray(self.exponents), np.maximum(s[:, :2].T, 0)
+            return np.minimum(s[:, :2].min(axis=1), x**a * y ** (1 - a) - abs(s[:, 2]))
+        return s[:, 0] if self.kind == Kind.NONNEGATIVE else -abs(s[:, 0])
+
+    @property
+    def inward(self) -> Array:
+        """A line that is strictly inside the cone, and inside its dual too. The zero cone has none."""
+        if self.kind == Kind.SEMIDEFINITE:
+            return packed(np.eye(order_of(self.width)))
+        if self.kind == Kind.EXPONENTIAL:
+            return np.array([-1.0, 1.0, 1.0])
+        if self.kind == Kind.POWER:
+            return np.array([1.0, 1.0, 0.0])
+        return np.eye(1, self.width)[0] * (self.kind != Kind.ZERO)
+
+
+def order_of(width: int) -> int:
+    """The k of the k × k symmetric matrices that have `width` distinct entries."""
+    return math.isqrt(2 * width)
+
+
+def packed(matrices: Array) -> Array:
+    """The lower triangles by rows, times √2 off the diagonal, which keeps inner products."""
+    i, j = np.tril_indices(matrices.shape[-1])
+    return (matrices[..., i, j] + matrices[..., j, i]) * np.where(i == j, 0.5, math.sqrt(0.5))
+
+
+def unpacked(lines: Array) -> Array:
+    k = order_of(lines.shape[-1])
+    i, j = np.tril_indices(k)
+    matrices = np.empty((*lines.shape[:-1], k, k))
+    matrices[..., i, j] = matrices[..., j, i] = lines * np.where(i == j, 1.0, math.sqrt(0.5))
+    return matrices
+
+
+def _outside_exponential(x: Array, y: Array, t: Array) -> Array:
+    """The shortest of three ways in: to the face y = 0, raising t, or lowering x."""
+    to_face = np.maximum(x, 0) + abs(y) + np.maximum(-t, 0)
+    with np.errstate(all="ignore"):
+        by_t = np.where(y > 0, y * np.exp(x / y) - t, np.inf)
+        by_x = np.where((y > 0) & (t > 0), x - y * (np.log(t) - np.log(y)), np.inf)
+    return np.maximum(np.minimum(to_face, np.minimum(by_t, by_x)), 0)
+
+
+def _outside_power(x: Array, y: Array, t: Array, a: Array) -> Array:
+    """To x, y ≥ 0, and then the shortest of three ways in: lowering t, raising x, or raising y."""
+    negative = np.maximum(-x, 0) + np.maximum(-y, 0)
+    x, y = np.maximum(x, 0), np.maximum(y, 0)
+    with np.errstate(all="ignore"):
+        by_x, by_y = (t / y ** (1 - a)) ** (1 / a) - x, (t / x**a) ** (1 / (1 - a)) - y
+    return negative + np.maximum(np.fmin(t - x**a * y ** (1 - a), np.fmin(by_x, by_y)), 0)
