@@ -1,0 +1,114 @@
+"""The program as the methods see it: without idle or repeated rows, equilibrated, and with a way back."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from karush.records import Array, ConePoint
+from karush.solvers.native.quadratic.saddle import Saddle
+from karush.structures.cone_program import ConeProgram
+from karush.tolerances import NOISE
+
+_PASSES = 6  # each takes the square root of what imbalance is left
+
+
+class Reduced:
+    """min ½xᵀPx + q·x  s.t.  Ax + s = b,  with s = 0 in the `equations` and s ≥ 0 in the other rows.
+
+    The first `general` rows have several entries. The others are bounds: `slopes` times the x at `bounded`.
+    Every scale is a power of two, so scaling rounds nothing.
+    """
+
+    def __init__(self, program: ConeProgram, kept: Array) -> None:
+        self.program = program
+        self._rows, self._opposite, self._ratio, self.equations = _distinct_rows(program, kept)
+        A, P, b = program.A[self._rows], program.P, program.b[self._rows]
+        A.eliminate_zeros()
+        self.general = int((np.diff(A.indptr) > 1).sum())
+        columns, rows = _equilibrate(P, A, self.general)
+        primal, dual = _units(P.diagonal() * columns**2, program.q * columns, b * rows, self.equations)
+        self.x_unit, self.z_unit = columns * primal, rows * dual
+        self.P = _scaled(P, columns * primal / dual, columns)
+        self.A = _scaled(A, rows, columns)
+        self.AT = self.A.T.tocsr()
+        self.q, self.b = program.q * columns / dual, b * rows / primal
+        first = self.A.indptr[self.general]
+        self.bounded, self.slopes = self.A.indices[first:].astype(int), self.A.data[first:]
+        self.saddle = Saddle(self.P, self.A[: self.general])
+
+    def restored(self, x: Array, z: Array) -> ConePoint:
+        """A negative multiplier of two opposing inequalities belongs to the second of them."""
+        z, full = z * self.z_unit, np.zeros(len(self.program.b))
+        turned = z < 0
+        full[np.where(turned, self._opposite, self._rows)] = np.where(turned, z * self._ratio, z)
+        return ConePoint(x * self.x_unit + 0.0, full + 0.0)  # adding 0 turns −0 into 0
+
+    def entered(self, point: ConePoint) -> tuple[Array, Array]:
+        z = point.z[self._rows] + (self._opposite != self._rows) * point.z[self._opposite] / self._ratio
+        return point.x / self.x_unit, z / self.z_unit
+
+
+def _distinct_rows(program: ConeProgram, kept: Array) -> tuple[Array, Array, Array, Array]:
+    """One row for each set of multiples of (a, b), the bounds last. Two that oppose make an equation.
+
+    Also the row that opposes each, or itself; the ratio of the two; and which are equations.
+    """
+    A, rows = program.A, np.flatnonzero(kept)
+    probes = np.random.default_rng(0).uniform(1, 2, (A.shape[1], 2))
+    size = (program.magnitudes.A @ probes[:, 0])[rows]
+    keys = np.column_stack([(A @ probes)[rows], program.b[rows]]) / size[:, None]
+    size *= np.where(keys[:, 1] < 0, -1, 1)
+    keys *= np.sign(size)[:, None]
+    order = np.lexsort(keys.astype(np.float32).T)
+    rows, size, keys = rows[order], size[order], keys[order]
+    new = np.ones(len(rows), dtype=bool)
+    new[1:] = (abs(np.diff(keys, axis=0)) > NOISE * np.maximum(abs(keys[1:]), [1, 1, 0])).any(axis=1)
+    group, first = np.cumsum(new) - 1, np.flatnonzero(new)
+    stated = program.equations[rows]
+    first[group[stated]] = np.flatnonzero(stated)
+    opposes = (size * size[first][group] < 0) & ~stated[first][group]
+    second = first.copy()
+    second[group[opposes]] = np.flatnonzero(opposes)
+    entries = np.diff(np.append(0, np.cumsum(A.data != 0))[A.indptr])
+    order = np.lexsort((rows[first], entries[rows[first]] == 1))
+    first, second = first[order], second[order]
+    return rows[first], rows[second], size[first] / size[second], stated[first] | (first != second)
+
+
+def _equilibrate(P: Any, A: Any, general: int) -> tuple[Array, Array]:
+    """Ruiz's scales for the columns and rows, which bring the largest entry of each near 1.
+
+    Bounds have no say in the columns, since any scale suits them. The rows go first, so their units drop out.
+    """
+    size, starts = abs(A.data), A.indptr[:-1]
+    of_entry, inside = np.repeat(np.arange(A.shape[0]), np.diff(A.indptr)), slice(A.indptr[general])
+    columns, rows = np.ones(A.shape[1]), 1 / np.maximum.reduceat(size, starts)
+    for _ in range(_PASSES):
+        scaled, largest = size * rows[of_entry] * columns[A.indices], np.zeros(len(columns))
+        np.maximum.at(largest, A.indices[inside], scaled[inside])
+        columns /= np.sqrt(np.where(largest > 0, largest, 1))
+        rows /= np.sqrt(np.maximum.reduceat(scaled, starts))
+    columns = _power_of_two(columns)
+    return columns, _power_of_two(1 / np.maximum.reduceat(size * columns[A.indices], starts))
+
+
+def _units(curvature: Array, q: Array, b: Array, equations: Array) -> tuple[float, float]:
+    """Guesses at the sizes of x and z."""
+    primal = _typical(b) or 1.0
+    dual = _typical(abs(q) + curvature * primal) or 1.0
+    return float(_power_of_two(primal)), float(_power_of_two(dual))
+
+
+def _typical(values: Array) -> float:
+    sizes = abs(values[values != 0])
+    return float(np.exp(np.log(sizes).mean())) if len(sizes) else 0.0
+
+
+def _power_of_two(value: Array | float) -> Array:
+    return np.exp2(np.round(np.log2(value)))
+
+
+def _scaled(matrix: Any, rows: Array, columns: Array) -> Any:
+    data = matrix.data * np.repeat(rows, np.diff(matrix.indptr)) * columns[matrix.indices]
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
