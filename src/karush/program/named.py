@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -35,6 +36,8 @@ class Program:
         self.variables = {x.name(): x for x in self.problem.variables()}
         if len(self.variables) < len(self.problem.variables()):
             raise InputError("Two variables have the same name. Give each its own.")
+        # In a derived dual, the multipliers that are no variables but expressions in them.
+        self._eliminated: dict[str, Any] = {}
 
     @classmethod
     def from_cvxpy(cls, problem: Any) -> Program:
@@ -54,10 +57,29 @@ def sense(program: Program) -> int:
     return 1 if program.objective.NAME == "minimize" else -1
 
 
+def all_constraints(program: Program) -> dict[str, Any]:
+    """The named constraints, and then those that attributes such as `nonneg=True` stand for."""
+    named = dict(program.constraints)
+    for name, x in program.variables.items():
+        for constraint in x.domain:
+            if len(constraint.args) == 1:
+                side = "semidefinite"
+            else:
+                side = "lower" if constraint.args[0].is_constant() else "upper"
+            named[unused(f"{name}_{side}", named)] = constraint
+    return named
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
 def read_values(program: Program) -> FormValues | None:
     """What the last solve left in the variables and constraints, if that is all finite."""
     values = {name: x.value for name, x in program.variables.items()}
-    multipliers = {name: constraint.dual_value for name, constraint in program.constraints.items()}
+    multipliers = {name: _multiplier(constraint) for name, constraint in program.constraints.items()}
     if any(v is None or not np.isfinite(v).all() for v in (*values.values(), *multipliers.values())):
         return None
     solved = program.problem.solution
@@ -66,9 +88,19 @@ def read_values(program: Program) -> FormValues | None:
     return FormValues(float(objective), values, multipliers)
 
 
+def _multiplier(constraint: Any) -> Any:
+    """CVXPY gives a cone's multiplier in pieces. Here it has one line for each cone."""
+    pieces = constraint.dual_value
+    if not isinstance(pieces, list):
+        return pieces
+    if any(piece is None for piece in pieces):
+        return None
+    return np.vstack([np.reshape(piece, (-1, constraint.num_cones())) for piece in pieces]).T
+
+
 def evaluate(program: Program, values: Mapping[str, Any]) -> tuple[float, dict[str, Any]]:
     """The objective f and each constraint's g, at the given values of the variables."""
-    with _assigned(program, values):
+    with assigned(program, values):
         sides = {name: constraint.expr.value for name, constraint in program.constraints.items()}
         return float(program.objective.value), sides
 
@@ -80,13 +112,14 @@ def is_equality(program: Program, name: str) -> bool:
 
 
 @contextmanager
-def _assigned(program: Program, values: Mapping[str, Any]) -> Iterator[None]:
-    before = {name: x.value for name, x in program.variables.items()}
+def assigned(program: Program, values: Mapping[str, Any]) -> Iterator[None]:
+    """The variables hold `values` for a while, even if those break an attribute such as `nonneg`."""
+    before = {name: x._value for name, x in program.variables.items()}
     try:
         for name, x in program.variables.items():
-            x.value = values[name]
-        with np.errstate(all="ignore"):
+            x.save_value(np.asarray(values[name], dtype=float).reshape(x.shape))
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             yield
     finally:
         for name, x in program.variables.items():
-            x.value = before[name]
+            x._value = before[name]

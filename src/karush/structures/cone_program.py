@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from karush.records import Array, ConePoint
-from karush.structures.cones import Cones, Kind
+from karush.structures.cones import Cones, Kind, joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,15 @@ class ConeProgram:
         for cones in self.cones:
             marked[cones.rows] = cones.kind == kind
         return marked
+
+    def only(self, kept: Array) -> ConeProgram:
+        """The program with only the rows marked in `kept`, which holds whole cones."""
+        groups = []
+        for cones in self.cones:
+            lines = cones.of(kept)[:, 0]
+            exponents = None if cones.exponents is None else cones.exponents[lines]
+            groups.append(replace(cones, count=int(lines.sum()), exponents=exponents))
+        return replace(self, A=self.A[np.flatnonzero(kept)], b=self.b[kept], cones=joined(groups))
 
     def objective(self, x: Array) -> float:
         return float(x @ (self.P @ x) / 2 + self.q @ x + self.r)

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -91,6 +94,19 @@ class Cones:
         if self.kind == Kind.POWER:
             return np.array([1.0, 1.0, 0.0])
         return np.eye(1, self.width)[0] * (self.kind != Kind.ZERO)
+
+
+def joined(groups: Sequence[Cones]) -> tuple[Cones, ...]:
+    """The groups placed one after the other from row 0, with neighbours of one kind and width as one."""
+    result, start = [], 0
+    for (kind, width), neighbours in groupby(
+        filter(attrgetter("count"), groups), attrgetter("kind", "width")
+    ):
+        alike = list(neighbours)
+        exponents = np.hstack([np.asarray(each.exponents) for each in alike]) if kind == Kind.POWER else None
+        result.append(Cones(kind, start, sum(each.count for each in alike), width, exponents))
+        start = result[-1].rows.stop
+    return tuple(result)
 
 
 def order_of(width: int) -> int:
