@@ -31,6 +31,43 @@ def test_a_file_with_data_alone_is_a_soft_margin_problem(load):
         problem.title = "changed"
 
 
+# A file as the first release documented it. Never edit it to suit a later version.
+VERSION_1 = """\
+version = 1
+title = "Frozen"
+description = "Every section of version 1."
+
+[model]
+type = "soft-margin"
+C = 5
+intercept = true
+kernel = { type = "poly", degree = 1, gamma = 1, coef0 = 0 }
+class_weights = { no = 2 }
+
+[data]
+columns = ["x", "unused", "label"]
+rows = [[0, 7, "no"], [2, 7, "yes"], [3, 7, "yes"], ["NA", 7, "no"]]
+target = "label"
+features = ["x"]
+classes = ["no", "yes"]
+missing = "drop"
+
+[expected]
+status = "optimal"
+objective = "1/2"
+b = "-1.0"
+support = [0, 1]
+unique = { b = true }
+tolerance = 1e-8
+"""
+
+
+def test_a_file_of_version_1_opens_and_gives_its_answer(load):
+    problem = load(VERSION_1, version="")
+    comparison = compare_expected(problem.expected, karush.solve(problem.model, solver="native"))
+    assert (len(comparison.keys), comparison.mismatches) == (5, ())
+
+
 def test_a_path_is_relative_to_the_problem_file(load, tmp_path):
     (tmp_path / "sub").mkdir()
     (tmp_path / "sub" / "rows.csv").write_text("y,x\nno,0\nyes,2\n")
@@ -85,7 +122,7 @@ def test_a_comparison_names_exactly_the_parts_that_differ(load):
     ("version", "message"),
     [
         ("", "no version"),
-        ("version = 2\nnew = 1\n", "version 2.*Upgrade"),
+        ("version = 3\nnew = 1\n", "version 3.*Upgrade"),
         ('version = "1"\n', "whole number"),
     ],
 )

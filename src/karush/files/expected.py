@@ -12,8 +12,9 @@ from karush.files.schema import Expected
 if TYPE_CHECKING:
     from karush.solution import Solution
 
-_NUMERIC = ("objective", "w", "b", "b_interval", "margin", "alpha")
-_ROW_SETS = ("support", "separated_rows")
+_NUMERIC = ("objective", "w", "b", "b_interval", "margin", "alpha", "values", "multipliers")
+_SETS = ("support", "separated_rows", "conflict")
+_TABLES = ("unique", "values", "multipliers")
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,11 @@ class Comparison:
 def compare_expected(expected: Expected, solution: Solution) -> Comparison:
     stated = expected.given()
     stated.pop("tolerance", None)
-    pairs = {key: (getattr(solution, key), value) for key, value in stated.items() if key != "unique"}
+    pairs = {key: (_found(solution, key), value) for key, value in stated.items() if key not in _TABLES}
     pairs |= {
-        f"unique.{key}": (solution.unique[key], value) for key, value in stated.get("unique", {}).items()
+        f"{table}.{name}": (_entry(getattr(solution, table), name), value)
+        for table in _TABLES
+        for name, value in stated.get(table, {}).items()
     }
     mismatches = tuple(
         Mismatch(key, found, wanted)
@@ -46,10 +49,20 @@ def compare_expected(expected: Expected, solution: Solution) -> Comparison:
     return Comparison(tuple(pairs), mismatches)
 
 
+def _found(solution: Solution, key: str) -> Any:
+    if key == "conflict":
+        return getattr(solution.witness, "constraints", None)
+    return getattr(solution, key)
+
+
+def _entry(table: Any, name: str) -> Any:
+    return table[name] if table else None
+
+
 def _matches(key: str, found: Any, wanted: Any, tolerance: float) -> bool:
-    if key in _ROW_SETS:
+    if key in _SETS:
         return sorted(found) == sorted(wanted)
-    if key not in _NUMERIC:
+    if key.partition(".")[0] not in _NUMERIC:
         return bool(found == wanted)
     try:
         found, wanted = np.asarray(found, dtype=float), np.asarray(wanted, dtype=float)

@@ -18,8 +18,7 @@ def overridden(
     model: ModelSection, data: DataSection, options: Mapping[str, Any]
 ) -> tuple[ModelSection, DataSection, list[str]]:
     """The sections with `options` applied, and notes on the file's values that no longer apply."""
-    for name in options.keys() - _OPTIONS:
-        raise InputError(f"There is no option {name!r}. The options are {', '.join(_OPTIONS)}.")
+    _refuse_unknown(options)
     kind = _choice(options.get("model", model.type), MODEL_KEYS, "model")
     allowed = MODEL_KEYS[kind]
     for name in (*_MODEL_OPTIONS, *_PART_KEYS):
@@ -42,6 +41,17 @@ def overridden(
         validated(DataSection, data_keys, _SOURCE),
         notes,
     )
+
+
+def refuse_options(options: Mapping[str, Any], source: str) -> None:
+    _refuse_unknown(options)
+    for name in options:
+        raise InputError(f"{_flag(name)} applies to a model and its data, but {source} declares a program.")
+
+
+def _refuse_unknown(options: Mapping[str, Any]) -> None:
+    for name in options.keys() - _OPTIONS:
+        raise InputError(f"There is no option {name!r}. The options are {', '.join(_OPTIONS)}.")
 
 
 def _apply_to_parts(keys: dict[str, Any], options: Mapping[str, Any]) -> None:

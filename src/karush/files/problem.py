@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from karush.errors import InputError
-from karush.files.overrides import overridden
+from karush.files.overrides import overridden, refuse_options
+from karush.files.program_schema import ProgramFile, declares_program
 from karush.files.schema import VERSION, DataSection, Expected, ProblemFile, validated
 from karush.files.sources import read_examples
 from karush.files.text import extension, text_lines
@@ -17,23 +18,24 @@ from karush.records import Array
 
 if TYPE_CHECKING:
     from karush.models.base import Model
+    from karush.program import Program
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A model ready to solve, with what its file says about it.
+    """A model or program ready to solve, with what its file says about it.
 
-    `X` and `y` are the rows that the model was given, after any dropping and scaling. `notes` says how
-    the file was read.
+    `X` and `y` are the rows that the model was given, after any dropping and scaling; a program has
+    none. `notes` says how the file was read.
     """
 
-    model: Model
+    model: Model | Program
     title: str
     description: str
     expected: Expected | None
     loss_matrix: Array | None
     X: Any
-    y: Array
+    y: Any
     notes: tuple[str, ...]
 
 
@@ -44,11 +46,15 @@ def load_problem(path: str | os.PathLike[str], **options: Any) -> Problem:
     and override the file's values. If they change the problem, its expected answer no longer applies.
     """
     path = Path(path)
+    written: ProblemFile | ProgramFile
     if extension(path) == ".toml":
         written, folder = _read_problem_file(path), path.parent
     else:
         written, folder = ProblemFile(version=VERSION, data=DataSection(path=str(path))), Path()
     given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(written, ProgramFile):
+        refuse_options(given, str(path))
+        return _program_problem(written, str(path))
     section, data, notes = overridden(written.model, written.data, given)
     examples = read_examples(data, str(path), folder)
 
@@ -77,11 +83,24 @@ def load_problem(path: str | os.PathLike[str], **options: Any) -> Problem:
     )
 
 
-def _read_problem_file(path: Path) -> ProblemFile:
+def _program_problem(written: ProgramFile, source: str) -> Problem:
+    from karush.files.programs import build_program
+
+    program, notes = build_program(written, source)
+    title, description = written.title.strip(), written.description.strip()
+    return Problem(program, title, description, written.expected, None, None, None, tuple(notes))
+
+
+def _read_problem_file(path: Path) -> ProblemFile | ProgramFile:
+    text = "".join(text_lines(path))
     try:
-        keys = tomllib.loads("".join(text_lines(path)))
+        keys = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise InputError(f"{path} has lists or tables that are nested too deeply.") from None
+    except ValueError:
+        raise InputError(f"{path} has a whole number with too many digits.") from None
     # The version comes first: a newer file's unknown keys are not the user's mistake.
     version = keys.get("version")
     if version is None:
@@ -93,4 +112,9 @@ def _read_problem_file(path: Path) -> ProblemFile:
             f"{path} is a problem file of version {version}, and this karush reads up to version {VERSION}. "
             "Upgrade karush to open it."
         )
-    return validated(ProblemFile, keys, str(path))
+    if not declares_program(keys):
+        return validated(ProblemFile, keys, str(path))
+    if "constants" in keys:
+        # As the text that was typed, 0.1 stays one tenth.
+        keys["constants"] = tomllib.loads(text, parse_float=lambda typed: typed.replace("_", ""))["constants"]
+    return validated(ProgramFile, keys, str(path))

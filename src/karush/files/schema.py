@@ -1,5 +1,6 @@
-"""Version 1 of the problem file. Every later release opens it, so a key's meaning never changes."""
+"""The keys of a problem file. A version only adds keys, so that every release opens the older files."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -16,7 +17,9 @@ from pydantic import (
 from karush.errors import InputError
 from karush.files.spelling import listed, quoted, suggestion
 
-VERSION = 1
+VERSION = 2
+PROGRAM_ANSWERS = ("values", "multipliers", "conflict")
+_LONGEST_NAME = 60
 
 # The parameters that each kernel, map and model takes. Any other is refused, never ignored.
 KERNEL_KEYS = {
@@ -65,12 +68,26 @@ def _numbers(value: Any) -> Any:
     """Answers worked by hand are fractions, which TOML can only hold as text."""
     if isinstance(value, list):
         return [_numbers(entry) for entry in value]
-    if _is_number(value):
-        return float(value)
     try:
-        return float(Fraction(value if isinstance(value, str) else ""))
+        if _is_number(value):
+            return float(value)
+        text = value if isinstance(value, str) else ""
+        # Fraction would write out the power of ten in 1e999999999.
+        number = float(Fraction(text)) if "/" in text else float(text)
+        return float(Fraction(number))
     except (ValueError, ZeroDivisionError, OverflowError):
         raise ValueError(f'should hold numbers or fractions such as "1/3", not {value!r}') from None
+
+
+def _formulas(value: Any) -> Any:
+    if not isinstance(value, dict):
+        raise ValueError('should be a table of named formulas, such as budget = "2*x + y <= 10"')
+    for name, formula in value.items():
+        if not (name.isprintable() and 0 < len(name.strip()) <= _LONGEST_NAME):
+            raise ValueError(f"has {quoted(name)}. A name is 1 to {_LONGEST_NAME} printable characters")
+        if not isinstance(formula, str):
+            raise ValueError(f'has `{name}`, which should be one formula in quotes, such as "x >= 0"')
+    return value
 
 
 def _typed(value: Any) -> Any:
@@ -80,9 +97,10 @@ def _typed(value: Any) -> Any:
 _KEYWORD = BeforeValidator(_keyword)
 Cell = Annotated[Any, PlainValidator(_cell)]
 Numbers = Annotated[Any, PlainValidator(_numbers)]
+Formulas = Annotated[dict[str, str], BeforeValidator(_formulas)]
 
 
-class _Section(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     @model_validator(mode="before")
@@ -105,7 +123,7 @@ class _Section(BaseModel):
             raise ValueError(f"has `{key}`, which does not apply to {subject}")
 
 
-class KernelSection(_Section):
+class KernelSection(Section):
     type: Annotated[Literal["linear", "rbf", "poly", "sigmoid"], _KEYWORD]
     gamma: Annotated[Any, PlainValidator(_gamma)] = None
     degree: int | None = None
@@ -117,7 +135,7 @@ class KernelSection(_Section):
         return self
 
 
-class MapSection(_Section):
+class MapSection(Section):
     type: Annotated[Literal["polar", "poly", "distance"], _KEYWORD]
     degree: int | None = None
     cross_terms: bool | None = None
@@ -132,7 +150,7 @@ class MapSection(_Section):
         return self
 
 
-class ModelSection(_Section):
+class ModelSection(Section):
     type: Annotated[Literal["hard-margin", "soft-margin", "logistic"], _KEYWORD] = "soft-margin"
     C: float | None = None
     intercept: bool = True
@@ -148,7 +166,7 @@ class ModelSection(_Section):
         return self
 
 
-class DataSection(_Section):
+class DataSection(Section):
     rows: list[list[Cell]] | None = None
     columns: list[str] | None = None
     path: str | None = None
@@ -174,16 +192,18 @@ class DataSection(_Section):
         return self
 
 
-class UniqueSection(_Section):
+class UniqueSection(Section):
     w: bool | None = None
     b: bool | None = None
     alpha: bool | None = None
 
 
-class Expected(_Section):
+class Expected(Section):
     """The parts of the answer that a problem file states, named like the attributes of a Solution."""
 
-    status: Annotated[Literal["optimal", "not-separable", "no-finite-optimum"] | None, _KEYWORD] = None
+    status: Annotated[
+        Literal["optimal", "not-separable", "no-finite-optimum", "infeasible", "unbounded"] | None, _KEYWORD
+    ] = None
     objective: Numbers = None
     w: Numbers = None
     b: Numbers = None
@@ -194,10 +214,17 @@ class Expected(_Section):
     unique: UniqueSection | None = None
     separation: Annotated[Literal["complete", "quasi-complete"] | None, _KEYWORD] = None
     separated_rows: list[int] | None = None
+    values: dict[str, Numbers] | None = None
+    multipliers: dict[str, Numbers] | None = None
+    conflict: list[str] | None = None
     tolerance: Annotated[float, Field(gt=0, lt=1)] = 1e-6
 
+    def refuse_other_answers(self, allowed: Iterable[str], subject: str) -> None:
+        for key in sorted(self.model_fields_set - {"tolerance", *allowed}):
+            raise ValueError(f"has `expected.{key}`, which does not apply to {subject}")
 
-class ProblemFile(_Section):
+
+class ProblemFile(Section):
     version: int
     title: str = ""
     description: str = ""
@@ -205,8 +232,14 @@ class ProblemFile(_Section):
     data: DataSection
     expected: Expected | None = None
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.expected:
+            self.expected.refuse_other_answers(Expected.model_fields.keys() - PROGRAM_ANSWERS, "a model")
+        return self
 
-_HOMES: dict[str, type[_Section]] = {
+
+_HOMES: dict[str, type[Section]] = {
     "above the first section": ProblemFile,
     "in [model]": ModelSection,
     "in [model.kernel]": KernelSection,
@@ -214,7 +247,7 @@ _HOMES: dict[str, type[_Section]] = {
     "in [data]": DataSection,
     "in [expected]": Expected,
 }
-_S = TypeVar("_S", bound=_Section)
+_S = TypeVar("_S", bound=Section)
 
 
 def validated(section: type[_S], given: dict[str, Any], source: str) -> _S:
@@ -228,7 +261,7 @@ def validated(section: type[_S], given: dict[str, Any], source: str) -> _S:
         problem = "is missing"
     elif first["type"] == "value_error":
         problem = str(first["ctx"]["error"])
-    elif first["type"] == "model_type":
+    elif first["type"] in ("model_type", "dict_type"):
         problem = "should be a table of keys"
     elif first["type"] == "too_short":
         problem = "is empty"

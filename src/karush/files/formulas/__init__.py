@@ -1,0 +1,1 @@
+"""Formulas in problem files: text ─▶ syntax tree ─▶ CVXPY expressions with exact constants."""
