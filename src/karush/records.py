@@ -6,11 +6,18 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, TypeAlias
+from typing import Any, Generic, TypeAlias, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+_P = TypeVar("_P")
+
+
+def entry_names(name: str, shape: tuple[int, ...]) -> list[str]:
+    """Such as `x[2, 0]`, row by row."""
+    return [f"{name}[{', '.join(map(str, index))}]" if index else name for index in np.ndindex(shape)]
 
 
 class Status(StrEnum):
@@ -50,6 +57,7 @@ class Condition:
     residual: float
     row: int | None = None
     column: str | None = None
+    constraint: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,15 +67,26 @@ class Certificate:
     `conditions` are named `gap`, `stationarity`, `primal_feasibility`, `dual_feasibility`,
     `complementary_slackness` and `rounding`. The last is the share of the objective that float64
     cannot resolve: a smaller gap than that proves nothing.
+
+    A program's optimum can be 0, so its gap is relative to no less than `floor`. If it is `maximised`, the
+    dual objective is the upper bound. Its `method` is `"own variables"` or `"cone form"`.
     """
 
     primal_objective: float
     dual_objective: float
     conditions: tuple[Condition, ...]
     assumptions: tuple[str, ...] = ()
+    floor: float = 0.0
+    maximised: bool = False
+    method: str | None = None
 
     def __getitem__(self, name: str) -> Condition:
         return {condition.name: condition for condition in self.conditions}[name]
+
+    @property
+    def scale(self) -> float:
+        """What the gap is relative to."""
+        return max(abs(self.primal_objective), self.floor)
 
     @property
     def gap(self) -> float:
@@ -98,10 +117,10 @@ class Certificate:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Evidence(Generic[_P]):
     """A point, its certificate, and the scores w·xᵢ from the certificate's pass over the data."""
 
-    point: Point
+    point: _P
     certificate: Certificate
     scores: Array
 
@@ -143,7 +162,58 @@ class Separation:
     status = Status.NO_FINITE_OPTIMUM
 
 
-Witness: TypeAlias = Overlap | Separation
+@dataclass(frozen=True, eq=False)
+class Conflict:
+    """Why a program is infeasible: with the weights λ in `ray`, Σλᵢgᵢ(x) ≥ `excess` > 0 at every x.
+
+    At a feasible x that sum would be at most 0. `constraints` names those that have a weight.
+    """
+
+    ray: Mapping[str, Any]
+    constraints: tuple[str, ...]
+    excess: float
+    residual: float
+    remedy: str
+
+    status = Status.INFEASIBLE
+    infimum = math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Descent:
+    """Why a program is unbounded: `point` + t·`ray` stays feasible, and the objective moves by `slope`·t.
+
+    A slope of 0 stands for a gain that has no bound but is slower than any line, like that of log t. The path
+    then follows each of `bends` too, each far less far than the direction before it.
+    """
+
+    point: Mapping[str, Any]
+    ray: Mapping[str, Any]
+    slope: float
+    bends: tuple[Mapping[str, Any], ...]
+    residual: float
+    infimum: float
+    remedy: str
+
+    status = Status.UNBOUNDED
+
+
+Witness: TypeAlias = Overlap | Separation | Conflict | Descent
+
+
+@dataclass(frozen=True, eq=False)
+class ConstraintFinding:
+    """One named constraint at a solution. The arrays have its shape; a cone has one slack and no price.
+
+    `shadow_price` is the rate at which the optimum moves as `priced_side` is raised.
+    """
+
+    name: str
+    multiplier: Any
+    slack: Any
+    binding: Any
+    shadow_price: Any = None
+    priced_side: str | None = None
 
 
 @dataclass(frozen=True)
@@ -154,6 +224,7 @@ class Uniqueness:
     b: bool | None = None
     alpha: bool | None = None
     notes: tuple[str, ...] = ()
+    multipliers: bool | None = None
 
     def __getitem__(self, name: str) -> bool | None:
         return {"w": self.w, "b": self.b, "alpha": self.alpha}[name]
@@ -181,6 +252,7 @@ class Findings:
     on_margin: Array | None = None
     margin: float | None = None
     columns: Mapping[str, Array] = field(default_factory=dict)
+    constraints: tuple[ConstraintFinding, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,7 @@ from karush.records import (
 if TYPE_CHECKING:
     import pandas as pd
 
-    from karush.models.base import Model
+    from karush.models.subject import Subject
     from karush.structures import Tools
 
 
@@ -38,6 +38,19 @@ class _Finding:
         return self if solution is None else getattr(solution._findings, self.name)
 
 
+class _ByConstraint:
+    """An attribute that gives one field of each `ConstraintFinding`, by the constraint's name."""
+
+    def __init__(self, field: str) -> None:
+        self.field = field
+
+    def __get__(self, solution: Solution | None, owner: type) -> Any:
+        if solution is None:
+            return self
+        found = solution._findings.constraints
+        return None if found is None else {each.name: getattr(each, self.field) for each in found}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution:
     """A verdict with its evidence. Attributes that do not apply are `None`.
@@ -47,7 +60,7 @@ class Solution:
     classes an SVM has one solution in `pairs` for each pair of classes.
     """
 
-    model: Model
+    model: Subject
     status: Status
     objective: float | None
     certificate: Certificate | None
@@ -71,6 +84,10 @@ class Solution:
     on_margin = _Finding()
     margin = _Finding()
 
+    slacks = _ByConstraint("slack")
+    binding = _ByConstraint("binding")
+    shadow_prices = _ByConstraint("shadow_price")
+
     @property
     def classes(self) -> tuple[Any, ...]:
         """The labels in sorted order; of two, the second is the positive one."""
@@ -82,9 +99,9 @@ class Solution:
         return self.model.feature_names
 
     @property
-    def rows(self) -> Array:
+    def rows(self) -> Array | None:
         """The input rows that `alpha`, `mu` and `slack` follow: all of them, or those of a pair."""
-        return self.model.data.listed_rows
+        return self.model.listed_rows
 
     @property
     def separation(self) -> str | None:
@@ -103,6 +120,11 @@ class Solution:
             return Uniqueness()
         return self.model.uniqueness(self._evidence, self._tools)
 
+    @cached_property
+    def strictly_feasible(self) -> bool | None:
+        """For a program that needs Slater's condition: was a strictly feasible point found?"""
+        return None if self.witness or self.pairs else self.model.strictly_feasible(self._tools)
+
     @property
     def values(self) -> Mapping[str, Any] | None:
         """The variables of `form`, by name."""
@@ -114,16 +136,21 @@ class Solution:
         return self._form_values[1] if self._form_values else None
 
     def table(self) -> pd.DataFrame:
-        """One line for each row, indexed by row number: label, margin, slack, alpha, role."""
+        """One line for each row, indexed by row number: label, margin, slack, alpha, role.
+
+        For a program, one for each constraint: slack, binding, multiplier, shadow_price.
+        """
         import pandas as pd
 
         if self.pairs:
             keys = [pair.classes for pair in self.pairs]
             return pd.concat([pair.table() for pair in self.pairs], keys=keys, names=["negative", "positive"])
-        if self.witness:
-            return pd.DataFrame(self.model.witness_columns(self.witness)).set_index("row")
-        self._require_point()
-        return pd.DataFrame(self._findings.columns).set_index("row")
+        if not self.witness:
+            self._require_point()
+        frame = pd.DataFrame(
+            self.model.witness_columns(self.witness) if self.witness else self._findings.columns
+        )
+        return frame.set_index(frame.columns[0])
 
     def alpha_ranges(self) -> Array:
         """The least and the greatest optimal αᵢ, in two columns with one line for each of `rows`."""
@@ -181,7 +208,8 @@ class Solution:
             raise NoAnswerError("With more than two classes, ask each of the solutions in `pairs`.")
         if self._evidence is None:
             remedy = self.witness.remedy if self.witness else self.advice
-            raise NoAnswerError(f"There is no fitted model, since the status is {self.status}. {remedy}")
+            lacking = "solution" if self.rows is None else "fitted model"
+            raise NoAnswerError(f"There is no {lacking}, since the status is {self.status}. {remedy}")
         return self._evidence
 
 

@@ -34,7 +34,7 @@ def _karush(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """SVMs and logistic regression, with a certificate for every answer."""
+    """SVMs, logistic regression and convex programs, with a certificate for every answer."""
 
 
 def main() -> None:

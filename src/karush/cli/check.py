@@ -13,6 +13,14 @@ W = Annotated[
 ]
 B = Annotated[str | None, typer.Option("--b", metavar="B", help="Your intercept; for softmax, one a class.")]
 Alpha = Annotated[str | None, typer.Option("--alpha", metavar="A1,...", help="Your multipliers, one a row.")]
+Values = Annotated[
+    list[str] | None,
+    typer.Option("--value", metavar="NAME=V1,V2", help="Your value of a program's variable. Repeat it."),
+]
+Multipliers = Annotated[
+    list[str] | None,
+    typer.Option("--multiplier", metavar="NAME=M1,M2", help="Your multiplier of a constraint. Repeat it."),
+]
 
 
 def check(
@@ -21,8 +29,11 @@ def check(
     w: W = None,
     b: B = None,
     alpha: Alpha = None,
+    value: Values = None,
+    multiplier: Multipliers = None,
     model: options.Model = None,
     cost: options.C = None,
+    epsilon: options.Epsilon = None,
     intercept: options.Intercept = None,
     kernel: options.Kernel = None,
     gamma: options.Gamma = None,
@@ -41,37 +52,50 @@ def check(
 ) -> None:
     """Judge your own answer, and say what fails where.
 
-    Give --w and --b, or --alpha, or both. Fractions such as -1/2 are allowed. Exits with 0 if the answer
-    is optimal, 1 if it is not, and 2 for bad input.
+    Give --w and --b, or --alpha, or both; for a program, --value and --multiplier. Fractions such as -1/2
+    are allowed. Exits with 0 if the answer is optimal, 1 if it is not, and 2 for bad input.
     """
     with working() as progress:
-        if w is None and alpha is None:
-            raise InputError("Give the answer to check: --w (with --b), or --alpha, or both.")
+        if w is None and alpha is None and not value and not multiplier:
+            raise InputError(
+                "Give the answer to check: --w (with --b), or --alpha, or both. For a program: --value x=1,2."
+            )
         texts = {"w": w, "b": b, "alpha": alpha}
         answer: dict[str, Any] = {
             name: options.numbers(text, f"--{name}") for name, text in texts.items() if text is not None
         }
         if len(answer.get("b", ())) == 1:
             (answer["b"],) = answer["b"]
+        answer |= {"values": _named(value, "--value"), "multipliers": _named(multiplier, "--multiplier")}
         given = options.problem_options(context.params)
         progress(f"reading {file}")
         import karush
         from karush.report.details import Details
         from karush.report.json import check_object
         from karush.report.terminal import check_text
+        from karush.workflows.options import checked_model
 
         problem = karush.load_problem(file, **given)
-        if problem.model.pairs:
+        subject = checked_model(problem.model)
+        if subject.pairs:
             raise InputError(
                 "An SVM with more than two classes has an answer for each pair. Check one pair at a time: "
                 'in a problem file, choose it with `classes = ["a", "b"]` under [data].'
             )
         progress("checking")
-        result = karush.check(problem.model, **answer, tol=tol, time_limit=time_limit)
+        result = karush.check(subject, **answer, tol=tol, time_limit=time_limit)
         details = Details(notes=problem.notes)
-        text = (
-            json_text(check_object(result, details)) if json else check_text(result, details, problem.model)
-        )
+        text = json_text(check_object(result, details)) if json else check_text(result, details, subject)
     print(text)
     if not result.optimal:
         raise typer.Exit(NOT_PROVEN)
+
+
+def _named(texts: list[str] | None, flag: str) -> dict[str, list[float]]:
+    named = {}
+    for text in texts or ():
+        name, equals, entries = text.rpartition("=")
+        if not equals:
+            raise InputError(f"{flag} takes a name and its numbers, such as x=1,2; not {text!r}.")
+        named[name.strip()] = options.numbers(entries, f"{flag} {name.strip()}")
+    return named

@@ -24,8 +24,12 @@ File = Annotated[
     ),
 ]
 Text = str | None
-Model = Annotated[Text, _option("--model", "NAME", "hard-margin, soft-margin (default) or logistic.")]
+Model = Annotated[
+    Text,
+    _option("--model", "NAME", "hard-margin, soft-margin (default), logistic, squared-slack, l1 or svr."),
+]
 C = Annotated[Text, _option("--C", "C", "The price of loss. Default: 1; for logistic, no penalty.")]
+Epsilon = Annotated[Text, _option("--epsilon", "E", "SVR: errors up to this size are free. Default: 0.1.")]
 Intercept = Annotated[
     bool | None, typer.Option("--intercept/--no-intercept", help="Fit b (default), or fix it at 0.")
 ]
@@ -58,7 +62,8 @@ _AS_GIVEN = ("model", "intercept", "kernel", "degree", "reference", "target", "w
 def problem_options(parameters: dict[str, Any]) -> dict[str, Any]:
     """A command's parameters as the options of `load_problem`."""
     options = {name: parameters[name] for name in _AS_GIVEN} | {"map": parameters["feature_map"]}
-    for name, text in (("C", parameters["cost"]), ("coef0", parameters["coef0"])):
+    for name, key in (("C", "cost"), ("coef0", "coef0"), ("epsilon", "epsilon")):
+        text = parameters[key]
         options[name] = None if text is None else number(text, f"--{name}")
     if (gamma := parameters["gamma"]) is not None:
         options["gamma"] = "scale" if gamma.lower() == "scale" else number(gamma, "--gamma")

@@ -38,5 +38,6 @@ def json_text(found: dict[str, Any]) -> str:
 
 
 def _stop(message: str, status: int) -> typer.Exit:
-    print(printable(message), file=sys.stderr)
+    # An error in a formula has further lines, indented, that point at the place.
+    print(*map(printable, message.split("\n    ")), sep="\n    ", file=sys.stderr)
     return typer.Exit(status)

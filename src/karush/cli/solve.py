@@ -34,6 +34,7 @@ def solve(
     file: options.File,
     model: options.Model = None,
     cost: options.C = None,
+    epsilon: options.Epsilon = None,
     intercept: options.Intercept = None,
     kernel: options.Kernel = None,
     gamma: options.Gamma = None,

@@ -1,11 +1,11 @@
-"""What every model offers to the workflows, which never ask what kind of model it is."""
+"""What all models of data share: rows, a space, and a linear score f(x) = w·x + b."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,19 +15,17 @@ from karush.data.arguments import numbers, positive
 from karush.data.dataset import Dataset
 from karush.data.embedding import Embedding
 from karush.errors import InputError, NoAnswerError
-from karush.program.named import Program
+from karush.models.subject import Subject
 from karush.records import (
     Array,
     Condition,
     Evidence,
-    Findings,
-    FormValues,
     Overlap,
     Point,
-    Uniqueness,
+    Separation,
     Witness,
 )
-from karush.structures import Structure, Tools
+from karush.structures import Tools
 
 MOST_GRAM_ROWS = 3000
 """A form holds the whole Gram matrix, and CVXPY several copies of it."""
@@ -37,8 +35,6 @@ SCALE_ADVICE = 'Scale the columns (in a problem file, scale = "standard")'
 _PARAMETERS = ("C", "intercept", "reference")
 _C_RANGE = 1e-30, 1e30
 
-Numbers = tuple[dict[str, Any], dict[str, Any]]
-
 
 def checked_C(C: Any) -> float:
     if not _C_RANGE[0] <= positive("C", C) <= _C_RANGE[1]:
@@ -46,53 +42,8 @@ def checked_C(C: Any) -> float:
     return float(C)
 
 
-@dataclass(frozen=True)
-class Form:
-    """One way to declare a model, with the ways from its numbers to a Point and back.
-
-    `express` gives the values and the multipliers by name, and `to_primal` rescales the objective.
-    """
-
-    declare: Callable[[], Program]
-    recover: Callable[[FormValues], Point]
-    express: Callable[[Evidence], Numbers]
-    to_primal: Callable[[float], float] = float
-
-
-class Forms(Mapping[str, Program]):
-    """A model's forms by name, each declared on first use."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._declared: dict[str, Program] = {}
-
-    def __getitem__(self, name: str) -> Program:
-        if name not in self:
-            raise KeyError(f"{name!r}: the forms are {', '.join(self)}")
-        if name not in self._declared:
-            self._model.require_declarable()
-            self._declared[name] = self._model.form_table()[name].declare()
-        return self._declared[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._model.form_table()
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._model.form_table())
-
-    def __len__(self) -> int:
-        return len(self._model.form_table())
-
-    def __repr__(self) -> str:
-        return f"<Forms: {', '.join(self)}>"
-
-
-class Model(ABC):
+class Model(Subject):
     """Data and parameters: one problem instance. Its sums run over the rows of positive weight."""
-
-    name: str
-    per_row: frozenset[str] = frozenset()
-    """The variables and constraints that have one entry for each row."""
 
     borrows_alpha = False
     """Whether `completed` pairs a user's (w, b) with the optimal α, for want of one that they imply."""
@@ -133,18 +84,19 @@ class Model(ABC):
         return f"<{self.title}; {self.data.n:,} rows × {self.data.d:,} columns>"
 
     @property
+    def listed_rows(self) -> Array:
+        return self.data.listed_rows
+
+    @property
+    def extent(self) -> dict[str, int]:
+        return {"row": self.data.n, "column": self.data.d}
+
+    @property
     def pairs(self) -> tuple[Model, ...] | None:
-        """The independent models that this one consists of, if it is a composite."""
         return None
 
     @property
-    @abstractmethod
-    def structure(self) -> Structure:
-        """The problem as the hand-written solver takes it."""
-
-    @property
     def size(self) -> tuple[int, int]:
-        """The rows and the matrix entries that a form hands to CVXPY."""
         return self.embedding.space.n, self.embedding.space.entries
 
     # Its forms
@@ -157,16 +109,9 @@ class Model(ABC):
     def y(self) -> Array:
         return self.data.signs[self.data.active]
 
-    @cached_property
-    def forms(self) -> Mapping[str, Program]:
-        return Forms(self)
-
     @property
     def default_form(self) -> str:
         return "primal" if self.embedding.kernel is None else "dual"
-
-    @abstractmethod
-    def form_table(self) -> dict[str, Form]: ...
 
     def require_declarable(self) -> None:
         if self.pairs:
@@ -212,27 +157,7 @@ class Model(ABC):
 
     # Its verdicts
 
-    @abstractmethod
-    def certify(self, point: Point) -> Evidence:
-        """The optimality conditions at `point`, from one fresh pass over the data."""
-
-    def settle(self, evidence: Evidence, tools: Tools) -> Evidence:
-        """Of several optima, the one that does not depend on the solver."""
-        return evidence
-
-    def diagnose(self, point: Point | None, tol: float, tools: Tools) -> Witness | None:
-        """A checked reason why there is no optimum, if one can be found. `point` is a failed attempt."""
-        return None
-
-    @abstractmethod
-    def advice(self) -> str:
-        """What to try when the numbers did not allow a certificate."""
-
-    @abstractmethod
-    def uniqueness(self, evidence: Evidence, tools: Tools) -> Uniqueness: ...
-
     def distance(self, one: Evidence, other: Evidence) -> float:
-        """A distance in what is unique, at most √(2·absolute gap) from any point to the optimum."""
         return self.embedding.space.squared_norm(one.point.w - other.point.w) ** 0.5
 
     def alpha_ranges(self, evidence: Evidence, tools: Tools) -> Array:
@@ -283,14 +208,7 @@ class Model(ABC):
 
     # Its results
 
-    @abstractmethod
-    def findings(self, evidence: Evidence, *, optimal: bool) -> Findings: ...
-
-    def combined_findings(self, parts: Sequence[Findings]) -> Findings:
-        return Findings()
-
-    def lifted(self, witness: Witness, pair: Model) -> Witness:
-        """The witness of one of `pairs`, on the rows of the whole."""
+    def lifted(self, witness: Witness, pair: Any) -> Witness:
         if not isinstance(witness, Overlap):
             return witness
         weights = np.bincount(pair.data.listed_rows, witness.weights, len(self.data.listed_rows))
@@ -300,6 +218,7 @@ class Model(ABC):
         return {"row": self.data.numbers, "label": self.data.labels(self.data.codes)}
 
     def witness_columns(self, witness: Witness) -> dict[str, Array]:
+        assert isinstance(witness, Overlap | Separation)
         named = np.isin(self.data.numbers, witness.rows)
         if not isinstance(witness, Overlap):
             return self.row_columns() | {"role": np.where(named, "separated", "overlapping")}
@@ -320,10 +239,3 @@ class Model(ABC):
         if not all(norms):
             raise NoAnswerError("w is 0, so there is no boundary to measure a distance from.")
         return self.decision_function(fits, X) / np.sqrt(norms)
-
-    def probabilities(self, decisions: Array) -> Array:
-        raise NoAnswerError(f"A {self.name} gives no probabilities. Logistic regression does.")
-
-    @abstractmethod
-    def decide(self, decisions: Array, loss_matrix: Any) -> Array:
-        """Labels from the values of the decision function."""

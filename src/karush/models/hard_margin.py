@@ -10,8 +10,9 @@ import numpy as np
 
 from karush.data.dataset import Dataset
 from karush.data.kernels import RBF
-from karush.models.base import SCALE_ADVICE, Form, Numbers
+from karush.models.base import SCALE_ADVICE
 from karush.models.overlap import find_overlap
+from karush.models.subject import Form, Numbers
 from karush.models.svm import SVM
 from karush.program import Program
 from karush.records import Array, Evidence, FormValues, Overlap, Point

@@ -9,9 +9,10 @@ import numpy as np
 
 from karush.data.dataset import Dataset
 from karush.errors import InputError
-from karush.models.base import Form, Numbers, checked_C
+from karush.models.base import checked_C
 from karush.models.likelihood import Likelihood
 from karush.models.softmax import SoftmaxForms
+from karush.models.subject import Form, Numbers
 from karush.program import Program
 from karush.records import Array, Evidence, FormValues, Point
 from karush.structures.losses import Softmax

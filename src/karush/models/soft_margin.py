@@ -11,7 +11,8 @@ import scipy.sparse as sp
 
 from karush.data.dataset import Dataset
 from karush.errors import InputError
-from karush.models.base import Form, checked_C
+from karush.models.base import checked_C
+from karush.models.subject import Form
 from karush.models.svm import SVM
 from karush.program import Program
 from karush.records import Array

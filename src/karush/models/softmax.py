@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import logsumexp
 
-from karush.models.base import Form, Numbers
+from karush.models.subject import Form, Numbers
 from karush.program import Program
 from karush.records import Array, Evidence, FormValues, Point
 from karush.structures.losses import Softmax

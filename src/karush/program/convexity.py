@@ -1,4 +1,4 @@
-"""Is a program one that can be certified: continuous, real and convex? If not, which expression is at fault?"""
+"""Is a program continuous, real and convex? If not, which expression is at fault?"""
 
 from __future__ import annotations
 

@@ -42,10 +42,30 @@ class Program:
     @classmethod
     def from_cvxpy(cls, problem: Any) -> Program:
         """Constraints keep their labels, and the others are named c0, c1, … by position."""
+        if not hasattr(problem, "get_problem_data"):
+            raise InputError(f"from_cvxpy takes a cvxpy.Problem, not {type(problem).__name__}.")
         named = {constraint.label or f"c{k}": constraint for k, constraint in enumerate(problem.constraints)}
         if len(named) < len(problem.constraints):
             raise InputError("Two constraints have the same label. Give each its own.")
         return cls(problem.objective, named)
+
+    def dual(self) -> Program:
+        """The Lagrange dual. Its variables bear the names of the constraints, and are their multipliers.
+
+        Its constraints bear the names of the variables, which are their multipliers in turn.
+        """
+        from karush.program.duality import dual_of
+
+        return dual_of(self)
+
+    def dual_function(self, multipliers: Mapping[str, Any] | None = None, /, **named: Any) -> float:
+        """g(λ), the best value of the Lagrangian over all x: a bound on the optimum, perhaps an infinite one.
+
+        Give each constraint's multiplier, in a dict or by keyword.
+        """
+        from karush.workflows.dual_function import dual_function
+
+        return dual_function(self, multipliers, named)
 
     def __repr__(self) -> str:
         names = ", ".join(self.variables), ", ".join(self.constraints) or "none"

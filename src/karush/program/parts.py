@@ -46,12 +46,8 @@ class Part:
         entry = position - self.span.start
         if self.spread is not None:
             entry = self.spread[:, [entry]].nonzero()[0][0]
-        return entry_name(name, self.shape, entry)
-
-
-def entry_name(name: str, shape: tuple[int, ...], entry: int) -> str:
-    index = np.unravel_index(entry, shape, order="F") if shape else ()
-    return f"{name}[{', '.join(map(str, index))}]" if shape else f"{name}"
+        index = np.unravel_index(entry, self.shape, order="F") if self.shape else ()
+        return f"{name}[{', '.join(map(str, index))}]" if self.shape else f"{name}"
 
 
 def variable_part(x: Any, start: int) -> Part:
@@ -70,7 +66,7 @@ def variable_part(x: Any, start: int) -> Part:
 
 
 def constraint_part(constraint: Any, start: int) -> tuple[Part, Any]:
-    """The part of a constraint with affine arguments, and the expression g, of its shape, with −g in the cone."""
+    """For a constraint with affine arguments: its part, and the expression g that has −g in the cone."""
     kinds = cp.constraints
 
     def part(kind: Kind, count: int, width: int, shape: Any, spread: Any = None, a: Any = None) -> Part:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import cvxpy as cp
@@ -172,9 +172,7 @@ def _finite(structure: ConeProgram, rows: Mapping[str, Part]) -> ConeProgram:
     """An infinite bound becomes 0·x ≤ 1. Any other number that is not finite is refused."""
     if not np.isfinite(np.r_[structure.P.data, structure.q, structure.r]).all():
         raise InputError("The objective holds a number that is NaN or infinite.")
-    if (free := structure.rows_of(Kind.NONNEGATIVE) & np.isposinf(structure.b)).any():
-        A = _tidy(sp.diags_array(1.0 - free) @ structure.A)
-        structure = replace(structure, A=A, b=np.where(free, 1.0, structure.b))
+    structure = structure.freed(structure.rows_of(Kind.NONNEGATIVE) & np.isposinf(structure.b))
     if not (finite := np.isfinite(structure.b + structure.A @ np.zeros(len(structure.q)))).all():
         name = label_at(rows, int(np.argmin(finite)))
         where = f"The constraint {name!r}" if name else "A function's argument"

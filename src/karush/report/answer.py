@@ -106,6 +106,8 @@ def row_lines(solution: Solution) -> Lines:
         return []
     notes = [line for note in solution.unique.notes[:_LARGEST] for line in paragraph(note)]
     notes += layout.omitted(len(solution.unique.notes) - _LARGEST, "note")
+    if solution.rows is None:
+        return notes
     support = solution.support
     summary = "Rows" if support is None else counted(len(support), "support vector")
     if solution.pairs:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from karush.records import Certificate, Overlap, Witness
+from karush.records import Certificate, Condition, Witness
 from karush.report.details import NO_DETAILS, Details
+from karush.report.programs import NO_INTERIOR
 
 if TYPE_CHECKING:
     from karush.solution import Check, CrossCheck, Solution
@@ -39,6 +40,7 @@ _ATTRIBUTES = (
     "attempts",
     "advice",
 )
+_OF_CONSTRAINTS = ("slacks", "binding", "shadow_prices", "strictly_feasible")
 
 
 def solution_object(solution: Solution, details: Details = NO_DETAILS) -> Json:
@@ -72,14 +74,20 @@ def check_object(check: Check, details: Details = NO_DETAILS) -> Json:
 
 def _solution(solution: Solution, *, form: bool) -> Json:
     unique = solution.unique
-    found = {name: _plain(getattr(solution, name)) for name in _ATTRIBUTES} | {
+    found: Json = {name: _plain(getattr(solution, name)) for name in _ATTRIBUTES} | {
         "model": solution.model.title,
         "unique": {name: _plain(unique[name]) for name in ("w", "b", "alpha")},
         "certificate": _certificate(solution.certificate) if solution.certificate else None,
         "witness": _witness(solution.witness) if solution.witness else None,
         "notes": list(unique.notes),
     }
-    if form:
+    if solution.model.declared:
+        found |= {name: _plain(getattr(solution, name)) for name in _OF_CONSTRAINTS}
+        found["unique"]["multipliers"] = unique.multipliers
+        found["notes"] += [NO_INTERIOR] * (
+            solution.status == "optimal" and solution.strictly_feasible is False
+        )
+    if form or solution.model.declared:
         found |= {"values": _plain(solution.values), "multipliers": _plain(solution.multipliers)}
     if solution.pairs:
         found["pairs"] = [_solution(pair, form=form) | {"rows": _plain(pair.rows)} for pair in solution.pairs]
@@ -97,14 +105,20 @@ def _certificate(certificate: Certificate) -> Json:
         | {
             "primal_objective": certificate.primal_objective,
             "dual_objective": certificate.dual_objective,
-            "worst": {each.name: {"row": each.row, "column": each.column} for each in conditions},
+            "worst": {each.name: _place(each) for each in conditions},
             "assumptions": certificate.assumptions,
         }
+        | ({"method": certificate.method, "scale": certificate.scale} if certificate.method else {})
     )
 
 
+def _place(condition: Condition) -> Json:
+    named = {} if condition.constraint is None else {"constraint": condition.constraint}
+    return {"row": condition.row, "column": condition.column, **named}
+
+
 def _witness(witness: Witness) -> Json:
-    return {"type": "overlap" if isinstance(witness, Overlap) else "separation", **_plain(witness)}
+    return {"type": type(witness).__name__.lower(), **_plain(witness)}
 
 
 def _plain(value: Any) -> Any:

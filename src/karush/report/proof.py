@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from karush.records import Certificate, Condition, Overlap, Separation
-from karush.report import answer, layout
+from karush.records import Certificate, Condition, Conflict, Overlap, Separation
+from karush.report import answer, layout, programs
 from karush.report.layout import INDENT, Lines, counted, name, number, paragraph, residual
 
 if TYPE_CHECKING:
     from karush.solution import Solution
 
 _CONFLICTING_ROWS = 10
+_METHODS: dict[str | None, str] = {"cone form": ", through the cone form"}
 
 
 def certificate_lines(solution: Solution) -> Lines:
@@ -21,9 +22,11 @@ def certificate_lines(solution: Solution) -> Lines:
     if certificate is None or solution.witness:
         return []
     if failures := certificate.failures(solution.tol):
+        if certificate.method:  # a program's points are not repaired, so they bound nothing
+            return condition_lines(certificate, failures)
         repaired = f"{_bounds(certificate)}, once both points are made feasible"
         return condition_lines(certificate, failures) + paragraph(repaired, INDENT)
-    scope = ", the worst of all pairs" if solution.pairs else ""
+    scope = ", the worst of all pairs" if solution.pairs else _METHODS.get(certificate.method, "")
     heading = f"Certificate{scope}: every relative residual is within {solution.tol:g}"
     cells = [(title(each), residual(each.residual), _place(each)) for each in certificate.conditions]
     half = (len(cells) + 1) // 2
@@ -54,9 +57,14 @@ def witness_lines(solution: Solution) -> Lines:
     if part is None or part.witness is None:
         return []
     witness = part.witness
-    lines = (
-        _overlap_lines(part, witness) if isinstance(witness, Overlap) else _separation_lines(part, witness)
-    )
+    if isinstance(witness, Overlap):
+        lines = _overlap_lines(part, witness)
+    elif isinstance(witness, Separation):
+        lines = _separation_lines(part, witness)
+    elif isinstance(witness, Conflict):
+        lines = programs.conflict_lines(witness)
+    else:
+        lines = programs.descent_lines(witness)
     pair = [] if part is solution else [f"For {' / '.join(map(name, part.classes))}:"]
     return pair + lines + paragraph(witness.remedy)
 
@@ -106,6 +114,8 @@ def _bounds(certificate: Certificate) -> str:
         layout.objective(certificate.dual_objective),
         layout.objective(certificate.primal_objective),
     )
+    if certificate.maximised:
+        return f"primal {primal} ≤ optimum ≤ dual {dual}"
     return f"dual {dual} ≤ optimum ≤ primal {primal}"
 
 
@@ -123,6 +133,6 @@ def _place(condition: Condition) -> str:
     """Where the condition is furthest from holding. One that holds exactly has no such place."""
     places = [
         *([] if condition.row is None else [f"row {condition.row}"]),
-        *([] if condition.column is None else [name(condition.column)]),
+        *(name(place) for place in (condition.column, condition.constraint) if place is not None),
     ]
     return f"at {', '.join(places)}" if places and condition.residual else ""

@@ -39,7 +39,10 @@ def range_lines(solution: Solution, ranges: tuple[Array, ...] | None) -> Lines:
     for part, bounds in zip(solution.pairs or (solution,), ranges, strict=True):
         free = np.flatnonzero(~np.isclose(bounds[:, 0], bounds[:, 1], rtol=1e-9, atol=0))
         rows += [
-            (f"{part.rows[index]}{_of_pair(part, solution)}", *map(number, layout.denoised(bounds[index])))
+            (
+                f"{np.asarray(part.rows)[index]}{_of_pair(part, solution)}",
+                *map(number, layout.denoised(bounds[index])),
+            )
             for index in free
         ]
     if not rows:

@@ -6,12 +6,12 @@ import math
 from typing import TYPE_CHECKING
 
 from karush.records import Status
-from karush.report import answer, layout, proof, requested, routes
+from karush.report import answer, layout, programs, proof, requested, routes
 from karush.report.details import NO_DETAILS, Details
 from karush.report.layout import Lines, paragraph
 
 if TYPE_CHECKING:
-    from karush.models.base import Model
+    from karush.models.subject import Subject
     from karush.solution import Check, CrossCheck, Solution
 
 _NOTES = 6
@@ -32,9 +32,9 @@ def cross_check_text(cross_check: CrossCheck, details: Details = NO_DETAILS) -> 
     return layout.page(*sections, routes.route_lines(cross_check), closing)
 
 
-def check_text(check: Check, details: Details = NO_DETAILS, model: Model | None = None) -> str:
+def check_text(check: Check, details: Details = NO_DETAILS, model: Subject | None = None) -> str:
     """`model` adds the line that says which problem the answer was judged on."""
-    side = "dual objective" if check.given == ("alpha",) else "objective"
+    side = "dual objective" if check.given in (("alpha",), ("multipliers",)) else "objective"
     value = f"{side} {layout.objective(check.objective)}"
     if check.optimal:
         heading = paragraph(f"Optimal: {value}. Your answer meets every condition.")
@@ -70,10 +70,13 @@ def _sections(solution: Solution, details: Details, verdict: str) -> list[Lines]
         paragraph(verdict) + _model_lines(solution.model) + layout.items(details.notes, _NOTES, "note"),
         paragraph(about),
         answer.pair_lines(solution) if solution.pairs else answer.coefficient_lines(solution),
+        programs.value_lines(solution),
+        programs.constraint_lines(solution),
         answer.row_lines(solution),
+        programs.interior_lines(solution),
         proof.witness_lines(solution),
         requested.range_lines(solution, details.alpha_ranges),
-        requested.form_lines(solution) if details.form else [],
+        requested.form_lines(solution) if details.form and solution.rows is not None else [],
         requested.decision_lines(solution.classes, details.decisions),
         proof.certificate_lines(solution),
         paragraph(solution.advice or ""),
@@ -88,12 +91,15 @@ def _verdict(solution: Solution) -> str:
         return "Not separable: no hard margin exists."
     if solution.status == Status.NO_FINITE_OPTIMUM:
         return f"No finite optimum: the objective tends to {value} and never gets there."
-    if solution.status != Status.UNCERTIFIED:
-        return f"{solution.status.capitalize()}."
+    if solution.status == Status.INFEASIBLE:
+        return "Infeasible: no point meets all the constraints."
+    if solution.status == Status.UNBOUNDED:
+        return "Unbounded: the objective can be made as good as one likes."
     if solution.certificate is None:
         return "Uncertified: no solver gave a usable point."
     certificate = solution.certificate
-    if not math.isfinite(certificate.primal_objective):
+    infeasible = solution.model.declared and certificate.primal_feasibility > solution.tol
+    if infeasible or not math.isfinite(certificate.primal_objective):
         return "Uncertified: no feasible point was found, and no proof that there is none."
     verdict = f"Uncertified: the best point has objective {value} and gap {layout.residual(certificate.gap)}."
     if certificate["rounding"].residual > solution.tol:
@@ -101,13 +107,15 @@ def _verdict(solution: Solution) -> str:
     return verdict
 
 
-def _model_lines(model: Model) -> Lines:
-    classes = model.classes
+def _model_lines(model: Subject) -> Lines:
+    classes, counts = model.classes, [layout.counted(count, noun) for noun, count in model.extent.items()]
+    size = (", " if model.listed_rows is None else " × ").join(counts)
+    if not classes:
+        return layout.items([model.title, size], 2, "line")
     if None in classes:
         labels = f"one class, {layout.name(classes[1])}, taken as positive"
     elif len(classes) == 2:
         labels = f"negative class {layout.name(classes[0])}, positive class {layout.name(classes[1])}"
     else:
         labels = f"classes {layout.some(classes, 6)}"
-    size = f"{layout.counted(model.data.n, 'row')} × {layout.counted(model.data.d, 'column')}"
     return layout.items([model.title, f"{size}; {labels}"], 2, "line")

@@ -5,6 +5,6 @@ from karush.structures.hinge import HingeLoss
 from karush.structures.linear_program import LinearAnswer, LinearProgram, Tools
 from karush.structures.smooth import SmoothLoss
 
-Structure = HingeLoss | SmoothLoss
+Structure = HingeLoss | SmoothLoss | ConeProgram
 
 __all__ = ["ConeProgram", "HingeLoss", "LinearAnswer", "LinearProgram", "SmoothLoss", "Structure", "Tools"]

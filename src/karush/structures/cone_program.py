@@ -43,6 +43,19 @@ class ConeProgram:
             marked[cones.rows] = cones.kind == kind
         return marked
 
+    @property
+    def endless(self) -> Array:
+        """The inequalities whose bound stands for infinity, as 1e20 does in many data sets."""
+        return self.rows_of(Kind.NONNEGATIVE) & (self.b >= 1e19)
+
+    def freed(self, rows: Array) -> ConeProgram:
+        """The program with 0·x ≤ 1 in place of the marked inequalities."""
+        if not rows.any():
+            return self
+        A = self.A.multiply(~rows[:, None]).tocsr()
+        A.eliminate_zeros()
+        return replace(self, A=A, b=np.where(rows, 1.0, self.b))
+
     def only(self, kept: Array) -> ConeProgram:
         """The program with only the rows marked in `kept`, which holds whole cones."""
         groups = []

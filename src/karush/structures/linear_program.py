@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from karush.records import Array, Point
+from karush.records import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,4 +35,4 @@ class LinearAnswer:
 @dataclass(frozen=True)
 class Tools:
     linear: Callable[[LinearProgram], LinearAnswer]
-    minimise: Callable[[Any], Point]
+    minimise: Callable[[Any], Any]

@@ -15,7 +15,8 @@ import numpy as np
 
 from karush.records import Array, ConePoint
 from karush.structures.cone_program import ConeProgram
-from karush.tolerances import EPSILON, FLOOR
+from karush.structures.cones import Cones
+from karush.tolerances import EPSILON, FLOOR, TIE
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,19 +120,30 @@ def infeasibility_residual(program: ConeProgram, z: Array) -> float:
     """
     margin = float(_ratio(-program.b @ z, abs(program.b) @ abs(z)))
     misses = [_ratio(abs(program.A.T @ z), program.magnitudes.AT @ abs(z))]
-    misses += [_ratio(k.outside_dual(k.of(z)), abs(k.of(z)).max(axis=1)) for k in program.cones]
-    return _against(misses, margin)
+    misses += [_cone_misses(k, k.outside_dual(k.of(z)), abs(z)) for k in program.cones]
+    return _against(_largest(misses), margin)
 
 
 def descent_residual(program: ConeProgram, d: Array) -> float:
     """The same for a direction of endless descent: Pd = 0 and q·d < 0, with −Ad in the cones."""
-    margin = float(_ratio(-program.q @ d, abs(program.q) @ abs(d)))
+    return _against(cone_residual(program, d), float(_ratio(-program.q @ d, abs(program.q) @ abs(d))))
+
+
+def cone_residual(program: ConeProgram, d: Array) -> float:
+    """The share of their terms by which Pd = 0 misses, and −Ad misses the cones."""
     s, rows = -(program.A @ d), program.magnitudes.A @ abs(d)
     misses = [_ratio(abs(program.P @ d), program.magnitudes.P @ abs(d))]
-    misses += [_ratio(k.outside(k.of(s)), k.of(rows).max(axis=1)) for k in program.cones]
-    return _against(misses, margin)
+    return _largest(misses + [_cone_misses(k, k.outside(k.of(s)), rows) for k in program.cones])
 
 
-def _against(misses: list[Array], margin: float) -> float:
-    worst = np.max([miss.max(initial=0.0) for miss in misses])
-    return float(worst + EPSILON) / margin if margin > 0 and not np.isnan(worst) else np.inf
+def _cone_misses(cones: Cones, outside: Array, sizes: Array) -> Array:
+    """A miss of ε at a curved boundary hides a turn of √ε, so it counts for more."""
+    return _ratio(outside, cones.of(sizes).max(axis=1)) / (1.0 if cones.polyhedral else FLOOR)
+
+
+def _largest(misses: list[Array]) -> float:
+    return float(np.max([miss.max(initial=0.0) for miss in misses]))
+
+
+def _against(miss: float, margin: float) -> float:
+    return miss / max(margin, FLOOR) if margin > max(TIE, miss / FLOOR) else np.inf

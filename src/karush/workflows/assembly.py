@@ -5,17 +5,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from karush.budget import Budget
-from karush.models.base import Model
+from karush.models.subject import Subject
 from karush.records import Attempt, Certificate, Evidence, Status, Witness
 from karush.solution import Solution
 from karush.solvers import native
+from karush.solvers.tools import tools
 from karush.workflows.options import NATIVE
 from karush.workflows.routes import Route
 
 _LOOSE_TOL = 1e-4
+_NO_INTERIOR = (
+    "No strictly feasible point was found, so Slater's condition may fail. Then multipliers need not exist, "
+    "the dual optimum may fall short of the primal one, and a solver's large multipliers mean nothing. Write "
+    "a constraint that leaves no room as what it amounts to (x == 0 for x² <= 0), or loosen it a little."
+)
 
 
-def solution_of(model: Model, routes: Sequence[Route], form: str, tol: float, budget: Budget) -> Solution:
+def solution_of(model: Subject, routes: Sequence[Route], form: str, tol: float, budget: Budget) -> Solution:
     """The first certified route's answer, or else the point with the least gap."""
     best = next((route for route in routes if route.certified), None) or min(routes, key=lambda r: r.gap)
     evidence, witness = best.evidence, best.witness
@@ -31,10 +37,10 @@ def solution_of(model: Model, routes: Sequence[Route], form: str, tol: float, bu
         solver=best.attempt.solver,
         tol=tol,
         attempts=tuple(route.attempt for route in routes),
-        advice=None if best.certified else _advice(model, routes, budget) + _enough(evidence),
+        advice=None if best.certified else _advice(model, routes, evidence, budget),
         pairs=None,
         _evidence=evidence,
-        _tools=native.tools(Budget()),
+        _tools=tools(Budget()),
     )
 
 
@@ -42,10 +48,18 @@ def _infimum(witness: Witness | None) -> float | None:
     return witness.infimum if witness and math.isfinite(witness.infimum) else None
 
 
-def _advice(model: Model, routes: Sequence[Route], budget: Budget) -> str:
-    by_hand = any(route.attempt.solver == NATIVE for route in routes)
+def _advice(model: Subject, routes: Sequence[Route], evidence: Evidence | None, budget: Budget) -> str:
+    advice = _obstacle(model, routes, budget)
+    return advice if advice == _NO_INTERIOR else advice + _enough(evidence)
+
+
+def _obstacle(model: Subject, routes: Sequence[Route], budget: Budget) -> str:
+    # With no hand-written solver left to try, the fault is not that of one solver.
+    by_hand = any(route.attempt.solver == NATIVE for route in routes) or not native.takes(model.structure)
     if budget.expired:
         return "Time ran out. Allow more" + ("." if by_hand else ', or try the solver "native".')
+    if model.strictly_feasible(tools(budget)) is False:
+        return _NO_INTERIOR
     if by_hand:
         return model.advice()
     attempt = routes[-1].attempt
@@ -60,7 +74,7 @@ def _enough(evidence: Evidence | None) -> str:
     return f" This point passes with a larger tol, {10 ** math.ceil(math.log10(worst)):.0e}."
 
 
-def composite_of(model: Model, pairs: Sequence[Solution]) -> Solution:
+def composite_of(model: Subject, pairs: Sequence[Solution]) -> Solution:
     """A proof that one pair has no optimum settles the whole; otherwise all pairs must be certified."""
     failed = [pair for pair in pairs if pair.status != Status.OPTIMAL]
     decisive = next((pair for pair in failed if pair.witness), failed[0] if failed else pairs[0])

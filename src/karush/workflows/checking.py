@@ -1,5 +1,6 @@
 """`check`: judge an answer that the user brings."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from karush.data.parallel import serial_blas
 from karush.errors import InputError
 from karush.models.base import Model
+from karush.models.subject import Subject
+from karush.program import Program
 from karush.records import Point, Status
 from karush.solution import Check
 from karush.tolerances import DEFAULT_TOL
@@ -15,21 +18,47 @@ from karush.workflows.solving import solve
 
 
 def check(
-    model: Model,
+    model: Subject | Program,
     *,
     w: Any = None,
     b: Any = None,
     alpha: Any = None,
+    values: Mapping[str, Any] | None = None,
+    multipliers: Mapping[str, Any] | None = None,
     tol: float = DEFAULT_TOL,
     time_limit: float | None = None,
+    **variables: Any,
 ) -> Check:
-    """Is this (w, b), this α, or the two together, optimal? If not: how far off, what fails, and where?"""
+    """Is this answer optimal? If not: how far off, what fails, and where?
+
+    For a model give (w, b), α, or both. For a program give `values`, `multipliers` or both, by name. Its
+    variables can be keywords too.
+    """
     model, tol = options.checked_model(model), options.checked_tol(tol)
+    if model.pairs:
+        raise InputError("With more than two classes, check one pair of them at a time: see model.pairs.")
+    if not all(isinstance(each, Mapping | None) for each in (values, multipliers)):
+        raise InputError('values and multipliers are dicts by name, such as {"x": [1, 2]}.')
+    named = {name: part for name, part in (("w", w), ("b", b), ("alpha", alpha)) if part is not None}
+    if not model.declared:
+        if unknown := [*variables, *["values"] * bool(values), *["multipliers"] * bool(multipliers)]:
+            raise InputError(f"The answer to a {model.name} is given as w, b and alpha, not as {unknown[0]}.")
+        assert isinstance(model, Model)
+        return _check_model(model, w, b, alpha, tol, time_limit)
+
+    from karush.workflows.checking_programs import check_program
+
+    values, multipliers = model.in_program_terms({**named, **(values or {}), **variables}, multipliers or {})
+    if not values and not multipliers:
+        raise InputError("There is nothing to check. Give values, multipliers or both, by name.")
+    with serial_blas(), np.errstate(all="ignore"):
+        return check_program(model.general, values, multipliers, tol, time_limit)
+
+
+def _check_model(model: Model, w: Any, b: Any, alpha: Any, tol: float, time_limit: float | None) -> Check:
     given = tuple(name for name, part in (("w", w), ("b", b), ("alpha", alpha)) if part is not None)
     if w is None and alpha is None:
         raise InputError("There is nothing to check. Give w and b, or alpha, or all three.")
-    if model.pairs:
-        raise InputError("With more than two classes, check one pair of them at a time: see model.pairs.")
     if not model.intercept and b is not None and np.any(b):
         raise InputError("The model has no intercept, so b must be 0 or left out.")
 

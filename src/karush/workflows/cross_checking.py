@@ -8,7 +8,8 @@ import numpy as np
 
 from karush.budget import Budget, Progress
 from karush.data.parallel import serial_blas
-from karush.models.base import Model
+from karush.models.subject import Subject
+from karush.program import Program
 from karush.records import Evidence
 from karush.solution import CrossCheck
 from karush.solvers.cvxpy_adapter import installed_solvers
@@ -28,7 +29,7 @@ _SECONDS_IF_SMALL, _SECONDS_IF_LARGE = 3.0, 20.0  # for each CVXPY route
 
 
 def cross_check(
-    model: Model,
+    model: Subject | Program,
     *,
     form: str | None = None,
     tol: float = DEFAULT_TOL,
@@ -72,7 +73,7 @@ def cross_check(
     )
 
 
-def _plan(model: Model) -> tuple[list[tuple[str, str]], float, list[str]]:
+def _plan(model: Subject) -> tuple[list[tuple[str, str]], float, list[str]]:
     """The (form, solver) pairs to run, the seconds for each, and what is left out."""
     (rows, entries), parts = total_size(model.pairs or [model]), len(model.pairs or [model])
     size = f"{parts} pairs of classes, " * (parts > 1) + f"{rows:,} rows and {entries:,} matrix entries"
@@ -86,11 +87,13 @@ def _plan(model: Model) -> tuple[list[tuple[str, str]], float, list[str]]:
             _SECONDS_IF_LARGE,
             [f"CVXPY routes other than Clarabel's primal and dual: impractical for {size}."],
         )
+    if model.declared:
+        return [("primal", "clarabel")], _SECONDS_IF_LARGE, [f"Other CVXPY routes: impractical for {size}."]
     return [], 0.0, [f"All CVXPY routes: impractical for {size}."]
 
 
 def _cross_check(
-    model: Model,
+    model: Subject,
     first: Route,
     plan: list[tuple[str, str]],
     form: str,
@@ -100,12 +103,15 @@ def _cross_check(
 ) -> CrossCheck:
     routes, skipped = [first], []
     unsupported: dict[str, list[str]] = {}
+    if first.attempt.claimed == "unsupported":
+        routes, unsupported[NATIVE] = [], list(model.forms)
     for name, solver in plan:
-        if budget.expired:
+        if budget.expired and routes:
             skipped.append("The remaining routes: time ran out.")
             break
         known = next((route for route in routes if route.certified), None)
-        route = take_route(model, solver, name, tol, budget.within(seconds), known)
+        # The answer itself must not be cut short.
+        route = take_route(model, solver, name, tol, budget.within(seconds) if routes else budget, known)
         if route.attempt.claimed == "unsupported":
             unsupported.setdefault(solver, []).append(name)
         else:
@@ -123,7 +129,7 @@ def _cross_check(
     return CrossCheck(solution, solution.attempts, agree, conflicts, tuple(skipped))
 
 
-def _conflicts(model: Model, routes: Sequence[Route]) -> Iterator[str]:
+def _conflicts(model: Subject, routes: Sequence[Route]) -> Iterator[str]:
     certified = [route for route in routes if route.certified]
     if not certified:
         return
@@ -137,6 +143,8 @@ def _conflicts(model: Model, routes: Sequence[Route]) -> Iterator[str]:
             and (difference := _difference(model, first.evidence, route.evidence))
         ):
             yield f"{_name(first)} and {_name(route)} {difference}."
+    if model.declared:  # its forms are derived, and their answers were certified on the one declaration
+        return
     for form in dict.fromkeys(route.attempt.form for route in routes if route.attempt.form):
         answers = [route.raw for route in routes if route.attempt.form == form and route.raw]
         if first.evidence:
@@ -145,12 +153,12 @@ def _conflicts(model: Model, routes: Sequence[Route]) -> Iterator[str]:
             yield from form_audit.impossible(model, form, first.witness, answers)
 
 
-def _difference(model: Model, one: Evidence, other: Evidence) -> str | None:
+def _difference(model: Subject, one: Evidence, other: Evidence) -> str | None:
     """Each gap allows its point some distance from the optimum, and no more."""
     objectives = [fit.certificate.primal_objective for fit in (one, other)]
     gaps = [
-        (fit.certificate.gap + 10 * fit.certificate["rounding"].residual + NOISE) * objective
-        for fit, objective in zip((one, other), objectives, strict=True)
+        (fit.certificate.gap + 10 * fit.certificate["rounding"].residual + NOISE) * fit.certificate.scale
+        for fit in (one, other)
     ]
     if abs(objectives[0] - objectives[1]) > sum(gaps):
         return f"reach the objectives {objectives[0]:.12g} and {objectives[1]:.12g}"

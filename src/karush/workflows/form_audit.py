@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from karush.models.base import Model
+from karush.models.subject import Subject
 from karush.program.named import Program, evaluate, is_equality, sense
 from karush.records import Evidence, FormValues, Witness
 from karush.tolerances import FORM_AGREEMENT, NOISE
@@ -21,7 +21,7 @@ _STEP = 1e-4
 _FEASIBLE = 1e-6  # far below the 1 that a margin must reach
 
 
-def faults(model: Model, name: str, optimum: Evidence, answers: Sequence[FormValues]) -> Iterator[str]:
+def faults(model: Subject, name: str, optimum: Evidence, answers: Sequence[FormValues]) -> Iterator[str]:
     program, form = model.forms[name], model.form_table()[name]
     values, multipliers = form.express(optimum)
     if set(values) != set(program.variables):
@@ -70,7 +70,7 @@ def faults(model: Model, name: str, optimum: Evidence, answers: Sequence[FormVal
             return
 
 
-def impossible(model: Model, name: str, witness: Witness, answers: Sequence[FormValues]) -> Iterator[str]:
+def impossible(model: Subject, name: str, witness: Witness, answers: Sequence[FormValues]) -> Iterator[str]:
     """With no optimum to test at: no feasible point of a minimisation may lie below the infimum."""
     program, form = model.forms[name], model.form_table()[name]
     for answer in answers if sense(program) > 0 else ():

@@ -6,7 +6,7 @@ from typing import Any
 from karush.budget import DEFAULT_MEMORY, Budget, Progress
 from karush.data.arguments import positive
 from karush.errors import InputError
-from karush.models.base import Model
+from karush.models.subject import Subject
 from karush.program import Program
 from karush.solvers.cvxpy_adapter import installed_solvers
 
@@ -15,13 +15,15 @@ AUTO, NATIVE = "auto", "native"
 _LEAST_MEMORY = 2**24
 
 
-def checked_model(model: Any) -> Model:
+def checked_model(model: Any) -> Subject:
     if isinstance(model, Program):
-        raise InputError(
-            "Only models can be certified. To solve a Program as it is, use program.problem.solve()."
-        )
-    if not isinstance(model, Model):
-        raise InputError(f"Expected a model such as SoftMarginSVM(X, y), not {type(model).__name__}.")
+        from karush.models.general import GeneralProgram
+
+        return GeneralProgram(model)
+    if not isinstance(model, Subject):
+        wrap = " Wrap it: karush.Program.from_cvxpy(problem)." * hasattr(model, "get_problem_data")
+        kind = type(model).__name__
+        raise InputError(f"Expected a model such as SoftMarginSVM(X, y), or a Program, not {kind}.{wrap}")
     return model
 
 
@@ -31,7 +33,7 @@ def checked_tol(tol: Any) -> float:
     return float(tol)
 
 
-def checked_form(model: Model, form: Any) -> str:
+def checked_form(model: Subject, form: Any) -> str:
     return (
         model.default_form if form is None else _one_of(f"form of the {model.name}", form, list(model.forms))
     )

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from karush.budget import Budget
-from karush.models.base import Model
+from karush.models.subject import Subject
 from karush.records import Attempt, Evidence, FormValues, Point, Status, Witness
 from karush.solvers import cvxpy_adapter, native
+from karush.solvers.tools import tools
 from karush.tolerances import POLISH_REACH
 from karush.workflows.options import NATIVE
 
@@ -38,7 +39,7 @@ class Route:
 
 
 def take_route(
-    model: Model, solver: str, form: str, tol: float, budget: Budget, known: Route | None = None
+    model: Subject, solver: str, form: str, tol: float, budget: Budget, known: Route | None = None
 ) -> Route:
     """`known` is a route that has a verdict already, which spares this one the search for a witness."""
     with np.errstate(all="ignore"):  # a failed solver's numbers may overflow, and then fail the certificate
@@ -49,7 +50,9 @@ def take_route(
         return _judged(model, route, tol, budget, known)
 
 
-def _by_hand(model: Model, budget: Budget) -> Route:
+def _by_hand(model: Subject, budget: Budget) -> Route:
+    if not native.takes(model.structure):
+        return Route(Attempt(None, NATIVE, Status.UNCERTIFIED, "unsupported", None, None, 0.0))
     started = time.perf_counter()
     evidence = model.certify(native.solve(model.structure, budget))
     certificate, claimed = evidence.certificate, "timeout" if budget.expired else "finished"
@@ -59,8 +62,11 @@ def _by_hand(model: Model, budget: Budget) -> Route:
     )
 
 
-def _by_cvxpy(model: Model, solver: str, name: str, tol: float, budget: Budget, known: Route | None) -> Route:
-    program, form = model.forms[name], model.form_table()[name]
+def _by_cvxpy(
+    model: Subject, solver: str, name: str, tol: float, budget: Budget, known: Route | None
+) -> Route:
+    form = model.form_table()[name]
+    program = form.pose() if form.pose else model.forms[name]
     budget.report("solving")
     outcome = cvxpy_adapter.run(program, solver, tol, budget)
     attempt = Attempt(
@@ -74,24 +80,26 @@ def _by_cvxpy(model: Model, solver: str, name: str, tol: float, budget: Budget, 
 
     point = form.recover(outcome.numbers)
     polished = model.certify(native.polish(model.structure, point, budget))
-    primal_only = bool(np.isnan(point.alpha).any())
+    primal_only = isinstance(point, Point) and bool(np.isnan(point.alpha).any())
     if primal_only:  # the form has no multipliers, so its w is judged by the best α
         point = Point(point.w, point.b, polished.point.alpha)
     raw = model.certify(point)
     attempt = replace(attempt, gap=_finite(raw.certificate.gap))
     optimum = polished.certificate.primal_objective
+    # A program's optimum may be 0, and CVXPY's solvers measure their errors against 1.
+    reach = POLISH_REACH * max(polished.certificate.scale, model.declared)
     bounds = [raw.certificate.primal_objective] + [raw.certificate.dual_objective] * (not primal_only)
     if not polished.certificate.gap <= raw.certificate.gap and raw.certificate.gap > tol:
         polished = raw
-    elif min(abs(bound - optimum) for bound in bounds) > POLISH_REACH * optimum:
+    elif min(abs(bound - optimum) for bound in bounds) > reach:
         polished, attempt = raw, replace(attempt, message="its answer is too far from the optimum to polish")
     return Route(attempt, polished, raw=outcome.numbers)
 
 
-def _judged(model: Model, route: Route, tol: float, budget: Budget, known: Route | None) -> Route:
-    attempt, evidence, tools = route.attempt, route.evidence, native.tools(budget)
+def _judged(model: Subject, route: Route, tol: float, budget: Budget, known: Route | None) -> Route:
+    attempt, evidence = route.attempt, route.evidence
     if evidence and evidence.certificate.holds(tol):
-        settled = model.settle(evidence, tools)
+        settled = model.settle(evidence, tools(budget))
         evidence = settled if settled.certificate.holds(tol) else evidence
         return replace(route, attempt=replace(attempt, status=Status.OPTIMAL), evidence=evidence)
 
@@ -99,7 +107,7 @@ def _judged(model: Model, route: Route, tol: float, budget: Budget, known: Route
     if known:
         witness = known.witness if known.witness and _bears_out(route, known.witness) else None
     elif attempt.claimed not in ("timeout", "unsupported"):
-        witness = model.diagnose(evidence.point if evidence else None, tol, tools)
+        witness = model.diagnose(evidence.point if evidence else None, tol, tools(budget))
     if witness:
         if attempt.solver == NATIVE:
             attempt = replace(attempt, objective=_finite(witness.infimum), gap=None)

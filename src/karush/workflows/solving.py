@@ -1,5 +1,6 @@
 """`solve`: one certified answer, with a fallback."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,10 +8,13 @@ from functools import partial
 from karush.budget import DEFAULT_MEMORY, Budget, Progress
 from karush.data.parallel import CORES, serial_blas
 from karush.errors import InputError
-from karush.models.base import Model
+from karush.models.subject import Subject
+from karush.program import Program
 from karush.solution import Solution
+from karush.solvers import native
 from karush.solvers.cvxpy_adapter import installed_solvers
 from karush.solvers.isolation import side_by_side
+from karush.solvers.tools import CONE_SOLVERS
 from karush.tolerances import DEFAULT_TOL
 from karush.workflows import options
 from karush.workflows.assembly import composite_of, solution_of
@@ -22,10 +26,11 @@ CVXPY_FIRST_ROWS, CVXPY_FIRST_ENTRIES = 2000, 100_000
 
 _MANY_PAIRS, _SMALL_PAIR = 20, 3000  # pairs, and rows in each
 _AUTO_SOLVER, _AUTO_SECONDS = "clarabel", 10.0
+_LATER_SECONDS = 30.0  # for a cone solver after the first: SCS can take very long to fail
 
 
 def solve(
-    model: Model,
+    model: Subject | Program,
     *,
     solver: str = AUTO,
     form: str | None = None,
@@ -35,7 +40,7 @@ def solve(
     memory_limit: float = DEFAULT_MEMORY,
     progress: Progress | None = None,
 ) -> Solution:
-    """Solve the model and certify the answer on its data.
+    """Solve the model or program and certify the answer on its data.
 
     `solver` is `"auto"`, `"native"` or any installed CVXPY solver. `"auto"` starts small problems with
     CVXPY and falls back to the hand-written solver; a named solver is never replaced. `form` is the
@@ -46,7 +51,11 @@ def solve(
         raise InputError("Exact arithmetic is not available. Answers are polished to float64's last digits.")
     model, tol = options.checked_model(model), options.checked_tol(tol)
     solver, form = options.checked_solver(solver), options.checked_form(model, form)
-    if solver == AUTO and not (is_small(model) and _AUTO_SOLVER in installed_solvers()):
+    if (
+        solver == AUTO
+        and not model.declared
+        and not (is_small(model) and _AUTO_SOLVER in installed_solvers())
+    ):
         solver = NATIVE
     # The clock starts here, after CVXPY's slow import.
     budget = options.make_budget(time_limit, progress, memory_limit)
@@ -57,17 +66,17 @@ def solve(
 
 
 def _solve_pairs(
-    pairs: Sequence[Model], solver: str, form: str, tol: float, budget: Budget
+    pairs: Sequence[Subject], solver: str, form: str, tol: float, budget: Budget
 ) -> list[Solution]:
-    if solver != NATIVE:
+    if solver != NATIVE or pairs[0].declared:
         return [_solve(pair, solver, form, tol, labelled(budget, pair)) for pair in pairs]
     routes = routes_by_hand(pairs, form, tol, budget)
     return [solution_of(pair, [route], form, tol, budget) for pair, route in zip(pairs, routes, strict=True)]
 
 
-def routes_by_hand(pairs: Sequence[Model], form: str, tol: float, budget: Budget) -> list[Route]:
+def routes_by_hand(pairs: Sequence[Subject], form: str, tol: float, budget: Budget) -> list[Route]:
     """Many small pairs are solved side by side. A large one keeps the cores busy by itself."""
-    if len(pairs) < _MANY_PAIRS or max(pair.data.n for pair in pairs) > _SMALL_PAIR:
+    if len(pairs) < _MANY_PAIRS or max(pair.extent["row"] for pair in pairs) > _SMALL_PAIR:
         return [take_route(pair, NATIVE, form, tol, labelled(budget, pair)) for pair in pairs]
     # The first pair goes alone, so that whatever it compiles is there for the others.
     first = take_route(pairs[0], NATIVE, form, tol, labelled(budget, pairs[0]))
@@ -83,31 +92,55 @@ def routes_by_hand(pairs: Sequence[Model], form: str, tol: float, budget: Budget
     ]
 
 
-def total_size(parts: Sequence[Model]) -> tuple[int, int]:
+def total_size(parts: Sequence[Subject]) -> tuple[int, int]:
     sizes = [part.size for part in parts]
     return sum(rows for rows, _ in sizes), sum(entries for _, entries in sizes)
 
 
-def is_small(model: Model) -> bool:
+def is_small(model: Subject) -> bool:
     rows, entries = total_size(model.pairs or [model])
     return rows <= CVXPY_FIRST_ROWS and entries <= CVXPY_FIRST_ENTRIES
 
 
-def labelled(budget: Budget, pair: Model) -> Budget:
+def labelled(budget: Budget, pair: Subject) -> Budget:
     return budget.labelled("{} against {}".format(*pair.classes))
 
 
-def _solve(model: Model, solver: str, form: str, tol: float, budget: Budget) -> Solution:
+def _solve(model: Subject, solver: str, form: str, tol: float, budget: Budget) -> Solution:
     if solver != AUTO:
         routes = [take_route(model, solver, form, tol, budget)]
         if routes[0].attempt.claimed == "unsupported":
-            raise InputError(
-                f"The solver {solver} cannot take the {form} form of the {model.name}: "
-                'it does not solve that class of problem. Use "clarabel", "scs" or "native".'
-            )
-    else:
-        share = budget.within(min(budget.remaining / 2, _AUTO_SECONDS))
-        routes = [take_route(model, _AUTO_SOLVER, form, tol, share)]
+            raise InputError(_refusal(model, solver, form))
+    elif native.takes(model.structure):
+        # A program has no faster structure, so the hand-written solver is its fallback at any size.
+        seconds = min(budget.remaining / 2, math.inf if model.declared else _AUTO_SECONDS)
+        routes = [take_route(model, _AUTO_SOLVER, form, tol, budget.within(seconds))]
         if not routes[0].certified:
             routes.append(take_route(model, NATIVE, form, tol, budget))
+    else:
+        routes = _cone_routes(model, form, tol, budget)
     return solution_of(model, routes, form, tol, budget)
+
+
+def _cone_routes(model: Subject, form: str, tol: float, budget: Budget) -> list[Route]:
+    """With no hand-written solver to fall back on, each cone solver has its turn."""
+    routes: list[Route] = []
+    for solver in (name for name in CONE_SOLVERS if name in installed_solvers()):
+        route = take_route(model, solver, form, tol, budget.within(_LATER_SECONDS) if routes else budget)
+        routes += [route] * (route.attempt.claimed != "unsupported")
+        if route.certified or budget.expired:
+            break
+    return routes
+
+
+def _refusal(model: Subject, solver: str, form: str) -> str:
+    if solver == NATIVE:
+        return (
+            f"The hand-written solver takes linear and quadratic programs, and this {model.name} is neither. "
+            'Use "auto", "clarabel" or "scs".'
+        )
+    by_hand = ', "scs" or "native"' if native.takes(model.structure) else ' or "scs"'
+    return (
+        f"The solver {solver} cannot take the {form} form of the {model.name}: "
+        f'it does not solve that class of problem. Use "clarabel"{by_hand}.'
+    )

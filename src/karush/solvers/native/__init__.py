@@ -2,29 +2,38 @@
 
 from contextlib import AbstractContextManager
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from karush.budget import Budget
-from karush.records import Point
-from karush.solvers.native import hinge, newton
+from karush.solvers.native import conic, hinge, newton, quadratic
 from karush.solvers.native.simplex import simplex
-from karush.structures import HingeLoss, Structure, Tools
+from karush.structures import ConeProgram, HingeLoss, Structure, Tools
 
 
-def solve(structure: Structure, budget: Budget) -> Point:
+def takes(structure: Structure) -> bool:
+    """Of cone programs it solves the linear and quadratic ones. It polishes them all."""
+    return not isinstance(structure, ConeProgram) or structure.polyhedral
+
+
+def solve(structure: Structure, budget: Budget) -> Any:
     """The optimum to rounding error, or the best point reached."""
     with _quiet():
         if isinstance(structure, HingeLoss):
             return hinge.solve(structure, budget)
+        if isinstance(structure, ConeProgram):
+            return quadratic.solve(structure, budget)
         return newton.solve(structure, budget)
 
 
-def polish(structure: Structure, point: Point, budget: Budget) -> Point:
+def polish(structure: Structure, point: Any, budget: Budget) -> Any:
     """The same, from a point that is nearly optimal."""
     with _quiet():
         if isinstance(structure, HingeLoss):
             return hinge.polish(structure, point, budget)
+        if isinstance(structure, ConeProgram):
+            return (quadratic if structure.polyhedral else conic).polish(structure, point, budget)
         return newton.solve(structure, budget, start=point)
 
 

@@ -1,0 +1,143 @@
+"""Any convex program, as something that the workflows can solve, certify and cross-check."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from karush.models import program_certificate, program_findings, program_witnesses
+from karush.models.subject import Form, Numbers, Subject
+from karush.program.condensed import is_quadratic
+from karush.program.duality import Dual
+from karush.program.named import Program, assigned, sense
+from karush.program.restated import Restated
+from karush.program.standard import cone_form
+from karush.records import Array, ConePoint, Conflict, Descent, Evidence, Findings, Uniqueness, Witness
+from karush.structures import ConeProgram, Tools
+from karush.structures.cones import Kind
+from karush.tolerances import DEFAULT_TOL
+
+
+class GeneralProgram(Subject):
+    """`program` as it stood when this was made: later changes to its parameters do not reach a solution."""
+
+    declared = True
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.form = program, cone_form(program)
+        self.name = self._kind()
+
+    def _kind(self) -> str:
+        kinds = {cones.kind for cones in self.structure.cones}
+        if self.structure.polyhedral:
+            pieces = "piecewise " * (bool(self.form.auxiliary_rows) and not is_quadratic(self.form))
+            return f"{pieces}{'quadratic' if self.structure.P.nnz else 'linear'} program"
+        return "semidefinite program" if Kind.SEMIDEFINITE in kinds else "convex program"
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, {'minimised' if sense(self.program) > 0 else 'maximised'}"
+
+    @property
+    def extent(self) -> dict[str, int]:
+        rows = sum(part.cones.count for part in self.form.rows.values() if part.cones)
+        return {"variable": self.form.n, "constraint": rows}
+
+    def __repr__(self) -> str:
+        return f"<{self.title}; over {', '.join(self.program.variables) or 'nothing'}>"
+
+    @property
+    def general(self) -> GeneralProgram:
+        return self
+
+    @property
+    def structure(self) -> ConeProgram:
+        return self.form.structure
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return max(self.structure.A.shape), self.structure.A.nnz + self.structure.P.nnz
+
+    # Its forms
+
+    @cached_property
+    def _restated(self) -> Restated:
+        return Restated(self.structure, sense(self.program))
+
+    @cached_property
+    def _dual(self) -> Dual:
+        return Dual(self.form)
+
+    def form_table(self) -> dict[str, Form]:
+        return {
+            "primal": Form(
+                lambda: self.program,
+                recover=lambda found: self._restated.point(found),
+                express=lambda fit: self.numbers(fit.point),
+                pose=lambda: self._restated.program,
+            ),
+            "dual": Form(
+                self.program.dual,
+                recover=lambda found: self._dual.point(found),
+                express=lambda fit: self._dual.numbers(fit.point),
+                pose=lambda: self._dual.program,
+            ),
+        }
+
+    def numbers(self, point: ConePoint) -> Numbers:
+        values = self.form.values(point.x)
+        with assigned(self.program, values):
+            eliminated = {name: np.asarray(each.value)[()] for name, each in self.program._eliminated.items()}
+        return values | eliminated, self.form.multipliers(point.z)
+
+    # Its verdicts
+
+    def certify(self, point: ConePoint) -> Evidence:
+        return Evidence(point, program_certificate.certify(self.form, point), np.zeros(0))
+
+    def diagnose(self, point: Any, tol: float, tools: Tools) -> Witness | None:
+        return program_witnesses.find_witness(self.form, point, tools)
+
+    def strictly_feasible(self, tools: Tools) -> bool | None:
+        return (
+            None if self.structure.polyhedral else program_witnesses.strictly_feasible(self.structure, tools)
+        )
+
+    def advice(self) -> str:
+        rescale = "Choose units that bring the variables and the constraints nearer to 1."
+        if self.structure.polyhedral:
+            return f"The program may be badly scaled, or infeasible by a hair. {rescale}"
+        return (
+            "The optimum may only be approached, as that of exp(−x) is: then bound the variables. "
+            f"Or the program may be badly scaled. {rescale}"
+        )
+
+    def uniqueness(self, evidence: Evidence, tools: Tools) -> Uniqueness:
+        unique = program_findings.multipliers_unique(self.form, evidence.point)
+        note = (
+            "The multipliers are not unique, since the binding constraints are dependent. The optimum may "
+            "answer to a bound at one rate upwards and another downwards, with the shadow price in between."
+        )
+        return Uniqueness(notes=(note,) * (unique is False), multipliers=unique)
+
+    def distance(self, one: Evidence, other: Evidence) -> float:
+        """All optima share Px."""
+        difference = one.point.x - other.point.x
+        return float(max(difference @ (self.structure.P @ difference), 0.0)) ** 0.5
+
+    # Its results
+
+    def findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
+        worst = max(condition.residual for condition in evidence.certificate.conditions)
+        accuracy = 10 * worst if optimal else DEFAULT_TOL
+        with np.errstate(all="ignore"):
+            constraints = program_findings.constraint_findings(self.form, evidence.point, accuracy)
+        return Findings(constraints=constraints, columns=program_findings.constraint_columns(constraints))
+
+    def witness_columns(self, witness: Witness) -> dict[str, Array]:
+        if isinstance(witness, Conflict):
+            return program_findings.entry_columns("constraint", weight=witness.ray)
+        assert isinstance(witness, Descent)
+        return program_findings.entry_columns("variable", point=witness.point, direction=witness.ray)

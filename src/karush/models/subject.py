@@ -1,0 +1,202 @@
+"""What the workflows solve: a model of data, or a user's program. They never ask which it is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from karush.errors import NoAnswerError
+from karush.program.named import Program
+from karush.records import Array, Evidence, Findings, FormValues, Uniqueness, Witness
+from karush.structures import Structure, Tools
+
+if TYPE_CHECKING:
+    from karush.models.general import GeneralProgram
+
+Numbers = tuple[dict[str, Any], dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Form:
+    """One way to declare a model, with the ways from its numbers to a point and back.
+
+    `express` gives the values and the multipliers by name, and `to_primal` rescales the objective. A form
+    that karush derives has `pose`: the Program that solvers get, and whose numbers `recover` takes.
+    """
+
+    declare: Callable[[], Program]
+    recover: Callable[[FormValues], Any]
+    express: Callable[[Evidence], Numbers]
+    to_primal: Callable[[float], float] = float
+    pose: Callable[[], Program] | None = None
+
+
+class Forms(Mapping[str, Program]):
+    """A model's forms by name, each declared on first use."""
+
+    def __init__(self, model: Subject) -> None:
+        self._model = model
+        self._declared: dict[str, Program] = {}
+
+    def __getitem__(self, name: str) -> Program:
+        if name not in self:
+            raise KeyError(f"{name!r}: the forms are {', '.join(self)}")
+        if name not in self._declared:
+            self._model.require_declarable()
+            self._declared[name] = self._model.form_table()[name].declare()
+        return self._declared[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._model.form_table()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._model.form_table())
+
+    def __len__(self) -> int:
+        return len(self._model.form_table())
+
+    def __repr__(self) -> str:
+        return f"<Forms: {', '.join(self)}>"
+
+
+class Subject(ABC):
+    """One problem instance. Its points are those of its `structure`."""
+
+    name: str
+    intercept = False
+
+    per_row: frozenset[str] = frozenset()
+    """The variables and constraints that have one entry for each row of data."""
+
+    declared = False
+    """Whether a Program alone defines it. Then `general` supplies its structure and its verdicts."""
+
+    # The problem
+
+    @property
+    @abstractmethod
+    def title(self) -> str: ...
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return ()
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return None
+
+    @property
+    def listed_rows(self) -> Array | None:
+        """The input rows that results follow."""
+        return None
+
+    @property
+    @abstractmethod
+    def extent(self) -> dict[str, int]:
+        """How many rows and columns it has, or variables and constraints."""
+
+    @property
+    def pairs(self) -> tuple[Subject, ...] | None:
+        """The independent problems that this one consists of, if it is a composite."""
+        return None
+
+    @property
+    def general(self) -> GeneralProgram:
+        raise NotImplementedError
+
+    @property
+    @abstractmethod
+    def structure(self) -> Structure:
+        """The problem as the hand-written solver takes it."""
+
+    @property
+    @abstractmethod
+    def size(self) -> tuple[int, int]:
+        """The rows and the matrix entries that a form hands to CVXPY."""
+
+    # Its forms
+
+    @cached_property
+    def forms(self) -> Mapping[str, Program]:
+        return Forms(self)
+
+    @property
+    def default_form(self) -> str:
+        return "primal"
+
+    @abstractmethod
+    def form_table(self) -> dict[str, Form]: ...
+
+    def require_declarable(self) -> None:
+        return
+
+    def form_values(self, form: str, evidence: Evidence) -> tuple[dict[str, Any], ...]:
+        return self.form_table()[form].express(evidence)
+
+    # Its verdicts
+
+    @abstractmethod
+    def certify(self, point: Any) -> Evidence:
+        """The optimality conditions at `point`, from one fresh pass over the data."""
+
+    def settle(self, evidence: Evidence, tools: Tools) -> Evidence:
+        """Of several optima, the one that does not depend on the solver."""
+        return evidence
+
+    def diagnose(self, point: Any, tol: float, tools: Tools) -> Witness | None:
+        """A checked reason why there is no optimum, if one can be found. `point` is a failed attempt."""
+        return None
+
+    def strictly_feasible(self, tools: Tools) -> bool | None:
+        """Was a point found that meets Slater's condition? `None` where the condition is not needed."""
+        return None
+
+    @abstractmethod
+    def advice(self) -> str:
+        """What to try when the numbers did not allow a certificate."""
+
+    @abstractmethod
+    def uniqueness(self, evidence: Evidence, tools: Tools) -> Uniqueness: ...
+
+    @abstractmethod
+    def distance(self, one: Evidence, other: Evidence) -> float:
+        """A distance in what is unique, at most √(2·absolute gap) from any point to the optimum."""
+
+    def in_program_terms(self, values: Mapping[str, Any], multipliers: Mapping[str, Any]) -> Numbers:
+        """A user's answer as the values and the multipliers of `general`."""
+        return dict(values), dict(multipliers)
+
+    # Its results
+
+    @abstractmethod
+    def findings(self, evidence: Evidence, *, optimal: bool) -> Findings: ...
+
+    def combined_findings(self, parts: Sequence[Findings]) -> Findings:
+        return Findings()
+
+    def lifted(self, witness: Witness, pair: Subject) -> Witness:
+        """The witness of one of `pairs`, on the rows of the whole."""
+        return witness
+
+    @abstractmethod
+    def witness_columns(self, witness: Witness) -> dict[str, Array]:
+        """The witness as a table, whose index is the first column."""
+
+    def alpha_ranges(self, evidence: Evidence, tools: Tools) -> Array:
+        raise NoAnswerError("The ranges of α are computed for the plain SVMs and logistic regression only.")
+
+    def decision_function(self, fits: Sequence[Evidence], X: Any) -> Array:
+        raise NoAnswerError(f"A {self.name} predicts nothing. Its answer is in `values`.")
+
+    def signed_distance(self, fits: Sequence[Evidence], X: Any) -> Array:
+        return self.decision_function(fits, X)
+
+    def probabilities(self, decisions: Array) -> Array:
+        raise NoAnswerError(f"A {self.name} gives no probabilities. Logistic regression does.")
+
+    def decide(self, decisions: Array, loss_matrix: Any) -> Array:
+        """Predictions from the values of the decision function."""
+        return decisions

@@ -1,0 +1,65 @@
+"""A cone program as a Program, so that any CVXPY solver returns all of its x and z."""
+
+from __future__ import annotations
+
+import cvxpy as cp
+import numpy as np
+
+from karush.program.named import Program
+from karush.program.parts import membership
+from karush.records import ConePoint, FormValues
+from karush.structures import ConeProgram
+from karush.structures.cones import Kind, packed, unpacked
+
+
+class Restated:
+    """With `sense` −1, `program` maximises the negated objective."""
+
+    def __init__(self, structure: ConeProgram, sense: int = 1) -> None:
+        self.whole = structure
+        self.kept = ~structure.endless  # most solvers fail on them, and the certificate still has them
+        self.structure = data = structure.only(self.kept)
+        curved = data.P.diagonal() > 0
+        # Two variables, since a solver with no quadratic objective has to factor all of P.
+        self.columns = {
+            name: np.flatnonzero(mask) for name, mask in (("u", curved), ("v", ~curved)) if mask.any()
+        }
+        self.x = {name: cp.Variable(len(columns), name=name) for name, columns in self.columns.items()}
+
+        objective = data.r + sum(data.q[self.columns[name]] @ x for name, x in self.x.items())
+        if "u" in self.x:
+            objective += cp.quad_form(self.x["u"], cp.psd_wrap(data.P[curved][:, curved])) / 2
+        constraints = {}
+        for cones in data.cones:
+            s = self._slack(cones.rows)
+            if cones.kind != Kind.SEMIDEFINITE:
+                lines = s if cones.polyhedral else cp.reshape(s, (cones.count, cones.width), order="C")
+                constraints[str(cones.start)] = membership(cones, lines)
+                continue
+            for k in range(cones.count):
+                start = cones.start + k * cones.width
+                constraints[str(start)] = membership(
+                    cones, _matrix(self._slack(slice(start, start + cones.width)))
+                )
+        self.program = Program(cp.Minimize(objective) if sense > 0 else cp.Maximize(-objective), constraints)
+
+    def point(self, found: FormValues) -> ConePoint:
+        point, semidefinite = self.whole.origin(), self.structure.rows_of(Kind.SEMIDEFINITE)
+        for name, columns in self.columns.items():
+            point.x[columns] = found.values[name]
+        pieces = [
+            packed(z) if semidefinite[int(start)] else np.ravel(z) for start, z in found.multipliers.items()
+        ]
+        point.z[self.kept] = np.concatenate([[], *pieces])
+        return point
+
+    def _slack(self, rows: slice) -> cp.Expression:
+        A = self.structure.A[rows]
+        return self.structure.b[rows] - sum(A[:, self.columns[name]] @ x for name, x in self.x.items())
+
+
+def _matrix(line: cp.Expression) -> cp.Expression:
+    """The symmetric matrix that is packed in the line."""
+    weights = unpacked(np.ones(line.size))
+    places = np.rint(unpacked(np.arange(line.size)) / weights).astype(int)
+    return cp.multiply(weights, cp.reshape(line[places.ravel()], weights.shape, order="C"))

@@ -1,0 +1,106 @@
+"""A smooth program near a point, in the user's own variables: the KKT conditions need its gradients only."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+from cvxpy.atoms.atom import Atom
+
+from karush.program.convexity import nodes
+from karush.program.named import assigned, sense
+from karush.program.standard import ConeForm
+from karush.records import Array
+from karush.structures import ConeProgram
+
+
+def is_smooth(form: ConeForm) -> bool:
+    """Are all constraints equations or inequalities, with no atom that has a kink?"""
+    if not all(part.cones and part.cones.polyhedral for part in form.rows.values()):
+        return False
+    inner = (node for tree in _trees(form) for node in nodes(tree) if node.args)
+    return all(isinstance(node, Atom) and node.is_atom_smooth() for node in inner)
+
+
+def evaluated(form: ConeForm, x: Array) -> tuple[float, Array]:
+    """The objective, as a minimisation, and each row's g, from the user's own expressions.
+
+    A cone has affine rows, which the structure holds as they are. Here they are 0.
+    """
+    g = np.zeros(form.m)
+    with assigned(form.program, form.values(x)):
+        for name, side in _sides(form).items():
+            g[form.rows[name].span] = _flat(side.value)
+        return sense(form.program) * float(_flat(form.program.objective.expr.value)[0]), g
+
+
+def tangent(form: ConeForm, x: Array) -> ConeProgram | None:
+    """The linear program with the same values and gradients at x. `None` where there is no gradient."""
+    whole, n = form.structure, form.n
+    f, g = evaluated(form, x)
+    own = whole.only(np.arange(len(whole.b)) < form.m)
+    with assigned(form.program, form.values(x)):
+        gradient = _jacobian(form, form.program.objective.expr)
+        blocks = [
+            own.A[form.rows[name].span, :n] if side.is_affine() else _jacobian(form, side)
+            for name, side in _sides(form).items()
+        ]
+    if gradient is None or any(block is None for block in blocks):
+        return None
+    q, A = (
+        sense(form.program) * gradient.toarray()[0],
+        sp.csr_array(sp.vstack([sp.csr_array((0, n)), *blocks])),
+    )
+    b = np.where(np.isneginf(g), 1.0, A @ x[:n] - g)
+    if not np.isfinite(np.r_[f, q, b, A.data]).all():
+        return None
+    return ConeProgram(sp.csr_array((n, n)), q, f - float(q @ x[:n]), A, b, own.cones)
+
+
+def domain_margin(form: ConeForm, x: Array) -> tuple[float, Any]:
+    """How far x is inside the domains of the functions, and the tightest of their conditions."""
+    attributes = {variable.id for variable in form.program.variables.values()}
+    least: tuple[float, Any] = (np.inf, None)
+    with assigned(form.program, form.values(x)):
+        atoms = (node for tree in _trees(form) for node in nodes(tree) if isinstance(node, Atom))
+        for condition in (each for atom in atoms for each in atom._domain() if each.variables()):
+            if not {variable.id for variable in condition.variables()} <= attributes:
+                continue
+            is_bound = isinstance(condition, cp.constraints.Inequality)
+            margin = -np.max(condition.expr.value if is_bound else condition.violation())
+            least = min(least, (float(margin), condition), key=lambda pair: pair[0])
+    return least
+
+
+def _trees(form: ConeForm) -> list[Any]:
+    return [form.program.objective.expr, *(arg for each in form.constraints.values() for arg in each.args)]
+
+
+def _sides(form: ConeForm) -> dict[str, Any]:
+    """The g of each g ≤ 0 and g = 0."""
+    return {
+        name: -constraint.expr if isinstance(constraint, cp.NonNeg) else constraint.expr
+        for name, constraint in form.constraints.items()
+        if (cones := form.rows[name].cones) and cones.polyhedral
+    }
+
+
+def _flat(value: Any) -> Array:
+    return np.ravel(value.toarray() if sp.issparse(value) else value, order="F")
+
+
+def _jacobian(form: ConeForm, expression: Any) -> Any:
+    gradients, blocks = expression.grad, [sp.csr_array((expression.size, 0))]
+    by_id = {variable.id: gradient for variable, gradient in gradients.items()}
+    for name, part in form.columns.items():
+        variable = form.program.variables[name]
+        gradient = by_id.get(variable.id, sp.csr_array((variable.size, expression.size)))
+        if gradient is None:
+            return None
+        block = sp.csr_array(
+            gradient if sp.issparse(gradient) else np.reshape(gradient, (variable.size, -1))
+        ).T
+        blocks.append(block if part.spread is None else block @ part.spread)
+    return sp.hstack(blocks, format="csr")
