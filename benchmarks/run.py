@@ -8,10 +8,12 @@ import sys
 from pathlib import Path
 from statistics import geometric_mean
 
+import resources
+from programs import programs
 from races import RACES, TARGETS, Result
-from resources import MEASUREMENTS
 
 ROOT = Path(__file__).resolve().parent.parent
+MEASUREMENTS = resources.MEASUREMENTS | {"programs": programs}
 
 
 def main() -> int:
@@ -38,8 +40,9 @@ def main() -> int:
         met = summarise(results)
         plot(results, options.plot)
     if measures := [MEASUREMENTS[part] for part in parts if part in MEASUREMENTS]:
+        figures = [figure for measure in measures for figure in measure(options.data)]
         print("\n| Measure | Value | At most | Met | Detail |\n|---|--:|--:|---|---|")
-        for figure in (figure for measure in measures for figure in measure(options.data)):
+        for figure in figures:
             met &= figure.value <= figure.most
             verdict = "yes" if figure.value <= figure.most else "NO"
             print(

@@ -8,39 +8,50 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from karush.budget import Budget
 from karush.records import Array
-from karush.solvers.native.quadratic.reduction import Reduced
-from karush.tolerances import NOISE
+from karush.solvers.native.quadratic.reduction import Reduced, largest
+from karush.tolerances import EPSILON, NOISE, TIE
 
-_RIDGE = 1e-9
+_RIDGE, _CAREFUL_RIDGE = 1e-8, 1e-12  # ten times the interior-point method's, since D is 0 here
 _HELD = 1e60  # a diagonal entry that keeps its unknown from moving
-_REFINEMENTS = 20
+_STEPS, _PROGRESS = 20, 0.7  # proximal steps go on while each leaves less than this share of the error
+_VANISHING = 1e-6  # an equation's terms count as at least this share of the largest, since all may tend to 0
+_HOPELESS = 1e-8  # equations that keep a larger error have no solution: the guess is wrong
+_SPREAD = 16  # rounding can move an unknown this many times further than three samples of it did
+_MOST_NOISE = 1e-11  # nothing above this share of the largest value is taken for a zero
+_SOON = 10  # rows that block within this multiple of the shortest step change sides together
 
 
-def candidates(problem: Reduced, x: Array, z: Array, active: Array) -> Iterator[tuple[Array, Array]]:
-    """A point for each guess, until one breaks no inequality."""
-    signed, size = ~problem.equations, abs(problem.A)
-    s = problem.b - problem.A @ x
-    while True:
+def candidates(
+    problem: Reduced, x: Array, z: Array, active: Array, rounds: int, budget: Budget
+) -> Iterator[tuple[Array, Array]]:
+    """Points for up to `rounds` guesses, until one breaks no inequality."""
+    signed, s = ~problem.equations, problem.b - problem.A @ x
+    for _ in range(rounds):
+        if budget.expired:
+            return
         active = _one_bound_each(problem, active, s)
-        new_x, new_z = _on_face(problem, x, z, active)
-        new_x, new_z = _snapped(new_x, x), _snapped(new_z, z)
-        yield new_x, np.where(signed, np.maximum(new_z, 0), new_z)
+        face = _Face(problem, x, z, active, careful=False)
+        if not face.error < TIE:
+            face = _Face(problem, x, z, active, careful=True)
+        new_x, new_z = face.point(snap=True)
         new_s = problem.b - problem.A @ new_x
-        broken = ~active & (new_s < -NOISE * (abs(problem.b) + size @ abs(new_x)))
+        broken = ~active & (new_s < -NOISE * (abs(problem.b) + problem.sizes @ abs(new_x)))
         wrong = broken | (signed & (new_z < 0))
+        budget.report(f"polishing: {active.sum()} active rows, {wrong.sum()} on the wrong side")
+        if face.error < _HOPELESS:
+            yield new_x, np.where(signed, np.maximum(new_z, 0), new_z)
+            if not wrong.any():  # what looked like noise may be the answer to data that small
+                new_x, new_z = face.point(snap=False)
+                yield new_x, np.where(signed, np.maximum(new_z, 0), new_z)
         if not wrong.any():
             return
-        before, after = np.where(active, z, s)[wrong].clip(0), np.where(active, new_z, new_s)[wrong]
-        reach = before / (before - after)
-        wrong[wrong] = reach <= 1e3 * reach.min() + 1e-9
+        if not face.error < TIE:  # the point ran off, and only its direction means anything
+            before, after = np.where(active, z, s)[wrong].clip(0), np.where(active, new_z, new_s)[wrong]
+            reach = before / (before - after)
+            wrong[wrong] = reach <= _SOON * reach.min()
         active = active ^ wrong
-
-
-def _snapped(values: Array, start: Array) -> Array:
-    return np.where(
-        abs(values) <= NOISE * max(abs(values).max(initial=0.0), abs(start).max(initial=0.0)), 0, values
-    )
 
 
 def _one_bound_each(problem: Reduced, active: Array, s: Array) -> Array:
@@ -53,22 +64,64 @@ def _one_bound_each(problem: Reduced, active: Array, s: Array) -> Array:
     return active
 
 
-def _on_face(problem: Reduced, x: Array, z: Array, active: Array) -> tuple[Array, Array]:
-    """Px + q + Aᵀz = 0, with Ax = b in the active rows and z = 0 in the others."""
-    n, k, saddle = len(x), problem.general, problem.saddle
-    fixed, slopes = problem.bounded[active[k:]], problem.slopes[active[k:]]
-    y, moving = np.concatenate([x, z[:k] * active[:k]]), np.concatenate([np.ones(n, dtype=bool), active[:k]])
-    y[fixed], moving[fixed] = problem.b[k:][active[k:]] / slopes, False
-    right, diagonal = np.concatenate([-problem.q, problem.b[:k]]), np.where(moving, _RIDGE, _HELD)
-    diagonal[n:] *= -1
-    inverse, last = saddle.factor(diagonal), np.inf
-    for _ in range(_REFINEMENTS):
-        step = inverse((right - saddle.K @ y) * moving) * moving
-        y += step
-        size = abs(step).max(initial=0.0)
-        if not size < last / 2:
-            break
-        last = size
-    z = np.concatenate([y[n:], np.zeros(len(z) - k)])
-    z[k:][active[k:]] = (right - saddle.K @ y)[fixed] / slopes
-    return y[:n], z
+class _Face:
+    """Px + q + Aᵀz = 0, with Ax = b in the active rows and z = 0 in the others.
+
+    `y` holds x and the z of the general rows. An active bound fixes its x, and its z takes up what is left.
+    """
+
+    def __init__(self, problem: Reduced, x: Array, z: Array, active: Array, careful: bool) -> None:
+        n, k = len(x), problem.general
+        self.problem, self.bounds = problem, np.flatnonzero(active[k:])
+        self.fixed, self.right = problem.bounded[self.bounds], np.append(-problem.q, problem.b[:k])
+        self.y, self.moving = np.append(x, z[:k] * active[:k]), np.append(np.ones(n, dtype=bool), active[:k])
+        self.start = abs(self.y)
+        self.y[self.fixed] = problem.b[k + self.bounds] / problem.slopes[self.bounds]
+        self.moving[self.fixed] = False
+        self.terms = abs(self.right) + problem.saddle.sizes @ self.start
+        self.z_size = largest(self.terms[:n]) or 1.0
+        self.x_size = max(largest(self.terms[n:] * active[:k]), largest(x)) or 1.0
+        on_x, on_z = problem.ridges(_CAREFUL_RIDGE if careful else _RIDGE, *problem.sizes_at(x, z))
+        diagonal = np.where(self.moving, np.append(on_x, np.full(k, on_z)), _HELD) * self._in_blocks(1, -1)
+        self.inverse = problem.saddle.factor(diagonal, careful)
+        self.error = self._converge()
+
+    def _in_blocks(self, first: float, second: float) -> Array:
+        return np.repeat([first, second], [len(self.problem.q), self.problem.general])
+
+    def _left(self) -> Array:
+        return (self.right - self.problem.saddle.K @ self.y) * self.moving
+
+    def _converge(self) -> float:
+        """Move y to a solution. The result is the largest share of an equation's terms that is left."""
+        sizes = self.terms + _VANISHING * self._in_blocks(self.z_size, self.x_size)
+        left, last = self._left(), np.inf
+        for count in range(_STEPS):
+            self.y += self.inverse(left) * self.moving
+            left = self._left()
+            error = largest(left / sizes)
+            if count and not EPSILON < error < _PROGRESS * last:
+                break
+            last = error
+        return error
+
+    def _noise(self) -> Array:
+        """What rounding in the equations can do to each unknown, from a few random samples of it."""
+        terms = self.terms + self.problem.saddle.sizes @ abs(self.y)
+        rounding = EPSILON * (terms + EPSILON * self._in_blocks(self.z_size, self.x_size)) + abs(self._left())
+        samples = (
+            np.random.default_rng(0).standard_normal((len(terms), 3)) * (rounding * self.moving)[:, None]
+        )
+        noise = _SPREAD * abs(self.inverse(samples)).max(axis=1) + NOISE * self.start
+        return np.minimum(noise, _MOST_NOISE * self._in_blocks(self.x_size, self.z_size)) * self.moving
+
+    def point(self, snap: bool) -> tuple[Array, Array]:
+        """x and z. With `snap`, whatever is within its noise of 0 is 0."""
+        problem, n, k = self.problem, len(self.problem.q), self.problem.general
+        y = np.where(abs(self.y) <= self._noise(), 0, self.y) if snap else self.y
+        left = (self.right - problem.saddle.K @ y)[self.fixed]
+        if snap:
+            left[abs(left) <= NOISE * (abs(self.right) + problem.saddle.sizes @ abs(y))[self.fixed]] = 0
+        z = np.append(y[n:], np.zeros(len(problem.b) - k))
+        z[k + self.bounds] = left / problem.slopes[self.bounds]
+        return y[:n], z

@@ -10,7 +10,7 @@ from karush.solvers.native.quadratic.reduction import Reduced
 from karush.solvers.native.quadratic.saddle import Saddle
 from karush.tolerances import TIE
 
-_RIDGE = 1e-12
+_RIDGE = 1e-12  # lets the rows of a projection be dependent
 _ROUNDS, _REFINEMENTS = 6, 6
 
 
@@ -47,7 +47,7 @@ def _in_null_space(M: Any, v: Array) -> Array:
     sizes = abs(M).sum(axis=1)
     M = (sparse.diags_array(1 / sizes[sizes > 0]) @ M[sizes > 0]).tocsr()
     saddle = Saddle(sparse.csr_array((n, n)), M)
-    inverse = saddle.factor(np.concatenate([np.ones(n), np.full(M.shape[0], -_RIDGE)]))
+    inverse = saddle.factor(np.concatenate([np.ones(n), np.full(M.shape[0], -_RIDGE)]), careful=True)
     for _ in range(_REFINEMENTS):
         part -= inverse(np.concatenate([np.zeros(n), M @ part]))[:n]
     v = np.zeros(len(v))

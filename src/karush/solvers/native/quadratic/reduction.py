@@ -8,38 +8,51 @@ from scipy import sparse
 from karush.records import Array, ConePoint
 from karush.solvers.native.quadratic.saddle import Saddle
 from karush.structures.cone_program import ConeProgram
-from karush.tolerances import NOISE
+from karush.tolerances import EPSILON, NOISE
 
-_PASSES = 6  # each takes the square root of what imbalance is left
+_PASSES = 12  # of equilibration; what imbalance is left costs an iteration or two at most
 
 
 class Reduced:
     """min ½xᵀPx + q·x  s.t.  Ax + s = b,  with s = 0 in the `equations` and s ≥ 0 in the other rows.
 
     The first `general` rows have several entries. The others are bounds: `slopes` times the x at `bounded`.
-    Every scale is a power of two, so scaling rounds nothing.
+    `signed` lists the inequalities. Every scale is a power of two, so scaling rounds nothing.
     """
 
     def __init__(self, program: ConeProgram, kept: Array) -> None:
-        self.program = program
+        self._height = len(program.b)
         self._rows, self._opposite, self._ratio, self.equations = _distinct_rows(program, kept)
         A, P, b = program.A[self._rows], program.P, program.b[self._rows]
         A.eliminate_zeros()
         self.general = int((np.diff(A.indptr) > 1).sum())
         columns, rows = _equilibrate(P, A, self.general)
-        primal, dual = _units(P.diagonal() * columns**2, program.q * columns, b * rows, self.equations)
+        primal, dual = _units(P.diagonal() * columns**2, program.q * columns, b * rows)
         self.x_unit, self.z_unit = columns * primal, rows * dual
         self.P = _scaled(P, columns * primal / dual, columns)
         self.A = _scaled(A, rows, columns)
-        self.AT = self.A.T.tocsr()
+        self.AT, self.sizes, self.signed = self.A.T.tocsr(), abs(self.A), np.flatnonzero(~self.equations)
         self.q, self.b = program.q * columns / dual, b * rows / primal
         first = self.A.indptr[self.general]
         self.bounded, self.slopes = self.A.indices[first:].astype(int), self.A.data[first:]
+        # Rounding can leave P indefinite by about this much.
+        self._rounding = NOISE * self.P.diagonal() * np.sqrt(np.diff(self.P.indptr))
         self.saddle = Saddle(self.P, self.A[: self.general])
+
+    def sizes_at(self, x: Array, z: Array) -> tuple[float, float]:
+        """How large the terms of Ax − b are, and those of Px + q + Aᵀz."""
+        return 1 + largest(x), 1 + largest(z) + largest(self.P @ x)
+
+    def ridges(self, ridge: float, x_size: float, z_size: float) -> tuple[Array, float]:
+        """What to add to P's diagonal, and to take from the zero block, to make K quasi-definite.
+
+        A step as large as the point then leaves the share `ridge` of the terms unbalanced.
+        """
+        return ridge * z_size / x_size + self._rounding, ridge * x_size / z_size
 
     def restored(self, x: Array, z: Array) -> ConePoint:
         """A negative multiplier of two opposing inequalities belongs to the second of them."""
-        z, full = z * self.z_unit, np.zeros(len(self.program.b))
+        z, full = z * self.z_unit, np.zeros(self._height)
         turned = z < 0
         full[np.where(turned, self._opposite, self._rows)] = np.where(turned, z * self._ratio, z)
         return ConePoint(x * self.x_unit + 0.0, full + 0.0)  # adding 0 turns −0 into 0
@@ -49,10 +62,15 @@ class Reduced:
         return point.x / self.x_unit, z / self.z_unit
 
 
+def largest(values: Array) -> float:
+    return float(abs(values).max(initial=0.0))
+
+
 def _distinct_rows(program: ConeProgram, kept: Array) -> tuple[Array, Array, Array, Array]:
     """One row for each set of multiples of (a, b), the bounds last. Two that oppose make an equation.
 
     Also the row that opposes each, or itself; the ratio of the two; and which are equations.
+    Rows are compared by their products with two random vectors, so sorting brings multiples together.
     """
     A, rows = program.A, np.flatnonzero(kept)
     probes = np.random.default_rng(0).uniform(1, 2, (A.shape[1], 2))
@@ -77,32 +95,39 @@ def _distinct_rows(program: ConeProgram, kept: Array) -> tuple[Array, Array, Arr
 
 
 def _equilibrate(P: Any, A: Any, general: int) -> tuple[Array, Array]:
-    """Ruiz's scales for the columns and rows, which bring the largest entry of each near 1.
+    """Sinkhorn's scales for the columns and rows, which bring the mean entry of each near 1.
 
-    Bounds have no say in the columns, since any scale suits them. The rows go first, so their units drop out.
+    Their limit is the same in any units. Bounds have no say in the columns, since any scale suits them.
+    The root of P's diagonal counts as one more row.
     """
-    size, starts = abs(A.data), A.indptr[:-1]
-    of_entry, inside = np.repeat(np.arange(A.shape[0]), np.diff(A.indptr)), slice(A.indptr[general])
-    columns, rows = np.ones(A.shape[1]), 1 / np.maximum.reduceat(size, starts)
+    size, curved = abs(A), np.flatnonzero(P.diagonal() > 0)
+    end = A.indptr[general]
+    data, indices = (
+        np.append(size.data[:end], np.sqrt(P.diagonal()[curved])),
+        np.append(A.indices[:end], curved),
+    )
+    M = sparse.csr_array(
+        (data, indices, np.append(A.indptr[: general + 1], len(data))), (general + 1, A.shape[1])
+    )
+    MT, in_rows, in_columns = M.T, np.diff(M.indptr), np.bincount(indices, minlength=A.shape[1])
+    rows = np.ones(general + 1)
     for _ in range(_PASSES):
-        scaled, largest = size * rows[of_entry] * columns[A.indices], np.zeros(len(columns))
-        np.maximum.at(largest, A.indices[inside], scaled[inside])
-        columns /= np.sqrt(np.where(largest > 0, largest, 1))
-        rows /= np.sqrt(np.maximum.reduceat(scaled, starts))
+        columns = np.where(in_columns > 0, in_columns / (MT @ rows), 1)
+        rows = in_rows / (M @ columns)
     columns = _power_of_two(columns)
-    return columns, _power_of_two(1 / np.maximum.reduceat(size * columns[A.indices], starts))
+    return columns, _power_of_two(1 / np.maximum.reduceat(size.data * columns[A.indices], A.indptr[:-1]))
 
 
-def _units(curvature: Array, q: Array, b: Array, equations: Array) -> tuple[float, float]:
+def _units(curvature: Array, q: Array, b: Array) -> tuple[float, float]:
     """Guesses at the sizes of x and z."""
-    primal = _typical(b) or 1.0
-    dual = _typical(abs(q) + curvature * primal) or 1.0
-    return float(_power_of_two(primal)), float(_power_of_two(dual))
+    primal = _typical(b)
+    return primal, _typical(abs(q) + curvature * primal)
 
 
 def _typical(values: Array) -> float:
-    sizes = abs(values[values != 0])
-    return float(np.exp(np.log(sizes).mean())) if len(sizes) else 0.0
+    """The upper quartile of the sizes, without zeros and the rounding errors that stand for them."""
+    sizes = np.sort(abs(values[abs(values) > EPSILON * largest(values)]))
+    return float(_power_of_two(sizes[3 * (len(sizes) - 1) // 4])) if len(sizes) else 1.0
 
 
 def _power_of_two(value: Array | float) -> Array:

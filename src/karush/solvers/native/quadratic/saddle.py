@@ -23,14 +23,35 @@ _SMALL = 120  # up to this many unknowns, LAPACK is done before SuperLU has set 
 _CROWDED = 60  # an unknown with fewer neighbours never pays for a dense column
 _WORTH_A_BORDER = 30_000  # entries; with fewer, the extra calls cost more than they save
 _FILLED = 0.05  # above this share of entries, dense products are the faster ones
+_WEAK = 1e4  # a larger entry of S⁻¹ costs C more than four digits
+_SPARE, _MOST_WEAK = (
+    300,
+    1000,
+)  # how many such unknowns may join the border: beyond thrice its size, and in all
 _THRESHOLD = 0.01  # a careful pivot is at least this share of the largest entry in its column
 
 
 class Saddle:
     def __init__(self, P: Any, A: Any) -> None:
-        self.K = K = _assembled(P, A)
-        self.careful = False
-        dense = _border(K, P.shape[0])
+        self.K = _assembled(P, A)
+        self.sizes = abs(self.K)
+        self._split = _Split(self.K, _border(self.K, P.shape[0]))
+
+    def factor(self, diagonal: Array, careful: bool) -> Inverse:
+        """K⁻¹, where `diagonal` holds H and then −D. If K is singular, the results are not finite.
+
+        Pivots come from the diagonal, which keeps the fill low. A `careful` factorisation avoids tiny ones.
+        """
+        split = self._split
+        if careful and len(weak := split.weak(diagonal)):
+            split = _Split(self.K, np.isin(np.arange(len(diagonal)), np.append(split.border, weak)))
+        return split.factor(diagonal, careful)
+
+
+class _Split:
+    """K in its blocks, for one choice of the border."""
+
+    def __init__(self, K: Any, dense: Array) -> None:
         self.border, self.inner = np.flatnonzero(dense), np.flatnonzero(~dense)
         if dense.all():
             self.C = K.toarray()
@@ -42,18 +63,27 @@ class Saddle:
         else:
             self.S = _Sparse(K)
 
-    def factor(self, diagonal: Array) -> Inverse:
-        """K⁻¹, where `diagonal` holds H and then −D. If K is singular, the results are not finite."""
+    def weak(self, diagonal: Array) -> Array:
+        """The unknowns of S whose tiny pivots would drown C, such as an SVM's rows on the margin."""
+        if not len(self.border) or not len(self.inner):
+            return self.inner[:0]
+        touched, probe = self.coupling.touched, np.zeros(len(self.inner))
+        probe[touched] = np.random.default_rng(0).uniform(1, 2, len(touched))
+        response = abs(self.S.factor(diagonal[self.inner], True)(probe)[touched])
+        worst = np.argsort(-response)[: min(3 * len(self.border) + _SPARE, _MOST_WEAK)]
+        return self.inner[touched[worst[response[worst] > _WEAK]]]
+
+    def factor(self, diagonal: Array, careful: bool) -> Inverse:
         if not len(self.inner):
             return _dense_inverse(self.C.copy(), diagonal)
-        inner = self.S.factor(diagonal[self.inner], self.careful)
+        inner = self.S.factor(diagonal[self.inner], careful)
         if not len(self.border):
             return inner
         outer = _dense_inverse(self.C - self.coupling.through(inner), diagonal[self.border])
         B, touched = self.coupling.B, self.coupling.touched
 
         def inverse(right: Array) -> Array:
-            result, first = np.empty(len(right)), right[self.inner]
+            result, first = np.empty_like(right), right[self.inner]
             result[self.border] = last = outer(right[self.border] - B.T @ inner(first)[touched])
             first[touched] -= B @ last
             result[self.inner] = inner(first)
@@ -88,7 +118,7 @@ class _Sparse:
                 panel_size=4,
                 options={"SymmetricMode": True},
             )
-        except RuntimeError:
+        except (RuntimeError, MemoryError):
             return lambda right: right * np.nan
         if not self.ordered:
             matrix.data[self.places] = self.base

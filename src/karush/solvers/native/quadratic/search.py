@@ -7,94 +7,144 @@ import numpy as np
 from karush.budget import Budget
 from karush.records import Array, ConePoint
 from karush.solvers.native.quadratic import active_set, rays
-from karush.solvers.native.quadratic.interior_point import Iterate, iterates
-from karush.solvers.native.quadratic.reduction import Reduced
+from karush.solvers.native.quadratic.interior_point import Iterate, cold_start, iterates, warm_start
+from karush.solvers.native.quadratic.reduction import Reduced, largest
 from karush.structures.cone_program import ConeProgram
 from karush.structures.residuals import descent_residual, infeasibility_residual, residuals
+from karush.tolerances import DEFAULT_TOL, FLOOR
 
-_EXACT = 1e-11
-_ITERATIONS = 150
+_INFINITE = 1e19  # an upper bound this large stands for none
+_FAR = 1e13  # a row this far from the origin is left out at first, since it would spoil every scale
 
+_EXACT = 1e-11  # a few times the certificate's own resolution where the optimum is 0
+_CLOSE = 1e-8  # from here, a second polishing that gains nothing shows that the data allows no more
+_PLAUSIBLE = 1e-6  # a ray with a larger residual is not worth returning
 
-class _Best:
-    def __init__(self, program: ConeProgram, point: ConePoint) -> None:
-        self.program, self.point, self.error = program, point, np.inf
-
-    def offer(self, point: ConePoint, error: float | None = None) -> bool:
-        error = residuals(self.program, point).worst if error is None else error
-        if error <= self.error and np.isfinite(point.x).all() and np.isfinite(point.z).all():
-            self.point, self.error = point, error
-        return self.error <= _EXACT
+_ITERATIONS, _WARM_ITERATIONS = 200, 30
+_PATIENCE, _PATIENCE_WHEN_CLOSE = 40, 5  # iterations without progress
+_GUESSES, _LAST_GUESSES = 3, 10  # for one polishing
+_POLISH_AT = 1e-9  # the error at which polishing is first tried
+_STEADY = 1e4  # it is tried this much earlier if the guess has stopped changing
+_RAY_AT = 1e-3  # the same for a ray
+_LEAST_MARGIN = 0.01  # an iterate whose descent is slighter is measured against this share of its size
+_RETRY = 20  # a failed try is repeated when the error has fallen by this factor
 
 
 def solve(program: ConeProgram, budget: Budget) -> ConePoint:
+    """The optimum to rounding error, or the best point reached.
+
+    If the program is infeasible, z is a Farkas ray. If it is unbounded, x is a direction of descent.
+    """
+    origin, b, sizes = program.origin(), program.b, program.magnitudes.of_rows
+    false = (sizes == 0) & np.where(program.equations, b != 0, b < 0)
+    if false.any():
+        return ConePoint(origin.x, np.where(np.arange(len(b)) == false.argmax(), -np.sign(b), 0.0))
     with np.errstate(all="ignore"):
-        best = _Best(program, program.origin())
-        empty = program.magnitudes.of_rows == 0
-        false = empty & np.where(program.equations, program.b != 0, program.b < 0)
-        if false.any():
-            return ConePoint(best.point.x, -np.sign(program.b) * (np.arange(len(false)) == false.argmax()))
-        _search(Reduced(program, ~empty & (program.equations | (program.b < 1e19))), best, budget)
+        best = _Best(program, origin)
+        finite = (sizes > 0) & (program.equations | (b < _INFINITE))
+        near = finite & (program.equations | (b < _FAR * sizes))
+        for kept in (near, finite) if (near != finite).any() else (near,):
+            if len(program.q) and best.error > _CLOSE:
+                search = _Search(Reduced(program, kept), best, budget)
+                search.run(cold_start(search.problem), _ITERATIONS, with_rays=True)
         return best.point
 
 
 def polish(program: ConeProgram, point: ConePoint, budget: Budget) -> ConePoint:
+    """The same, from a point that is nearly optimal.
+
+    If the point does not show which rows bind, a few interior-point steps from it do.
+    """
+    if not len(program.q):
+        return program.origin()
     with np.errstate(all="ignore"):
-        best = _Best(program, point)
-        best.offer(point)
-        problem = Reduced(
-            program, (program.magnitudes.of_rows > 0) & (program.equations | (program.b < 1e19))
-        )
-        x, z = problem.entered(point)
-        s = problem.b - problem.A @ x
-        if not _finish(problem, x, z, z > s, best, budget, 6):
-            s = np.where(problem.equations, 0, np.maximum(s, 1e-3))
-            _search(problem, best, budget, (x, np.where(problem.equations, z, np.maximum(z, 1e-3)), s))
+        best, sizes = _Best(program, point), program.magnitudes.of_rows
+        near = program.b < np.minimum(_INFINITE, _FAR * sizes * (1 + largest(point.x)))
+        problem = Reduced(program, (sizes > 0) & (program.equations | near))
+        search, (x, z) = _Search(problem, best, budget), problem.entered(point)
+        active = z / max(largest(z), FLOOR) > (problem.b - problem.A @ x) / max(largest(x), FLOOR)
+        if not search.finish(x, z, active, _GUESSES):
+            search.run(warm_start(problem, x, z), _WARM_ITERATIONS, with_rays=False)
+        if best.error > _EXACT:
+            best.offer(point)
         return best.point
 
 
-def _finish(
-    problem: Reduced, x: Array, z: Array, active: Array, best: _Best, budget: Budget, rounds: int
-) -> bool:
-    for candidate in islice(active_set.candidates(problem, x, z, active), rounds):
-        if best.offer(problem.restored(*candidate)):
-            return True
-        budget.report(f"polishing: {residuals(best.program, problem.restored(*candidate)).worst:.1e}")
-        if budget.expired:
-            break
-    return False
+class _Best:
+    """The point or ray with the least residual on the original data."""
+
+    def __init__(self, program: ConeProgram, point: ConePoint) -> None:
+        self.program, self.point, self.error = program, point, np.inf
+        self._constant = not (program.q.any() or program.P.data.any())
+
+    def offer(self, point: ConePoint) -> None:
+        if self._constant:  # any other multipliers only cancel each other
+            point = ConePoint(point.x, np.zeros(len(point.z)))
+        self.keep(point, residuals(self.program, point).worst)
+
+    def keep(self, point: ConePoint, error: float) -> None:
+        if error <= self.error and np.isfinite(point.x).all() and np.isfinite(point.z).all():
+            self.point, self.error = point, error
 
 
-def _search(
-    problem: Reduced, best: _Best, budget: Budget, start: tuple[Array, Array, Array] | None = None
-) -> None:
-    due = 1e-7
-    for count, at in enumerate(islice(iterates(problem, start), _ITERATIONS)):
-        budget.report(
-            f"interior point, iteration {count}: error {at.error:.1e} k {at.kappa:.1e} x {abs(at.x).max():.1e} z {abs(at.z).max(initial=0):.1e}"
-        )
-        if budget.expired:
-            break
-        if at.error < due:
-            due = at.error / 30
-            if _finish(problem, at.x, at.z, at.active, best, budget, 3):
-                return
-            best.offer(problem.restored(at.x, at.z))
-            if at.error < 1e-18:
+class _Search:
+    def __init__(self, problem: Reduced, best: _Best, budget: Budget) -> None:
+        self.problem, self.best, self.budget = problem, best, budget
+        self._farkas_due = self._descent_due = _RAY_AT
+
+    def run(self, start: Iterate, most: int, with_rays: bool) -> None:
+        due, guess, closest, idle = _POLISH_AT, start.active, start, 0
+        for count, at in enumerate(islice(iterates(self.problem, start), most)):
+            self.budget.report(f"interior point, iteration {count}: error {at.error:.1e}")
+            idle = 0 if at.error < 0.9 * closest.error else idle + 1
+            closest = at if at.error < closest.error else closest
+            if self.budget.expired or idle > (
+                _PATIENCE_WHEN_CLOSE if closest.error < _POLISH_AT else _PATIENCE
+            ):
                 break
-        if at.kappa > 1e3 and _ray(problem, at, best):
-            return
-    best.offer(problem.restored(at.x, at.z))
+            if with_rays and (self._infeasible(at) or self._unbounded(at)):
+                return
+            if at.error < due * (_STEADY if (at.active == guess).all() else 1):
+                due = min(due, at.error) / _RETRY
+                if self.finish(at.x, at.z, at.active, _GUESSES):
+                    return
+            guess = at.active
+        if not self.finish(closest.x, closest.z, closest.active, _LAST_GUESSES):
+            self.best.offer(self.problem.restored(closest.x, closest.z))
+
+    def finish(self, x: Array, z: Array, active: Array, guesses: int) -> bool:
+        """Polish, and say whether that is the end."""
+        before, best = self.best.error, self.best
+        for candidate in active_set.candidates(self.problem, x, z, active, guesses, self.budget):
+            best.offer(self.problem.restored(*candidate))
+            if best.error <= _EXACT:
+                return True
+        return before < _CLOSE and best.error > before / 2
+
+    def _infeasible(self, at: Iterate) -> bool:
+        miss = _against(largest(at.ATz), -self.problem.b @ at.z, at.z)
+        if not miss < self._farkas_due:
+            return False
+        self._farkas_due = miss / _RETRY
+        ray = self.problem.restored(0 * at.x, rays.farkas(self.problem, at.z, at.active))
+        return self._proves(ray, infeasibility_residual(self.best.program, ray.z))
+
+    def _unbounded(self, at: Iterate) -> bool:
+        miss = _against(max(largest(at.Px), largest(at.Ax + at.s)), -self.problem.q @ at.x, at.x)
+        if not miss < self._descent_due:
+            return False
+        self._descent_due = miss / _RETRY
+        ray = self.problem.restored(rays.descent(self.problem, at.x, at.active), 0 * at.z)
+        return self._proves(ray, descent_residual(self.best.program, ray.x))
+
+    def _proves(self, ray: ConePoint, error: float) -> bool:
+        """A ray outranks the points so far: far enough along it, any point passes for an optimum."""
+        if error < _PLAUSIBLE:
+            self.best.keep(ray, error)
+        if error < DEFAULT_TOL:
+            self.best.point, self.best.error = ray, error
+        return error < DEFAULT_TOL
 
 
-def _ray(problem: Reduced, at: Iterate, best: _Best) -> bool:
-    x, z = at.x, at.z
-    if abs(problem.AT @ z).max(initial=0.0) < -1e-4 * (problem.b @ z):
-        ray = problem.restored(0 * x, rays.farkas(problem, z, at.active))
-        if (error := infeasibility_residual(best.program, ray.z)) < 1e-9:
-            return best.offer(ray, 0 * error)
-    if max(abs(problem.P @ x).max(), abs(problem.A @ x + at.s).max(initial=0.0)) < -1e-4 * (problem.q @ x):
-        ray = problem.restored(rays.descent(problem, x, at.active), 0 * z)
-        if (error := descent_residual(best.program, ray.x)) < 1e-9:
-            return best.offer(ray, 0 * error)
-    return False
+def _against(miss: float, margin: float, ray: Array) -> float:
+    return miss / max(margin, _LEAST_MARGIN * largest(ray)) if margin > 0 else np.inf
