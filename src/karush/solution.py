@@ -24,6 +24,7 @@ from karush.records import (
 if TYPE_CHECKING:
     import pandas as pd
 
+    from karush.exact.answer import Answer
     from karush.models.subject import Subject
     from karush.structures import Tools
 
@@ -62,7 +63,7 @@ class Solution:
 
     model: Subject
     status: Status
-    objective: float | None
+    objective: Any
     certificate: Certificate | None
     witness: Witness | None
     form: str
@@ -73,6 +74,7 @@ class Solution:
     pairs: tuple[Solution, ...] | None
     _evidence: Evidence | None
     _tools: Tools
+    _exact: Answer | None = None
 
     w = _Finding()
     b = _Finding()
@@ -87,6 +89,13 @@ class Solution:
     slacks = _ByConstraint("slack")
     binding = _ByConstraint("binding")
     shadow_prices = _ByConstraint("shadow_price")
+
+    @property
+    def exact(self) -> bool:
+        """Whether the status was verified in rational arithmetic. Then the numbers are `Fraction` objects."""
+        if self.pairs:
+            return self.status != Status.UNCERTIFIED and any(pair.exact for pair in self.pairs)
+        return self._exact is not None
 
     @property
     def classes(self) -> tuple[Any, ...]:
@@ -118,6 +127,8 @@ class Solution:
             return Uniqueness.of_all([pair.unique for pair in self.pairs])
         if self.status != Status.OPTIMAL or self._evidence is None:
             return Uniqueness()
+        if self._exact and self._exact.unique:
+            return self._exact.unique
         return self.model.uniqueness(self._evidence, self._tools)
 
     @cached_property
@@ -194,11 +205,14 @@ class Solution:
             return self.model.combined_findings([pair._findings for pair in self.pairs])
         if self._evidence is None:
             return Findings()
+        if self._exact:
+            return self._exact.findings
         return self.model.findings(self._evidence, optimal=self.status == Status.OPTIMAL)
 
     @cached_property
     def _form_values(self) -> tuple[dict[str, Any], ...] | None:
-        return self.model.form_values(self.form, self._evidence) if self._evidence else None
+        found = self.model.form_values(self.form, self._evidence) if self._evidence else None
+        return self._exact.in_place_of(*found) if found and self._exact else found
 
     def _predictors(self) -> list[Evidence]:
         return [part._require_point() for part in self.pairs or [self]]

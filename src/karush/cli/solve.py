@@ -24,6 +24,9 @@ Form = Annotated[
     str | None,
     typer.Option("--form", metavar="NAME", help="primal, dual, ...: show its values and multipliers."),
 ]
+Exact = Annotated[
+    bool, typer.Option("--exact", help="Give the answer in fractions, verified in rational arithmetic.")
+]
 AlphaRanges = Annotated[
     bool, typer.Option("--alpha-ranges", help="Show each alpha's least and greatest optimal value.")
 ]
@@ -50,6 +53,7 @@ def solve(
     header: options.Header = None,
     solver: Solver = None,
     form: Form = None,
+    exact: Exact = False,
     alpha_ranges: AlphaRanges = False,
     tol: options.Tol = 1e-9,
     time_limit: options.TimeLimit = None,
@@ -72,13 +76,19 @@ def solve(
         chosen = None if form is None else form.lower()
         if solver is None:
             result = karush.cross_check(
-                problem.model, form=chosen, tol=tol, time_limit=time_limit, progress=progress
+                problem.model, form=chosen, tol=tol, time_limit=time_limit, exact=exact, progress=progress
             )
             solution = result.solution
         else:
             result = None
             solution = karush.solve(
-                problem.model, solver=solver, form=chosen, tol=tol, time_limit=time_limit, progress=progress
+                problem.model,
+                solver=solver,
+                form=chosen,
+                tol=tol,
+                time_limit=time_limit,
+                exact=exact,
+                progress=progress,
             )
 
         progress("preparing the report")

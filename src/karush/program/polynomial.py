@@ -18,7 +18,7 @@ import numpy as np
 from karush.errors import InputError
 from karush.program.named import Program, all_constraints, sense
 from karush.program.rational import product, zeros
-from karush.program.terms import Sum, Walk, refusal
+from karush.program.terms import Sum, Walk, constraint_function, refusal
 from karush.records import Array
 
 MOST_COLUMNS, MOST_ROWS, MOST_ENTRIES = 500, 1000, 250_000
@@ -119,8 +119,7 @@ def _sides(walk: Walk, name: str, constraint: Any) -> list[tuple[Sum, bool]]:
     equation = isinstance(constraint, kinds.Equality | kinds.Zero)
     if not equation and not isinstance(constraint, kinds.Inequality | kinds.NonPos | kinds.NonNeg):
         raise refusal(f"the constraint {name!r}", f"is of the kind {type(constraint).__name__}")
-    entries = walk(constraint.expr).ravel(order="F")
-    sides = [Sum.of(g) for g in (-entries if isinstance(constraint, kinds.NonNeg) else entries)]
+    sides = [Sum.of(g) for g in walk(constraint_function(constraint)).ravel(order="F")]
     if any(side.quadratic for side in sides):
         raise refusal(f"the constraint {name!r}, {constraint},", "is not linear")
     return [(side, equation) for side in sides]

@@ -69,7 +69,9 @@ def to_flint(matrix: Array) -> Any:
     """A matrix of fractions as FLINT's, whose arithmetic is many times faster."""
     from flint import fmpq, fmpq_mat
 
-    return fmpq_mat(len(matrix), matrix.shape[1], [fmpq(v.numerator, v.denominator) for v in matrix.flat])
+    return fmpq_mat(
+        len(matrix), matrix.shape[1], [fmpq(v.numerator, v.denominator) if v else 0 for v in matrix.flat]
+    )
 
 
 def from_flint(entries: Any) -> Array:
@@ -79,5 +81,7 @@ def from_flint(entries: Any) -> Array:
 
 def product(left: Array, right: Array) -> Array:
     """`left @ right` for a matrix of fractions, and a matrix or a vector of them."""
-    result = to_flint(left) * to_flint(right if right.ndim == 2 else right[:, None])
+    columns = right if right.ndim == 2 else right[:, None]
+    used = columns.astype(bool).any(axis=1)
+    result = to_flint(left[:, used]) * to_flint(columns[used])
     return from_flint(result.entries()).reshape(len(left), *right.shape[1:])

@@ -6,7 +6,7 @@ stays a short sum until the end, when one matrix product expands it.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -68,6 +68,11 @@ def refusal(culprit: Any, reason: str) -> InputError:
     return InputError(f"Exact answers need a linear or quadratic program in fractions, but {text} {reason}.")
 
 
+def constraint_function(constraint: Any) -> Any:
+    """The g of g ≤ 0 or g = 0."""
+    return -constraint.expr if isinstance(constraint, cp.NonNeg) else constraint.expr
+
+
 class Walk:
     """Expands expressions. `bounds` collects the auxiliary constraints, each as an entry that is ≤ 0."""
 
@@ -84,6 +89,13 @@ class Walk:
             # Holding the expression keeps its id from being used again.
             self._known[id(expression)] = expression, entries.reshape(expression.shape, order="F")
         return self._known[id(expression)][1]
+
+    @classmethod
+    def at(cls, variables: Mapping[str, Any], values: Mapping[str, Any]) -> Walk:
+        """A walk that evaluates: the variables stand for their `values`."""
+        walk = cls([])
+        walk._known = {id(x): (x, np.asarray(values[name], dtype=object)) for name, x in variables.items()}
+        return walk
 
     def _expand(self, e: Any) -> Any:
         kinds = [kind.__name__ for kind in type(e).__mro__]

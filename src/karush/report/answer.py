@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -141,7 +142,7 @@ def _frame_lines(frame: pd.DataFrame) -> Lines:
     columns, align = [["row", *map(str, frame.index)]], ">"
     for key, column in frame.items():
         values = column.to_numpy()
-        numeric = key != "label" and values.dtype.kind == "f"
+        numeric = key != "label" and (values.dtype.kind == "f" or isinstance(values[0], Fraction))
         if key in _UNIT_SCALE:
             values = layout.denoised(values, scale=100.0)
         columns.append([_HEADINGS.get(key, key), *map(number if numeric else name, values)])
@@ -154,4 +155,4 @@ def _columns(columns: list[list[str]]) -> Lines:
 
 
 def _intercept(b: float) -> str:
-    return number(layout.denoised(b, scale=1.0), 8)
+    return number(layout.denoised(b, scale=1.0)[()], 8)

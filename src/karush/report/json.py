@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from karush.records import Certificate, Condition, Witness
 from karush.report.details import NO_DETAILS, Details
+from karush.report.fractions import fractions_object
 from karush.report.programs import NO_INTERIOR
 
 if TYPE_CHECKING:
@@ -89,6 +92,8 @@ def _solution(solution: Solution, *, form: bool) -> Json:
         )
     if form or solution.model.declared:
         found |= {"values": _plain(solution.values), "multipliers": _plain(solution.multipliers)}
+    if solution.exact:
+        found["fractions"] = fractions_object(solution, form=form)
     if solution.pairs:
         found["pairs"] = [_solution(pair, form=form) | {"rows": _plain(pair.rows)} for pair in solution.pairs]
     return found
@@ -129,6 +134,8 @@ def _plain(value: Any) -> Any:
         return _plain(value.tolist())
     if value is None or isinstance(value, int):
         return value
+    if isinstance(value, Fraction):
+        return float(value) if abs(value) <= sys.float_info.max else None
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, Mapping):

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 
 from karush.report.escaping import printable
+from karush.report.fractions import brief
 
 WIDTH = 80
 INDENT = "  "
@@ -28,6 +30,8 @@ def name(text: Any) -> str:
 
 
 def number(value: Any, digits: int = 6) -> str:
+    if isinstance(value, Fraction):
+        return brief(value, digits)
     if value is None or math.isnan(value):
         return "-"
     # Adding zero turns −0 into 0.
@@ -53,6 +57,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def denoised(values: Any, scale: float | None = None) -> Any:
+    if any(isinstance(value, Fraction) for value in np.ravel(values)[:1]):
+        return np.asarray(values)
     values = np.asarray(values, dtype=float)
     if scale is None:
         scale = np.abs(values[np.isfinite(values)]).max(initial=0.0)
@@ -63,7 +69,7 @@ def vector(values: Any, limit: int = 6, digits: int = 6) -> str:
     """A number, or the first entries of an array with its size."""
     values = denoised(values)
     if values.ndim == 0:
-        return number(values, digits)
+        return number(values[()], digits)
     entries = ", ".join(number(value, digits) for value in values.ravel()[:limit])
     size = " × ".join(f"{length:,}" for length in values.shape)
     if values.size > limit:

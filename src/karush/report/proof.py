@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from karush.records import Certificate, Condition, Conflict, Overlap, Separation
-from karush.report import answer, layout, programs
+from karush.report import answer, fractions, layout, programs
 from karush.report.layout import INDENT, Lines, counted, name, number, paragraph, residual
 
 if TYPE_CHECKING:
@@ -18,6 +18,8 @@ _METHODS: dict[str | None, str] = {"cone form": ", through the cone form"}
 
 
 def certificate_lines(solution: Solution) -> Lines:
+    if solution.exact:
+        return paragraph(fractions.verification(solution))
     certificate = solution.certificate
     if certificate is None or solution.witness:
         return []
@@ -79,7 +81,7 @@ def _overlap_lines(solution: Solution, witness: Overlap) -> Lines:
         f"(residual {residual(witness.residual)})."
     )
     frame = solution.table().loc[witness.rows]
-    heaviest = frame.nlargest(_CONFLICTING_ROWS, "weight").sort_index()
+    heaviest = frame.loc[frame["weight"].astype(float).nlargest(_CONFLICTING_ROWS).index].sort_index()
     rows = [
         (str(row), name(label), number(weight))
         for row, label, weight in heaviest[["label", "weight"]].itertuples()

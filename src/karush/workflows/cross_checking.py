@@ -16,6 +16,7 @@ from karush.solvers.cvxpy_adapter import installed_solvers
 from karush.tolerances import DEFAULT_TOL, NOISE
 from karush.workflows import form_audit, options
 from karush.workflows.assembly import composite_of, solution_of, summed
+from karush.workflows.exactly import exact_finish
 from karush.workflows.options import NATIVE
 from karush.workflows.routes import Route, take_route
 from karush.workflows.solving import is_small, labelled, routes_by_hand, total_size
@@ -34,15 +35,18 @@ def cross_check(
     form: str | None = None,
     tol: float = DEFAULT_TOL,
     time_limit: float | None = None,
+    exact: bool = False,
     progress: Progress | None = None,
 ) -> CrossCheck:
     """Solve the model by every route that is practical at its size, and say whether they agree.
 
     A route that fails is reported, and is no contradiction. `form` is the form whose numbers the
-    solution shows, and `time_limit` covers all routes together.
+    solution shows, and `time_limit` covers all routes together. With `exact`, the solution is in fractions.
     """
     model, tol = options.checked_model(model), options.checked_tol(tol)
     form = options.checked_form(model, form)
+    if exact:
+        return _exactly(model, form, tol, time_limit, progress)
     plan, seconds, left_out = _plan(model)  # this imports CVXPY, which the time limit does not count
     budget = options.make_budget(time_limit, progress)
     with serial_blas(), np.errstate(all="ignore"):
@@ -71,6 +75,17 @@ def cross_check(
     return CrossCheck(
         solution, summed([check.routes for check in checks]), agree, conflicts, skipped, tuple(checks)
     )
+
+
+def _exactly(
+    model: Subject, form: str, tol: float, limit: float | None, progress: Progress | None
+) -> CrossCheck:
+    """The routes stay in floats, and get half of the time."""
+    finish, budget = exact_finish(model), options.make_budget(limit, progress)
+    check = cross_check(model, form=form, tol=tol, time_limit=limit and limit / 2, progress=progress)
+    solution = finish(check.solution, budget)
+    pairs = zip(check.pairs or (), solution.pairs or (), strict=True)
+    return replace(check, solution=solution, pairs=tuple(replace(c, solution=s) for c, s in pairs) or None)
 
 
 def _plan(model: Subject) -> tuple[list[tuple[str, str]], float, list[str]]:

@@ -18,6 +18,7 @@ from karush.solvers.tools import CONE_SOLVERS
 from karush.tolerances import DEFAULT_TOL
 from karush.workflows import options
 from karush.workflows.assembly import composite_of, solution_of
+from karush.workflows.exactly import exact_finish
 from karush.workflows.options import AUTO, NATIVE
 from karush.workflows.routes import Route, take_route
 
@@ -46,9 +47,8 @@ def solve(
     CVXPY and falls back to the hand-written solver; a named solver is never replaced. `form` is the
     form that CVXPY gets, and whose numbers the solution shows. `time_limit` is in seconds, and
     `memory_limit` bounds the kernel values held, in bytes. `progress` is called with short messages.
+    `exact` gives the answer in fractions, verified in rational arithmetic.
     """
-    if exact:
-        raise InputError("Exact arithmetic is not available. Answers are polished to float64's last digits.")
     model, tol = options.checked_model(model), options.checked_tol(tol)
     solver, form = options.checked_solver(solver), options.checked_form(model, form)
     if (
@@ -57,12 +57,16 @@ def solve(
         and not (is_small(model) and _AUTO_SOLVER in installed_solvers())
     ):
         solver = NATIVE
+    finish = exact_finish(model) if exact else None
     # The clock starts here, after CVXPY's slow import.
     budget = options.make_budget(time_limit, progress, memory_limit)
     with serial_blas():
-        if not model.pairs:
-            return _solve(model, solver, form, tol, budget)
-        return composite_of(model, _solve_pairs(model.pairs, solver, form, tol, budget))
+        share = budget.within(budget.remaining / 2) if exact else budget
+        if model.pairs:
+            solution = composite_of(model, _solve_pairs(model.pairs, solver, form, tol, share))
+        else:
+            solution = _solve(model, solver, form, tol, share)
+        return finish(solution, budget) if finish else solution
 
 
 def _solve_pairs(

@@ -1,0 +1,111 @@
+"""A model's rows, kernel and costs in fractions, or the reason why they have none."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from karush.data.dataset import Dataset
+from karush.data.kernels import Polynomial
+from karush.data.maps import PolynomialMap
+from karush.data.rows import dense
+from karush.errors import InputError
+from karush.exact import limits
+from karush.exact.verification import is_semidefinite
+from karush.models.base import Model
+from karush.program.rational import as_fraction, as_fractions, product
+from karush.records import Array
+from karush.tolerances import TIE
+
+
+@dataclass(frozen=True, eq=False)
+class RationalData:
+    """The rows that were read, after any map, and their weights. `X` is `None` for a precomputed kernel."""
+
+    X: Array | None
+    K: Array
+    weights: Array
+
+    def take(self, rows: Array) -> RationalData:
+        X = None if self.X is None else self.X[rows]
+        return RationalData(X, self.K[np.ix_(rows, rows)], self.weights[rows])
+
+
+def rational_data(model: Model) -> RationalData:
+    data, kernel = model.data, model.embedding.kernel
+    X = mapped_rows(model)
+    if kernel == "precomputed":
+        limits.require_short_fractions(data.n * limits.digits(X))
+        return RationalData(None, _semidefinite(X), row_weights(data))
+    degree, gamma, coef0 = 1, Fraction(1), Fraction(0)
+    if kernel is not None:
+        degree, gamma, coef0 = kernel.degree, _gamma(model, X), as_fraction(kernel.coef0)
+    rank = min(data.n, math.comb(X.shape[1] + degree, degree))
+    length = 2 * limits.digits(X) + limits.digits(np.array([gamma, coef0]))
+    limits.require_short_fractions(rank * degree * length)
+    K = product(X, X.T) if kernel is None else (product(gamma * X, X.T) + coef0) ** degree
+    return RationalData(X, _semidefinite(K) if coef0 < 0 else K, row_weights(data))
+
+
+def mapped_rows(model: Model) -> Array:
+    data, features, kernel = model.data, model.embedding.features, model.embedding.kernel
+    if kernel is not None and kernel != "precomputed" and not isinstance(kernel, Polynomial):
+        name = model.embedding.description[-1]
+        raise InputError(
+            f"Exact answers need a linear or polynomial kernel. The values of the {name} are "
+            "irrational, or known as floats only."
+        )
+    if features and not isinstance(features, PolynomialMap):
+        raise InputError(f"Exact answers need rational features, and those of the {features} are irrational.")
+    limits.require_at_most(data.n, limits.MOST_ROWS, "rows")
+    if kernel != "precomputed":
+        limits.require_at_most(
+            features._width(data.d) if features else data.d, limits.MOST_COLUMNS, "columns"
+        )
+    X = as_fractions(data.X)
+    _refuse_standardised(data, X)
+    return features._apply(X) if features else X
+
+
+def row_weights(data: Dataset) -> Array:
+    """A data set keeps only the floats of `"balanced"`, so they are recognised by their formula."""
+    _, codes, counts = np.unique(data.codes, return_inverse=True, return_counts=True)
+    balanced = np.array([Fraction(data.n, len(counts) * int(count)) for count in counts])[codes]
+    return balanced if (balanced.astype(float) == data.weights).all() else as_fractions(data.weights)
+
+
+def _gamma(model: Model, X: Array) -> Fraction:
+    """A fitted kernel keeps only the float of `"scale"`, which is recognised in the same way."""
+    data, features, kernel = model.data, model.embedding.features, model.embedding.kernel
+    floats = dense(features(data.X) if features else data.X)[data.active]
+    if kernel.gamma != replace(kernel, gamma="scale")._fitted(floats).gamma:
+        return as_fraction(kernel.gamma)
+    variance = _variance(X[data.active])
+    return 1 / (X.shape[1] * variance) if variance else Fraction(1)
+
+
+def _variance(values: Array) -> Fraction:
+    return (values * values).sum() / values.size - (values.sum() / values.size) ** 2
+
+
+def _refuse_standardised(data: Dataset, X: Array) -> None:
+    """A column whose variance is 1 but for rounding was divided by a square root."""
+    floats = dense(data.X)
+    for j in np.flatnonzero((abs(floats.var(axis=0) - 1) <= TIE) & (abs(floats.mean(axis=0)) < 0.01)):
+        if _variance(X[:, j]) != 1:
+            raise InputError(
+                f"The column {data.encoder.names[j]!r} was scaled to standard deviation 1, so it holds "
+                "rounded square roots, whose fractions would not be exact. Leave the columns unscaled."
+            )
+
+
+def _semidefinite(K: Array) -> Array:
+    if not is_semidefinite(K):
+        raise InputError(
+            "In fractions the Gram matrix is not symmetric and positive semidefinite, though it is within "
+            "rounding error. Give the rows themselves, with a linear or polynomial kernel and coef0 ≥ 0."
+        )
+    return K

@@ -1,0 +1,61 @@
+"""Of all optimal α of an SVM, one that has the largest support and treats equal rows alike."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from fractions import Fraction
+
+import numpy as np
+
+from karush.budget import Budget
+from karush.exact.pivoting import independent_columns
+from karush.exact.quadratic import optimum
+from karush.program.polynomial import RationalQP
+from karush.program.rational import product, zeros
+from karush.records import Array
+
+
+def boxed(P: Array, q: Array, E: Array, e: Array, C: Array | None) -> RationalQP:
+    """min ½αᵀPα + q·α  s.t.  Eα = e,  −α ≤ 0,  and α ≤ C unless the margin is hard."""
+    identity = np.eye(len(q), dtype=object)
+    A, b = np.vstack([E, -identity]), np.r_[e, zeros(len(q))]
+    if C is not None:
+        A, b = np.vstack([A, identity]), np.r_[b, C]
+    return RationalQP(P, q, Fraction(0), A, b, np.arange(len(b)) < len(e))
+
+
+def centred(kept: Array, alpha: Array, C: Array | None, budget: Budget) -> tuple[Array, bool]:
+    """The α of the margin rows, which may change in any way that keeps `kept`·α. Also whether it is unique.
+
+    It starts as the least Σαᵢ²/Cᵢ, which no solver's choice affects. While some αᵢ on a bound can
+    leave it, α moves half way to a point where it has.
+    """
+    E = kept[independent_columns(kept.T)]
+    if len(E) == len(alpha):
+        return alpha, True
+    e, scale = product(E, alpha), np.full(len(alpha), alpha.sum()) if C is None else C
+
+    def pulled(rows: Array) -> Array:
+        """The least Σ(αᵢ − Cᵢ/2)²/Cᵢ over `rows`. Σα is the same at all optima."""
+        found = optimum(boxed(np.diag(2 * rows / scale), zeros(len(rows)) - 1 * rows, E, e, C), budget)
+        return alpha if found is None else found.x
+
+    alpha = pulled(np.ones(len(alpha), dtype=bool))
+    while (held := ~_free(alpha, C)).any() and ((target := pulled(held)) != alpha)[held].any():
+        alpha = (alpha + target) / 2
+    alpha = _shared(E, alpha, scale)
+    return alpha, len(independent_columns(E[:, ~held])) == int(np.count_nonzero(~held))
+
+
+def _free(alpha: Array, C: Array | None) -> Array:
+    return alpha > 0 if C is None else (alpha > 0) & (alpha < C)
+
+
+def _shared(E: Array, alpha: Array, scale: Array) -> Array:
+    """Equal rows divide their sum in proportion to their costs."""
+    groups, alpha = defaultdict(list), alpha.copy()
+    for row, column in enumerate(E.T):
+        groups[tuple(column)].append(row)
+    for rows in groups.values():
+        alpha[rows] = scale[rows] * (alpha[rows].sum() / scale[rows].sum())
+    return alpha
