@@ -1,4 +1,4 @@
-"""SVMs and logistic regression as CVXPY problems, with a certificate for every answer.
+"""SVMs, logistic regression and convex programs in CVXPY, with a certificate for every answer.
 
 The names below load on first use, so that `import karush` does not pay for NumPy or CVXPY.
 """
@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from karush.errors import InputError, KarushError, NoAnswerError
     from karush.files.problem import load_problem
     from karush.models.hard_margin import HardMarginSVM
+    from karush.models.l1_svm import L1SVM
     from karush.models.logistic import LogisticRegression
+    from karush.models.regression import SupportVectorRegression
     from karush.models.soft_margin import SoftMarginSVM
+    from karush.models.squared_slack import SquaredSlackSVM
     from karush.program import Program
     from karush.records import Certificate, Status
     from karush.solution import Check, CrossCheck, Solution
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "L1SVM",
     "RBF",
     "Certificate",
     "Check",
@@ -41,7 +45,9 @@ __all__ = [
     "Sigmoid",
     "SoftMarginSVM",
     "Solution",
+    "SquaredSlackSVM",
     "Status",
+    "SupportVectorRegression",
     "check",
     "cross_check",
     "load_problem",
@@ -54,8 +60,11 @@ _MODULES = {
     "errors": "InputError KarushError NoAnswerError",
     "files.problem": "load_problem",
     "models.hard_margin": "HardMarginSVM",
+    "models.l1_svm": "L1SVM",
     "models.logistic": "LogisticRegression",
+    "models.regression": "SupportVectorRegression",
     "models.soft_margin": "SoftMarginSVM",
+    "models.squared_slack": "SquaredSlackSVM",
     "program": "Program",
     "records": "Certificate Status",
     "solution": "Check CrossCheck Solution",

@@ -26,6 +26,8 @@ class Dataset:
 
     Three sets of rows nest: the listed ones, those that were read (n of them), and of those the
     `active` ones, whose weight is positive. Models see the active rows only.
+
+    For regression there are `targets`, and no classes.
     """
 
     X: Any
@@ -35,6 +37,15 @@ class Dataset:
     numbers: Array
     listed_rows: Array
     encoder: Encoder
+    targets: Array | None = None
+
+    @classmethod
+    def of_targets(cls, X: Any, y: Any, weights: Any = None) -> Dataset:
+        if isinstance(weights, str | Mapping):
+            raise InputError("Regression has no classes to weigh. Give one weight for each row.")
+        targets = numbers("The target y", y)
+        data = cls.of(X, np.zeros(targets.shape), weights)
+        return replace(data, classes=(), targets=targets.ravel().copy())
 
     @classmethod
     def of(cls, X: Any, y: Any, weights: Any = None) -> Dataset:
@@ -66,6 +77,11 @@ class Dataset:
     def signs(self) -> Array:
         """yᵢ = ±1, for two classes."""
         return 2.0 * self.codes - 1.0
+
+    @property
+    def outcomes(self) -> Array:
+        """The yᵢ of the formulas: the signs, or the targets."""
+        return self.signs if self.targets is None else self.targets
 
     def labels(self, codes: Array) -> Array:
         return np.array(self.classes, dtype=object if None in self.classes else None)[codes]

@@ -18,8 +18,9 @@ from karush.errors import InputError, NoAnswerError
 from karush.models.subject import Subject
 from karush.records import (
     Array,
-    Condition,
     Evidence,
+    Findings,
+    FormValues,
     Overlap,
     Point,
     Separation,
@@ -32,7 +33,7 @@ MOST_GRAM_ROWS = 3000
 
 SCALE_ADVICE = 'Scale the columns (in a problem file, scale = "standard")'
 
-_PARAMETERS = ("C", "intercept", "reference")
+_PARAMETERS = ("C", "epsilon", "intercept", "reference")
 _C_RANGE = 1e-30, 1e30
 
 
@@ -45,8 +46,7 @@ def checked_C(C: Any) -> float:
 class Model(Subject):
     """Data and parameters: one problem instance. Its sums run over the rows of positive weight."""
 
-    borrows_alpha = False
-    """Whether `completed` pairs a user's (w, b) with the optimal α, for want of one that they imply."""
+    C: float | None = None
 
     def __init__(self, data: Dataset, *, kernel: Any, features: Any, intercept: bool) -> None:
         if not isinstance(intercept, bool | np.bool_):
@@ -78,7 +78,27 @@ class Model(Subject):
         return ", ".join([self.name, *self.settings(), *weighted, *self.embedding.description, *origin])
 
     def settings(self) -> list[str]:
-        return []
+        return [] if self.C is None else [f"C = {self.C:g}"]
+
+    def subject_to(self, constraints: Any) -> Model:
+        """This model with more constraints, such as `lambda w, b: {"positive": w >= 0}`.
+
+        A dict of constraints on CVXPY variables named w and b will do as well.
+        """
+        from karush.models.variant import Variant
+
+        return Variant(self, (constraints,))
+
+    def with_penalty(self, w: Any = None, b: Any = None) -> Model:
+        """This model with the penalty ½Σpⱼwⱼ² + ½p·b², or its like for an L1 penalty.
+
+        `w` is one weight for all, a list with one for each feature, or a dict by feature name. What is not
+        named keeps its weight: 0 for b, and 1 for w if the model has a penalty.
+        """
+        from karush.models.penalty import Penalty
+        from karush.models.variant import Variant
+
+        return Variant(self, penalty=Penalty.of(self).changed(self, w, b))
 
     def __repr__(self) -> str:
         return f"<{self.title}; {self.data.n:,} rows × {self.data.d:,} columns>"
@@ -107,7 +127,12 @@ class Model(Subject):
 
     @cached_property
     def y(self) -> Array:
-        return self.data.signs[self.data.active]
+        return self.data.outcomes[self.data.active]
+
+    @cached_property
+    def costs(self) -> Array:
+        """Cᵢ, the price of row i's loss."""
+        return (self.C or 1.0) * self.data.weights[self.data.active]
 
     @property
     def default_form(self) -> str:
@@ -151,6 +176,14 @@ class Model(Subject):
         w = self.embedding.space.from_coordinates(w)
         return Point(w, b + self.embedding.offset(w), alpha)
 
+    def point_of(self, found: FormValues) -> Point:
+        """The point that the primal's values and multipliers stand for."""
+        return self.form_table()["primal"].recover(found)
+
+    def score_size(self, point: Point) -> float:
+        """The size of the terms that are summed in f(x), and 1 for the margin that it is compared with."""
+        return 1.0 + abs(point.b) + self.embedding.space.score_size(point.w)
+
     def intercept_of(self, point: Point) -> Any:
         """b on the user's columns."""
         return point.b - self.embedding.offset(point.w) + 0.0
@@ -165,20 +198,6 @@ class Model(Subject):
         alpha = np.asarray(self.findings(evidence, optimal=True).alpha)
         return np.column_stack([alpha, alpha])
 
-    def in_users_terms(self, evidence: Evidence) -> Evidence:
-        """From positions in the structure to the input's row numbers and column names."""
-
-        def located(condition: Condition) -> Condition:
-            row = None if condition.row is None else int(self.data.number(condition.row))
-            column = condition.column and self.embedding.name_of(int(condition.column))
-            return replace(condition, row=row, column=column)
-
-        conditions = tuple(map(located, evidence.certificate.conditions))
-        certificate = replace(
-            evidence.certificate, conditions=conditions, assumptions=self.embedding.assumptions
-        )
-        return replace(evidence, certificate=certificate)
-
     # A user's own answer
 
     def given_alpha(self, alpha: Any) -> Array:
@@ -190,23 +209,11 @@ class Model(Subject):
             raise InputError(f"Row {row} was dropped or has weight 0, so its alpha must be 0.")
         return active
 
-    @abstractmethod
-    def completed(self, w: Any, b: Any, alpha: Any, optimum: Point | None) -> Point:
-        """The point from the parts that a user gave, the others derived."""
-
-    @abstractmethod
-    def appraise(self, point: Point, *, dual: bool) -> tuple[float, float | None]:
-        """The primal (or dual) objective at `point` as it stands, and its geometric margin."""
-
-    def row_remark(self, point: Point, row: int) -> str | None:
-        """The numbers of a row at which a condition fails."""
-        return None
-
-    def remarks(self, point: Point, optimum: Point) -> list[str]:
-        """Common slips that would explain the difference."""
-        return []
-
     # Its results
+
+    @abstractmethod
+    def row_findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
+        """What follows from w, b and α alone, whatever constraints or penalty led to them."""
 
     def lifted(self, witness: Witness, pair: Any) -> Witness:
         if not isinstance(witness, Overlap):
@@ -215,7 +222,9 @@ class Model(Subject):
         return replace(witness, weights=weights)
 
     def row_columns(self) -> dict[str, Array]:
-        return {"row": self.data.numbers, "label": self.data.labels(self.data.codes)}
+        data = self.data
+        told = {"label": data.labels(data.codes)} if data.targets is None else {"target": data.targets}
+        return {"row": data.numbers, **told}
 
     def witness_columns(self, witness: Witness) -> dict[str, Array]:
         assert isinstance(witness, Overlap | Separation)

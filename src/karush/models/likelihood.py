@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,8 +16,9 @@ from karush.data.elementary import Elementary
 from karush.data.rows import Rows
 from karush.errors import InputError, NoAnswerError
 from karush.models import logistic_certificate
-from karush.models.base import SCALE_ADVICE, Model
+from karush.models.base import SCALE_ADVICE
 from karush.models.separation import find_escape
+from karush.models.specialised import SpecialisedModel
 from karush.records import Array, Evidence, Findings, Point, Separation, Uniqueness
 from karush.structures import SmoothLoss, Tools
 from karush.structures.losses import Logistic, Loss, Softmax
@@ -37,16 +37,11 @@ def _common(point: Point) -> Array | None:
     return point.common if isinstance(point, _Unbalanced) else None
 
 
-class Likelihood(Model):
+class Likelihood(SpecialisedModel):
     """With M > 2 classes, a Point holds M − 1 free scores, which `loss.basis` turns into M."""
 
-    C: float | None
     reference: Any
     per_row = frozenset({"alpha", "q", "simplex"})
-
-    @property
-    @abstractmethod
-    def costs(self) -> Array: ...
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -207,6 +202,9 @@ class Likelihood(Model):
     # Results
 
     def findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
+        return self.row_findings(evidence, optimal=optimal)
+
+    def row_findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
         data, point = self.data, evidence.point
         scores = self._class_scores(
             self._by_class(self.embedding.read_scores(point.w, evidence.scores) + point.b)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from karush.models.likelihood import Likelihood
 from karush.models.softmax import SoftmaxForms
 from karush.models.subject import Form, Numbers
 from karush.program import Program
-from karush.records import Array, Evidence, FormValues, Point
+from karush.records import Evidence, FormValues, Point
 from karush.structures.losses import Softmax
 
 
@@ -45,10 +44,6 @@ class LogisticRegression(Likelihood):
                 f"Of two classes the reference is always the first, {self.classes[0]!r}. "
                 "For the other one, change the signs of w and b."
             )
-
-    @cached_property
-    def costs(self) -> Array:
-        return (self.C or 1.0) * self.data.weights[self.data.active]
 
     def primal(self) -> Program:
         """min Σ Cᵢ·log(1 + exp(−yᵢ(w·xᵢ + b))), plus ½‖w‖² with a penalty"""

@@ -14,14 +14,14 @@ from karush.data.kernel_rows import InnerProducts
 from karush.records import Array, Evidence, Findings
 
 if TYPE_CHECKING:
-    from karush.models.svm import SVM
+    from karush.models.base import Model
 
 
-def class_pairs(model: SVM) -> list[tuple[int, int]]:
+def class_pairs(model: Model) -> list[tuple[int, int]]:
     return list(combinations(range(len(model.classes)), 2))
 
 
-def split(model: SVM) -> tuple[SVM, ...]:
+def split(model: Model) -> tuple[Model, ...]:
     """Copies of the model on the rows of two classes each. They share its map and its kernel's γ."""
     pairs = []
     for first, second in class_pairs(model):
@@ -44,7 +44,7 @@ def combined(parts: Sequence[Findings]) -> Findings:
     return Findings(support=support, on_margin=on_margin)
 
 
-def decisions(model: SVM, fits: Sequence[Evidence], X: Any) -> Array:
+def decisions(model: Model, fits: Sequence[Evidence], X: Any) -> Array:
     """One column for each pair."""
     X, space, pairs = model.embedding.transform(X), model.embedding.space, model.pairs or ()
     if not isinstance(space, InnerProducts):
@@ -61,7 +61,7 @@ def decisions(model: SVM, fits: Sequence[Evidence], X: Any) -> Array:
     return out
 
 
-def vote(model: SVM, values: Array) -> Array:
+def vote(model: Model, values: Array) -> Array:
     """The class that wins most of its pairs; of several, the first."""
     first, second = np.eye(len(model.classes))[np.transpose(class_pairs(model))]
     return np.argmax((values > 0) @ (second - first) + first.sum(axis=0), axis=1)

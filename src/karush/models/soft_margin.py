@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from karush.models.base import checked_C
 from karush.models.subject import Form
 from karush.models.svm import SVM
 from karush.program import Program
-from karush.records import Array
 
 
 class SoftMarginSVM(SVM):
@@ -38,13 +36,6 @@ class SoftMarginSVM(SVM):
             raise InputError("C must be finite. An infinite C is the hard-margin SVM.")
         self.C = checked_C(C)
         super().__init__(Dataset.of(X, y, weights), kernel=kernel, features=features, intercept=intercept)
-
-    def settings(self) -> list[str]:
-        return [f"C = {self.C:g}"]
-
-    @cached_property
-    def costs(self) -> Array:
-        return self.C * self.data.weights[self.data.active]
 
     def primal(self) -> Program:
         """min ½‖w‖² + Σ Cᵢξᵢ  s.t.  yᵢ(w·xᵢ + b) ≥ 1 − ξᵢ,  ξ ≥ 0. The multipliers are α and μ."""

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,26 +11,19 @@ import numpy as np
 
 from karush.data.arguments import numbers
 from karush.errors import InputError, NoAnswerError
-from karush.models import one_vs_one, svm_certificate
-from karush.models.base import SCALE_ADVICE, Model
+from karush.models import svm_certificate
+from karush.models.base import SCALE_ADVICE
+from karush.models.margins import MarginClassifier
+from karush.models.specialised import SpecialisedModel
 from karush.models.svm_optima import MOST_MARGIN_ROWS, AlphaPolytope, intercept_range, on_margin
 from karush.records import Array, Evidence, Findings, FormValues, Point, Uniqueness
 from karush.structures import HingeLoss, Tools
 from karush.tolerances import NOISE, POLISHED
 
 
-class SVM(Model):
+class SVM(SpecialisedModel, MarginClassifier):
     per_row = frozenset({"alpha", "xi", "margin", "slack", "lower", "upper"})
     borrows_alpha = True
-
-    @property
-    @abstractmethod
-    def costs(self) -> Array:
-        """Cᵢ, the upper bound of each αᵢ."""
-
-    @cached_property
-    def pairs(self) -> tuple[SVM, ...] | None:
-        return one_vs_one.split(self) if len(self.classes) > 2 else None
 
     @cached_property
     def structure(self) -> HingeLoss:
@@ -176,41 +167,15 @@ class SVM(Model):
     def findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
         data, point, problem = self.data, evidence.point, self.structure
         scores = self.embedding.read_scores(point.w, evidence.scores)
-        margins, alpha = data.signs * (scores + point.b), data.on_read(point.alpha.copy())
-        on = on_margin(problem, evidence, scores, data.signs)
+        margins = data.signs * (scores + point.b)
         free = data.on_read((point.alpha > 0) & (point.alpha < self.costs))
         # Under a loose tol, a point that time cut short can be optimal with α still positive everywhere.
-        polished = optimal and abs(margins[free] - 1).max(initial=0.0) <= POLISHED
-        on |= free & polished
-        margins[on] = 1.0
-        margins[abs(margins) <= NOISE * problem.margin_size(point.w, point.b)] = 0.0
-        slack = np.maximum(1 - margins, 0)
-        role = np.select([data.weights == 0, on, margins > 1, margins >= 0], [0, 1, 2, 3], 4)
-        roles = np.array(["ignored", "on margin", "outside", "inside", "misclassified"], dtype=object)[role]
+        polished = bool(optimal and abs(margins[free] - 1).max(initial=0.0) <= POLISHED)
+        on = on_margin(problem, evidence, scores, data.signs) | (free & polished)
         ends = intercept_range(problem, evidence) if polished else None
-        offset, norm = self.embedding.offset(point.w), problem.space.squared_norm(point.w, evidence.scores)
-        return Findings(
-            w=None if self.feature_names is None else point.w + 0.0,
-            b=float(self.intercept_of(point)),
+        offset = self.embedding.offset(point.w)
+        return replace(
+            self.margin_findings(evidence, margins, on, polished=polished),
             b_interval=ends and (float(ends[0] - offset), float(ends[1] - offset)),
-            alpha=data.on_listed(alpha),
             mu=None if problem.hard else data.spread(self.costs - point.alpha),
-            slack=data.on_listed(slack),
-            support=data.numbers[alpha > 0] if polished else None,
-            on_margin=data.numbers[on] if polished else None,
-            margin=1 / math.sqrt(norm) if norm else math.inf,
-            columns=self.row_columns() | {"margin": margins, "slack": slack, "alpha": alpha, "role": roles},
-        )
-
-    def combined_findings(self, parts: Sequence[Findings]) -> Findings:
-        return one_vs_one.combined(parts)
-
-    def decision_function(self, fits: Sequence[Evidence], X: Any) -> Array:
-        return one_vs_one.decisions(self, fits, X) if self.pairs else super().decision_function(fits, X)
-
-    def decide(self, decisions: Array, loss_matrix: Any) -> Array:
-        if loss_matrix is not None:
-            raise InputError("A loss matrix needs probabilities. Give an SVM class weights instead.")
-        return self.data.labels(
-            one_vs_one.vote(self, decisions) if self.pairs else (decisions > 0).astype(int)
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from karush.data.parallel import serial_blas
 from karush.errors import InputError
-from karush.models.base import Model
+from karush.models.specialised import SpecialisedModel
 from karush.models.subject import Subject
 from karush.program import Program
 from karush.records import Point, Status
@@ -43,7 +43,7 @@ def check(
     if not model.declared:
         if unknown := [*variables, *["values"] * bool(values), *["multipliers"] * bool(multipliers)]:
             raise InputError(f"The answer to a {model.name} is given as w, b and alpha, not as {unknown[0]}.")
-        assert isinstance(model, Model)
+        assert isinstance(model, SpecialisedModel)
         return _check_model(model, w, b, alpha, tol, time_limit)
 
     from karush.workflows.checking_programs import check_program
@@ -55,7 +55,9 @@ def check(
         return check_program(model.general, values, multipliers, tol, time_limit)
 
 
-def _check_model(model: Model, w: Any, b: Any, alpha: Any, tol: float, time_limit: float | None) -> Check:
+def _check_model(
+    model: SpecialisedModel, w: Any, b: Any, alpha: Any, tol: float, time_limit: float | None
+) -> Check:
     given = tuple(name for name, part in (("w", w), ("b", b), ("alpha", alpha)) if part is not None)
     if w is None and alpha is None:
         raise InputError("There is nothing to check. Give w and b, or alpha, or all three.")

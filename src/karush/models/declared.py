@@ -1,0 +1,179 @@
+"""A model that is given by its primal Program alone. The dual, the certificate and the solvers follow."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from karush.errors import InputError
+from karush.models.base import SCALE_ADVICE, Model
+from karush.models.subject import Form, Numbers, Subject
+from karush.program import Program
+from karush.records import (
+    Array,
+    ConePoint,
+    ConstraintFinding,
+    Evidence,
+    Findings,
+    FormValues,
+    Point,
+    Uniqueness,
+    Witness,
+)
+from karush.structures import ConeProgram, Tools
+
+if TYPE_CHECKING:
+    from karush.models.general import GeneralProgram
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(Point):
+    """w, b and α, with the point of the program that they were read from."""
+
+    source: ConePoint
+
+
+class DeclaredModel(Model):
+    """The primal's variables include `w` and, with an intercept, `b`, as `variables` makes them."""
+
+    declared = True
+    per_row = frozenset({"xi", "margin", "slack", "margin_sign", "slack_sign"})
+
+    @abstractmethod
+    def primal(self) -> Program: ...
+
+    def point_of(self, found: FormValues) -> Point:
+        return self.placed(found.values["w"], found.values.get("b", 0.0), self.alpha_of(found.multipliers))
+
+    def alpha_of(self, multipliers: Mapping[str, Any]) -> Array:
+        """Each row's α."""
+        return multipliers["margin"]
+
+    # The program does the rest
+
+    @cached_property
+    def general(self) -> GeneralProgram:
+        from karush.models.general import GeneralProgram
+
+        self.require_declarable()
+        return GeneralProgram(self.primal())
+
+    @property
+    def structure(self) -> ConeProgram:
+        return self.general.structure
+
+    @property
+    def default_form(self) -> str:
+        return "primal"
+
+    def form_table(self) -> dict[str, Form]:
+        def form(name: str) -> Form:
+            def own() -> Any:  # late, since a composite lists its forms but declares none
+                return self.general.form_table()[name]
+
+            return Form(
+                lambda: own().declare(),
+                recover=lambda found: own().recover(found),
+                express=lambda fit: own().express(_of_program(fit)),
+                pose=lambda: own().pose(),
+            )
+
+        return {name: form(name) for name in ("primal", "dual")}
+
+    def certify(self, point: ConePoint | Fit) -> Evidence:
+        source = point.source if isinstance(point, Fit) else point
+        certificate = self.general.certify(source).certificate
+        found = FormValues(certificate.primal_objective, *self.general.numbers(source))
+        fit = self.point_of(found)
+        evidence = Evidence(
+            Fit(fit.w, fit.b, fit.alpha, source),
+            replace(certificate, assumptions=self.embedding.assumptions),
+            self._scores(fit, found.values["w"]),
+        )
+        return replace(evidence, certificate=self._by_input_row(evidence.certificate))
+
+    def _scores(self, point: Point, w: Array) -> Array:
+        """Behind a kernel, those that the program saw: its coordinates are a rounded factor of K."""
+        return self.embedding.space.scores(point.w) if self.embedding.space.explicit else self.X @ w
+
+    def _by_input_row(self, certificate: Any) -> Any:
+        def located(condition: Any) -> Any:
+            name, _, index = (condition.constraint or condition.column or "").partition("[")
+            if name not in self.per_row or not index[:-1].isdigit():
+                return condition
+            return replace(
+                condition, row=int(self.data.number(int(index[:-1]))), column=None, constraint=name
+            )
+
+        return replace(certificate, conditions=tuple(map(located, certificate.conditions)))
+
+    def diagnose(self, point: Any, tol: float, tools: Tools) -> Witness | None:
+        return self.general.diagnose(point and point.source, tol, tools)
+
+    def strictly_feasible(self, tools: Tools) -> bool | None:
+        return self.general.strictly_feasible(tools)
+
+    def advice(self) -> str:
+        return f"{SCALE_ADVICE}, or use a smaller C."
+
+    def uniqueness(self, evidence: Evidence, tools: Tools) -> Uniqueness:
+        """A strictly convex penalty on every weight leaves one w. The rest is not decided."""
+        P, w = self.structure.P, self.general.form.columns["w"].span
+        is_diagonal = P[w].nnz == np.count_nonzero(P.diagonal()[w])
+        return Uniqueness(w=True if is_diagonal and P.diagonal()[w].all() else None)
+
+    def distance(self, one: Evidence, other: Evidence) -> float:
+        return self.general.distance(_of_program(one), _of_program(other))
+
+    def alpha_ranges(self, evidence: Evidence, tools: Tools) -> Array:
+        return Subject.alpha_ranges(self, evidence, tools)
+
+    def in_program_terms(self, values: Mapping[str, Any], multipliers: Mapping[str, Any]) -> Numbers:
+        values, multipliers = dict(values), dict(multipliers)
+        if "alpha" in values:
+            if "margin" not in self.general.form.rows:
+                raise InputError(f"For a {self.name} give w and b, or `multipliers` by name, and no alpha.")
+            multipliers["margin"] = values.pop("alpha")
+        if "w" in values and self.feature_names is None:
+            raise InputError("With a kernel, w has no coordinates. Give the multipliers.")
+        if not self.intercept and not np.any(values.get("b", 0)):
+            values.pop("b", None)
+        for named in (values, multipliers):
+            named |= {name: self.given_alpha(named[name]) for name in named.keys() & self.per_row}
+        return values, multipliers
+
+    def findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
+        values, multipliers = self.general.numbers(evidence.point.source)
+        rows = self.row_findings(evidence, optimal=optimal)
+        constraints = self.general.findings(_of_program(evidence), optimal=optimal).constraints or ()
+        # Softmax would report its classes summing to zero, which a constraint can forbid.
+        if rows.w is not None and np.shape(rows.w) == np.shape(values["w"]):
+            rows = replace(rows, w=values["w"], b=values.get("b", rows.b))
+        return replace(
+            rows,
+            mu=self.data.spread(multipliers["slack"])
+            if "slack" in multipliers.keys() & self.per_row
+            else None,
+            constraints=tuple(
+                self._spread(each) if each.name in self.per_row else each for each in constraints
+            ),
+        )
+
+    def _spread(self, finding: ConstraintFinding) -> ConstraintFinding:
+        """With an entry for each input row."""
+        fields = ("multiplier", "slack", "binding", "shadow_price")
+        spread: dict[str, Any] = {field: self.data.spread(getattr(finding, field)) for field in fields}
+        return replace(finding, **spread)
+
+    def witness_columns(self, witness: Witness) -> dict[str, Array]:
+        is_ray = witness.status in ("infeasible", "unbounded")
+        return self.general.witness_columns(witness) if is_ray else super().witness_columns(witness)
+
+
+def _of_program(evidence: Evidence) -> Evidence:
+    return replace(evidence, point=evidence.point.source)

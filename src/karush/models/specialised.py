@@ -1,0 +1,47 @@
+"""A model with a structure, a solver and a certificate of its own, which make it fast on large data."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any
+
+from karush.models.base import Model
+from karush.records import Condition, Evidence, Point
+
+
+class SpecialisedModel(Model):
+    borrows_alpha = False
+    """Whether `completed` pairs a user's (w, b) with the optimal α, for want of one that they imply."""
+
+    def in_users_terms(self, evidence: Evidence) -> Evidence:
+        """From positions in the structure to the input's row numbers and column names."""
+
+        def located(condition: Condition) -> Condition:
+            row = None if condition.row is None else int(self.data.number(condition.row))
+            column = condition.column and self.embedding.name_of(int(condition.column))
+            return replace(condition, row=row, column=column)
+
+        conditions = tuple(map(located, evidence.certificate.conditions))
+        certificate = replace(
+            evidence.certificate, conditions=conditions, assumptions=self.embedding.assumptions
+        )
+        return replace(evidence, certificate=certificate)
+
+    # A user's own answer
+
+    @abstractmethod
+    def completed(self, w: Any, b: Any, alpha: Any, optimum: Point | None) -> Point:
+        """The point from the parts that a user gave, the others derived."""
+
+    @abstractmethod
+    def appraise(self, point: Point, *, dual: bool) -> tuple[float, float | None]:
+        """The primal (or dual) objective at `point` as it stands, and its geometric margin."""
+
+    def row_remark(self, point: Point, row: int) -> str | None:
+        """The numbers of a row at which a condition fails."""
+        return None
+
+    def remarks(self, point: Point, optimum: Point) -> list[str]:
+        """Common slips that would explain the difference."""
+        return []
