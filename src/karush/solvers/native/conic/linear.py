@@ -20,7 +20,7 @@ LONG = 3.0  # times √n nonzeros make a row long: as a pivot it would fill the 
 
 
 def factor(K: Any, memory: float) -> Solve:
-    """Raises `MemoryError` if the dense parts would not fit, and `RuntimeError` if K is singular."""
+    """Raises `MemoryError` if the dense parts would not fit, and `LinAlgError` if K is singular."""
     n = K.shape[0]
     long = np.diff(K.indptr) > LONG * np.sqrt(n)
     if n <= SMALL or K.nnz > CROWDED * n**2:
@@ -30,9 +30,9 @@ def factor(K: Any, memory: float) -> Solve:
     if long.all():
         return _dense(K.toarray())
     if not long.any():
-        return splu(sp.csc_array(K)).solve
+        return _sparse(K)
     short, border = K[~long], K[long]
-    inner, C = splu(sp.csc_array(short[:, ~long])).solve, border[:, ~long]
+    inner, C = _sparse(short[:, ~long]), border[:, ~long]
     reach = inner(C.toarray().T)
     outer = _dense(border[:, long].toarray() - C @ reach)
 
@@ -45,8 +45,15 @@ def factor(K: Any, memory: float) -> Solve:
     return solve
 
 
+def _sparse(K: Any) -> Solve:
+    try:
+        return splu(sp.csc_array(K)).solve
+    except RuntimeError as error:
+        raise np.linalg.LinAlgError from error
+
+
 def _dense(K: Array) -> Solve:
     lu, pivots, failed = lapack.dgetrf(K, overwrite_a=True)
     if failed:
-        raise RuntimeError("singular")
+        raise np.linalg.LinAlgError
     return lambda right: lapack.dgetrs(lu, pivots, right)[0]

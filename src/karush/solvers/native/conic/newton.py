@@ -1,21 +1,58 @@
-"""Semismooth Newton steps from a solver's answer."""
+"""Semismooth Newton steps from a solver's answer, which count only if they come to rest."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from karush.budget import Budget
 from karush.records import ConePoint
-from karush.solvers.native.conic.equations import Iterate
+from karush.solvers.native.conic.centring import centring
+from karush.solvers.native.conic.equations import Iterate, Linearised, Step
 from karush.solvers.native.conic.scaling import scaled
+from karush.solvers.native.conic.singletons import NOISE, denoised, without_implied_bounds
 from karush.structures.cone_program import ConeProgram
 from karush.structures.cones import Kind
 from karush.structures.residuals import residuals
+from karush.tolerances import EPSILON
 
-STEPS = 30
-SEMIDEFINITE_ENTRIES = 3240**2  # of the dense blocks, width² each: one matrix of order 80
+SEMIDEFINITE_ENTRIES = 1830**2  # in the dense blocks, of width² each: one matrix of order 60
+STEPS = 30  # three or four are usual. More go to finding which cones bind
+PATIENCE = 12  # steps without a new least error
+BISECTIONS = 8  # of a step's length, in the exponent
+
+# In scaled units.
+LEAST_DELTA = 1e-11  # rounding over δ is the step along a direction that is free to move
+MOST_DELTA = 1e-4  # about the error of a first-order solver: more would only slow the steps
+STEADY_DELTA = 1e-7  # makes such a step 1e-9, whose square does not show
+AT_REST = 1e-3  # a hundred times the step that rounding causes at the least δ
+UNHELD = 1e-4  # δ times the response to a unit force, which is near 1 if only δ resists it
+
+# In the terms of `residuals`.
+EQUALLY_GOOD = 1e-12  # below it, exact zeros matter more than a smaller residual
+ENOUGH = 1e-10  # a tenth of the default tol: no further attempt is worth its time
+SPURIOUS = 1e-6  # equations that hold only in scaled units have huge terms that cancel: there is no solution
+
+
+class Attempt(NamedTuple):
+    """A step may raise the error to `growth`·error + `leeway`: the next one repairs a wrong guess."""
+
+    centred: bool
+    growth: float
+    leeway: float
+
+
+# Where several cones are on the verge of binding, any one rule can cycle. They rarely all do.
+ATTEMPTS = (Attempt(True, 1, 1e-3), Attempt(True, 100, 0), Attempt(False, 10, 0))
+
+
+class Adrift(Exception):
+    """The residuals vanish only because x or z is on its way to infinity."""
 
 
 def polish(program: ConeProgram, point: ConePoint, budget: Budget) -> ConePoint:
@@ -23,32 +60,99 @@ def polish(program: ConeProgram, point: ConePoint, budget: Budget) -> ConePoint:
     entries = sum(k.count * k.width**2 for k in program.cones if k.kind == Kind.SEMIDEFINITE)
     if entries > SEMIDEFINITE_ENTRIES or not program.cones or not np.isfinite(np.r_[point.x, point.z]).all():
         return point
-    with np.errstate(all="ignore"):
-        try:
-            units = scaled(program, point)
-            start = units.inward(point)
-            s = units.program.b - units.program.A @ start.x
-            last = _converge(Iterate(units.program, start.x, s * ~program.equations - start.z), budget)
-        except (MemoryError, RuntimeError, np.linalg.LinAlgError):
-            return point
-        candidates = [*map(units.outward, last.points()), point]
-        return min(candidates, key=lambda p: max(replace(residuals(program, p), rounding=0).worst, 1e-12))
 
+    def error(candidate: ConePoint) -> float:
+        return max(replace(residuals(program, candidate), rounding=0.0).worst, EQUALLY_GOOD)
 
-def _converge(current: Iterate, budget: Budget) -> Iterate:
-    best, damping = current, 1.0
-    for _ in range(STEPS):
-        if budget.expired:
-            break
-        delta = float(np.clip(damping * current.error, 1e-11, 1e-4))
-        step = current.step(delta, budget.memory)
-        for length in 0.25 ** np.arange(6):
-            trial = current.moved(length * step)
-            if trial.error < 10 * current.error:
+    best, least = point, math.inf
+    with np.errstate(all="ignore"), suppress(Adrift, MemoryError):
+        for attempt in ATTEMPTS:
+            with suppress(np.linalg.LinAlgError):
+                for candidate in _solutions(*without_implied_bounds(program, point), attempt, budget):
+                    if (found := error(candidate)) < least:
+                        best, least = candidate, found
+                    if least == EQUALLY_GOOD:
+                        break
+            if least <= ENOUGH or budget.expired:
                 break
-        damping *= 0.1 if length == 1 else 10
-        if trial.error < 1e-13 and trial.error > current.error / 2:
-            return trial
-        current = trial
-        best = min(best, current, key=lambda iterate: iterate.error)
-    return best
+        if least <= min(error(point), SPURIOUS):
+            return best
+    return point
+
+
+def _solutions(
+    program: ConeProgram, point: ConePoint, attempt: Attempt, budget: Budget
+) -> Iterator[ConePoint]:
+    """One solution in several roundings, the cleanest first. Nothing, if the steps do not converge."""
+    if attempt.centred:
+        T, inverse = centring(program, point)
+        program = replace(program, A=T @ program.A, b=T @ program.b)
+        for found in _solutions(
+            program, ConePoint(point.x, point.z @ inverse), attempt._replace(centred=False), budget
+        ):
+            yield ConePoint(found.x, found.z @ T)
+        return
+    units = scaled(program, point)
+    program, point = units.program, units.inward(point)
+    s = np.where(program.equations, 0.0, program.b - program.A @ point.x)
+    if end := _converged(Iterate(program, point.x, s - point.z), attempt, budget):
+        # The last step is not projected. It leaves the cones by its square, and each equation holds to
+        # the rounding of its own terms, which may be far smaller than those of its cone.
+        step = _last_step(end, budget)
+        last = ConePoint(end.x + step.x, end.z + step.z)
+        yield from map(units.outward, (denoised(program, last, end.s), last, ConePoint(end.x, end.z)))
+
+
+def _converged(current: Iterate, attempt: Attempt, budget: Budget) -> Iterate | None:
+    """δ falls with the error, as in Levenberg and Marquardt's method, and faster while full steps succeed."""
+    least, idle, damping = current.error, 0, 1.0
+    for _ in range(STEPS):
+        if budget.expired or idle > PATIENCE or not math.isfinite(current.error):
+            break
+        size = abs(np.r_[current.x, current.v, 1.0]).max()
+        if abs(np.r_[current.dual, current.primal]).max() <= NOISE * size:
+            return current
+        delta = min(max(damping * current.error, LEAST_DELTA), MOST_DELTA)
+        step = Linearised(current, delta, budget.memory).step(current.dual, current.primal)
+        limit, trial = attempt.growth * current.error + attempt.leeway, current.moved(step)
+        if trial.error < limit:
+            current, damping = trial, damping / 10
+        else:
+            current = _just_past(current, step, limit)
+        idle, least = (0, current.error) if current.error < least else (idle + 1, least)
+    return None
+
+
+def _just_past(current: Iterate, step: Step, limit: float) -> Iterate:
+    """Just past the point where the error reaches the limit, so that the next step sees the cone at fault."""
+    short, long = MOST_DELTA / max(step.size, 1.0), 1.0
+    for _ in range(BISECTIONS):
+        middle = math.sqrt(short * long)
+        short, long = (middle, long) if current.moved(step, middle).error < limit else (short, middle)
+    return current.moved(step, long)
+
+
+def _last_step(end: Iterate, budget: Budget) -> Step:
+    system = Linearised(end, LEAST_DELTA, budget.memory)
+    step = system.step(end.dual, end.primal)
+    if not step.size <= AT_REST or _unheld(end, system):
+        raise Adrift
+    if step.size > EPSILON / STEADY_DELTA:
+        step = Linearised(end, STEADY_DELTA, budget.memory).step(end.dual, end.primal)
+    return step
+
+
+def _unheld(end: Iterate, system: Linearised) -> bool:
+    """Is a term like exp(−40) free to fall further? Its own pull is lost in rounding, so pull harder.
+
+    If other terms hold x in place, it barely moves. The same goes for the multiplier of a vanishing p in
+    p·log p. The forces differ from cone to cone, so that they do not cancel.
+    """
+    on_s, on_z = np.zeros((2, len(end.s)))
+    for cones in end.program.cones:
+        if cones.kind == Kind.EXPONENTIAL:
+            s, z, force = cones.of(end.s), cones.of(end.z), np.linspace(1, 2, cones.count)
+            cones.of(on_s)[:, 0] = force * (-z[:, 0] < LEAST_DELTA) * (z[:, 2] > STEADY_DELTA)
+            cones.of(on_z)[:, 1] = force * (s[:, 1] < LEAST_DELTA) * (-z[:, 0] > STEADY_DELTA)
+    response = system.step(on_s @ end.program.A, on_z)
+    return bool(LEAST_DELTA * abs(on_s * response.s + on_z * response.z).max() > UNHELD)

@@ -87,7 +87,7 @@ def _semidefinite(v: Array) -> Pair:
 
 
 def _three_dimensional(cones: Cones, v: Array) -> Pair:
-    """On the curved boundary j is 1 along s and 0 along z. Across both, it is ds's share of a turn ds − dz."""
+    """On the curved boundary j is 1 along s and 0 along z. Across both, it is ds's share of ds − dz."""
     inside = cones.depth(v) > 0
     if cones.kind == Kind.EXPONENTIAL:
         apex = cones.depth(np.column_stack([v[:, 1] - v[:, 0], v[:, 0], -v[:, 2]])) > 0
