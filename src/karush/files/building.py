@@ -14,8 +14,11 @@ from karush.files.examples import Examples
 from karush.files.schema import KernelSection, MapSection, ModelSection
 from karush.files.spelling import label_named, listed
 from karush.models.hard_margin import HardMarginSVM
+from karush.models.l1_svm import L1SVM
 from karush.models.logistic import LogisticRegression
+from karush.models.regression import SupportVectorRegression
 from karush.models.soft_margin import SoftMarginSVM
+from karush.models.squared_slack import SquaredSlackSVM
 from karush.records import Array
 
 if TYPE_CHECKING:
@@ -25,6 +28,9 @@ _MODELS: dict[str, Any] = {
     "hard-margin": HardMarginSVM,
     "soft-margin": SoftMarginSVM,
     "logistic": LogisticRegression,
+    "squared-slack": SquaredSlackSVM,
+    "l1": L1SVM,
+    "svr": SupportVectorRegression,
 }
 _KERNELS: dict[str, Any] = {"rbf": RBF, "poly": Polynomial, "sigmoid": Sigmoid}
 _MAPS: dict[str, Any] = {"polar": PolarMap, "poly": PolynomialMap, "distance": DistanceMap}
@@ -35,6 +41,7 @@ def build_model(section: ModelSection, examples: Examples) -> Model:
     arguments = {
         "intercept": section.intercept,
         "C": section.C,
+        "epsilon": section.epsilon,
         "kernel": _part(section.kernel, _KERNELS),
         "features": _part(section.map, _MAPS),
         "weights": _weights(section, examples),

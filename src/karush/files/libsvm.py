@@ -16,7 +16,7 @@ from karush.records import Array
 MAX_INDEX = 60_000_000
 
 
-def read_libsvm(path: Path) -> Examples:
+def read_libsvm(path: Path, *, numeric: bool = False) -> Examples:
     lines = [line.encode() for line in text_lines(path)]
     try:
         X, y = _parse(lines)
@@ -26,8 +26,9 @@ def read_libsvm(path: Path) -> Examples:
         raise InputError(f"{path} is empty: it has no rows of data.")
     if not X.nnz:
         raise InputError(f"{path} has labels but no features. A line of LIBSVM text reads `1 3:0.5 7:2`.")
-    labels = class_labels(y, f"{path}: the first field", "karush solves classification problems only.")
-    return Examples(X, labels, None, np.arange(len(y)), len(y))
+    if not numeric:
+        y = class_labels(y, f"{path}: the first field", "To predict a quantity, use --model svr.")
+    return Examples(X, y, None, np.arange(len(y)), len(y))
 
 
 def _parse(lines: list[bytes]) -> tuple[Any, Array]:

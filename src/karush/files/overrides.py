@@ -7,7 +7,7 @@ from karush.errors import InputError
 from karush.files.schema import KERNEL_KEYS, MAP_KEYS, MODEL_KEYS, DataSection, ModelSection, validated
 
 _DATA_OPTIONS = ("target", "features", "weights", "missing", "header")
-_MODEL_OPTIONS = ("C", "intercept", "reference", "loss_matrix")
+_MODEL_OPTIONS = ("C", "epsilon", "intercept", "reference", "loss_matrix")
 _PART_KEYS = {"kernel": KERNEL_KEYS, "map": MAP_KEYS}
 _PART_OPTIONS = ("gamma", "degree", "coef0")
 _OPTIONS = ("model", *_PART_KEYS, *_PART_OPTIONS, *_MODEL_OPTIONS, *_DATA_OPTIONS)

@@ -14,6 +14,7 @@ from karush.files.program_schema import ProgramFile, declares_program
 from karush.files.schema import VERSION, DataSection, Expected, ProblemFile, validated
 from karush.files.sources import read_examples
 from karush.files.text import extension, text_lines
+from karush.files.variants import varied
 from karush.records import Array
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def load_problem(path: str | os.PathLike[str], **options: Any) -> Problem:
         refuse_options(given, str(path))
         return _program_problem(written, str(path))
     section, data, notes = overridden(written.model, written.data, given)
-    examples = read_examples(data, str(path), folder)
+    examples = read_examples(data, str(path), folder, numeric=section.regresses)
 
     expected = written.expected
     # The loss matrix acts after the fit, so it changes nothing that can be expected.
@@ -70,7 +71,7 @@ def load_problem(path: str | os.PathLike[str], **options: Any) -> Problem:
     # Imported last, so that a faulty file is reported without the wait for CVXPY.
     from karush.files.building import build_model, loss_matrix
 
-    model = build_model(section, examples)
+    model, formula_notes = varied(build_model(section, examples), section, str(path))
     return Problem(
         model=model,
         title=written.title.strip(),
@@ -79,7 +80,7 @@ def load_problem(path: str | os.PathLike[str], **options: Any) -> Problem:
         loss_matrix=loss_matrix(section, model.classes),
         X=examples.X,
         y=examples.y,
-        notes=(*examples.notes, *notes),
+        notes=(*examples.notes, *notes, *formula_notes),
     )
 
 

@@ -29,10 +29,14 @@ KERNEL_KEYS = {
     "sigmoid": ("gamma", "coef0"),
 }
 MAP_KEYS = {"polar": (), "poly": ("degree", "cross_terms"), "distance": ("prototypes", "gamma")}
+_ANY_MODEL = ("intercept", "map", "subject_to", "penalty", "intercept_penalty")
 MODEL_KEYS = {
-    "hard-margin": ("intercept", "map", "kernel"),
-    "soft-margin": ("intercept", "map", "kernel", "C", "class_weights"),
-    "logistic": ("intercept", "map", "C", "class_weights", "reference", "loss_matrix"),
+    "hard-margin": (*_ANY_MODEL, "kernel"),
+    "soft-margin": (*_ANY_MODEL, "kernel", "C", "class_weights"),
+    "logistic": (*_ANY_MODEL, "C", "class_weights", "reference", "loss_matrix"),
+    "squared-slack": (*_ANY_MODEL, "kernel", "C", "class_weights"),
+    "l1": (*_ANY_MODEL, "C", "class_weights"),
+    "svr": (*_ANY_MODEL, "kernel", "C", "epsilon"),
 }
 
 
@@ -62,6 +66,13 @@ def _class_weights(value: Any) -> Any:
     ):
         raise ValueError('should be "balanced", or a number for each class: { yes = 5, no = 1 }')
     return _keyword(value)
+
+
+def _penalty(value: Any) -> Any:
+    weights = value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value]
+    if not all(map(_is_number, weights)):
+        raise ValueError("should be a weight for each coefficient: [1, 0], or by feature: { age = 0 }")
+    return value
 
 
 def _numbers(value: Any) -> Any:
@@ -151,7 +162,9 @@ class MapSection(Section):
 
 
 class ModelSection(Section):
-    type: Annotated[Literal["hard-margin", "soft-margin", "logistic"], _KEYWORD] = "soft-margin"
+    type: Annotated[
+        Literal["hard-margin", "soft-margin", "logistic", "squared-slack", "l1", "svr"], _KEYWORD
+    ] = "soft-margin"
     C: float | None = None
     intercept: bool = True
     kernel: Annotated[KernelSection | None, BeforeValidator(_typed)] = None
@@ -159,6 +172,15 @@ class ModelSection(Section):
     class_weights: Annotated[Any, PlainValidator(_class_weights)] = None
     reference: Cell = None
     loss_matrix: list[list[float]] | None = None
+    epsilon: float | None = None
+    subject_to: Formulas = Field(default_factory=dict)
+    penalty: Annotated[Any, PlainValidator(_penalty)] = None
+    intercept_penalty: float | None = None
+
+    @property
+    def regresses(self) -> bool:
+        """Whether the target is a quantity, and not classes."""
+        return self.type == "svr"
 
     @model_validator(mode="after")
     def _check(self) -> Self:

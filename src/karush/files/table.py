@@ -20,7 +20,7 @@ _IDENTIFIER_ROWS = 6
 _IDENTIFIER_LEVELS = 20
 
 
-def table_examples(grid: Grid, data: DataSection) -> Examples:
+def table_examples(grid: Grid, data: DataSection, *, numeric: bool = False) -> Examples:
     """Only the columns in use are looked at, so a fault elsewhere in the table does no harm."""
     target, weights, features = _choose_columns(grid, data)
     used = [*features, target, *([] if weights is None else [weights])]
@@ -33,19 +33,22 @@ def table_examples(grid: Grid, data: DataSection) -> Examples:
 
     values, merged = read_columns(grid, used)
     notes += merged
-    y = class_labels(
-        values[target],
-        f"{grid.source}: the target column {quoted(grid.names[target])}",
-        "Name the column of class labels with --target.",
-        guessed=data.target is None,
-    )
+    y, subject = values[target], f"{grid.source}: the target column {quoted(grid.names[target])}"
+    if not numeric:
+        other = "" if y.dtype == object else " To predict a quantity, use --model svr."
+        remedy = f"Name the column of class labels with --target.{other}"
+        y = class_labels(y, subject, remedy, guessed=data.target is None)
+    elif y.dtype == object:
+        raise InputError(f"{subject} holds text, and regression needs numbers. Name another with --target.")
     for column in features:
         notes += _identifier_notes(grid, column, values[column])
     if weights is not None:
         _refuse_bad_weights(grid, weights, values[weights])
     if data.target is None and grid.unit == "line":
-        notes.append(f"The labels are in the last column, {grid.names[target]}.")
-    notes += _lone_label_notes(grid, y)
+        notes.append(
+            f"The {'targets' if numeric else 'labels'} are in the last column, {grid.names[target]}."
+        )
+    notes += [] if numeric else _lone_label_notes(grid, y)
 
     kept = _rows_of_classes(y, data.classes, grid.source)
     columns = {grid.names[column]: values[column][kept] for column in features}

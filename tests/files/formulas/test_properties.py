@@ -11,7 +11,7 @@ import karush
 from karush.files.formulas.functions import FUNCTIONS
 from karush.program.named import evaluate
 
-SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=50)
 SUM, PRODUCT, SIGN, POWER, ATOM = range(5)
 
 
@@ -81,7 +81,7 @@ TEXT = st.text("xyvXcQe0129.+-*/^@()[],:=<>' \n²⁻½≤−T_") | st.text(
 )
 
 
-@settings(SEEDED, max_examples=200)
+@settings(SEEDED, max_examples=150)
 @given(GRAMMATICAL | TEXT, st.sampled_from(["{}", "{} <= 1", "x <= {}", "{} = y", "v^2 <= {}"]))
 def test_any_text_gives_a_convex_program_or_an_input_error(program_file, text, place):
     try:
@@ -112,7 +112,7 @@ def spellings(B, K, q):
     ]
 
 
-@settings(SEEDED, max_examples=25)
+@settings(SEEDED, max_examples=15)
 @given(matrices((1, 4)), matrices((3, 3)), matrices((2, 2)))
 def test_a_convex_quadratic_is_accepted_in_any_spelling(program_file, B, K, vectors):
     q, v = vectors

@@ -27,7 +27,7 @@ _OPERATORS: dict[str, Callable[..., Term]] = {
     "'": arithmetic.transpose,
     "list": arithmetic.stack,
 }
-_STEPS_PER_NODE = 3
+_STEPS_PER_NODE = 10
 
 
 class Evaluation:

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
+from typing import Any
 
 MAX_LENGTH = 10_000  # characters in a formula
+MAX_TOTAL_LENGTH = 100_000  # characters in all constraints
 MAX_DEPTH = 32  # CVXPY recurses through several frames for each level, and Python stops at 1,000
 MAX_NAMES = 1_000  # variables, constants or constraints
 MAX_NAME_LENGTH = 60
@@ -21,7 +23,7 @@ MAX_STEPS = 1_000_000  # a step is about one operation on small fractions
 
 _LARGEST = 10**MAX_DECADES
 EXACT_BITS = math.ceil(MAX_EXACT_DIGITS * math.log2(10))
-_BITS_PER_STEP = 512
+_BITS_PER_STEP = 1024  # past this, the gcd in each operation takes time like the square of the length
 _steps_left: ContextVar[list[int]] = ContextVar("steps_left")
 
 
@@ -45,7 +47,7 @@ def metered() -> Iterator[None]:
 
 def spend(operations: int, bits: int = 0) -> None:
     left = _steps_left.get()
-    left[0] -= operations * (1 + bits // _BITS_PER_STEP)
+    left[0] -= operations * (1 + bits // _BITS_PER_STEP + (bits // _BITS_PER_STEP) ** 2)
     if left[0] < 0:
         raise FormulaError(
             f"The file's formulas need more than the limit of {MAX_STEPS:,} steps of arithmetic. "
@@ -53,7 +55,7 @@ def spend(operations: int, bits: int = 0) -> None:
         )
 
 
-def bits(number: Fraction) -> int:
+def bits(number: Any) -> int:
     return max(number.numerator.bit_length(), number.denominator.bit_length())
 
 

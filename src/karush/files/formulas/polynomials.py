@@ -6,13 +6,15 @@ from collections import defaultdict
 from fractions import Fraction
 from typing import Any
 
+from flint import fmpq
+
 from karush.files.formulas import limits
 
 Symbol = tuple[int, int]  # which array, and which of its entries
 Monomial = tuple[Symbol, ...]
 Linear = dict[Symbol, Fraction]
+_Row = dict[Symbol, Any]  # of FLINT's fractions, which are many times faster when they are long
 
-_ZERO = Fraction(0)
 _COPIES_PER_STEP = 200
 
 
@@ -66,34 +68,39 @@ def squares(form: dict[Monomial, Fraction]) -> list[tuple[Fraction, Linear]] | N
 
     This completes one square after another (Q = LDLᵀ), and by Sylvester's law D has the signs of Q.
     """
-    Q: dict[Symbol, Linear] = defaultdict(dict)
+    Q: dict[Symbol, _Row] = defaultdict(dict)
     for (i, j), q in form.items():
-        Q[i][j] = Q[j][i] = q if i == j else q / 2
+        Q[i][j] = Q[j][i] = fmpq(q.numerator, q.denominator * (1 if i == j else 2))
     found: list[tuple[Fraction, Linear]] = []
     for first in sorted(Q):
         while Q.get(first):
             pivot = _pivot(Q, first)
             row = Q.pop(pivot)
             d = row.pop(pivot, None)
-            if d is None or (found and d * found[0][0] < 0):
+            if d is None or (found and (d < 0) != (found[0][0] < 0)):
                 return None
             line = {j: q / d for j, q in row.items()}
-            found.append((d, {pivot: Fraction(1), **line}))
+            found.append((_fraction(d), {pivot: Fraction(1)} | {j: _fraction(q) for j, q in line.items()}))
             _eliminate(Q, pivot, row, line)
     return found
 
 
-def _pivot(Q: dict[Symbol, Linear], i: Symbol) -> Symbol:
+def _fraction(number: Any) -> Fraction:
+    limits.spend(1, limits.bits(number))
+    return Fraction(int(number.numerator), int(number.denominator))
+
+
+def _pivot(Q: dict[Symbol, _Row], i: Symbol) -> Symbol:
     """An index whose diagonal entry is the largest in its row's reach. Then |l| ≤ 1, as solvers like."""
     while True:
         limits.spend(len(Q[i]))
-        best = max((i, *Q[i]), key=lambda j: abs(Q[j].get(j, _ZERO)))
+        best = max((i, *Q[i]), key=lambda j: abs(Q[j].get(j, 0)))
         if best == i:
             return i
         i = best
 
 
-def _eliminate(Q: dict[Symbol, Linear], pivot: Symbol, row: Linear, line: Linear) -> None:
+def _eliminate(Q: dict[Symbol, _Row], pivot: Symbol, row: _Row, line: _Row) -> None:
     """Q ← Q − d·llᵀ, with no zero stored."""
     order = list(row)
     limits.spend(len(order) * (len(order) + 1) // 2, max(map(limits.bits, line.values()), default=0))

@@ -8,6 +8,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from flint import fmpz
 
 from karush.files.formulas import limits
 from karush.files.formulas.arithmetic import ONE, add, atom, divide, multiply, square
@@ -91,8 +92,6 @@ def _exact_root(fractions: Any, p: Fraction) -> Any:
     """The root that p's denominator asks for, if it is rational."""
     if p.denominator == 1:
         return fractions
-    from flint import fmpz
-
     roots = [
         Fraction(*(int(fmpz(n).root(p.denominator)) for n in q.as_integer_ratio())) for q in fractions.flat
     ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -19,10 +20,11 @@ from karush.files.formulas.convexity import AFFINE, CONCAVE, CONVEX, curved, fit
 from karush.files.formulas.evaluation import Evaluation
 from karush.files.formulas.expansion import Expansion
 from karush.files.formulas.limits import FormulaError
-from karush.files.formulas.syntax import Node, normal, parse
+from karush.files.formulas.syntax import DECIMAL, Node, normal, number, parse
 from karush.files.formulas.terms import Term, common_shape, constant
 from karush.program.rational import RationalConstant
 
+_PLAIN = re.compile(f"[-+]?{DECIMAL}")
 _SHOWN = 68  # characters of a formula, so that they fit a terminal with the indent and two ellipses
 
 
@@ -63,8 +65,11 @@ class Reader:
             return (cp.Maximize if maximise else cp.Minimize)(term.expression)
 
     def constraints(self, formulas: Mapping[str, str], section: str) -> dict[str, Any]:
-        if len(formulas) > limits.MAX_NAMES:
-            raise InputError(f"{self.source}: `{section}` has more than the limit of {limits.MAX_NAMES:,}.")
+        if len(formulas) > limits.MAX_NAMES or sum(map(len, formulas.values())) > limits.MAX_TOTAL_LENGTH:
+            raise InputError(
+                f"{self.source}: `{section}` is past the limit of {limits.MAX_NAMES:,} formulas or of "
+                f"{limits.MAX_TOTAL_LENGTH:,} characters. Write many constraints as one: A @ x <= b."
+            )
         found: dict[str, Any] = {}
         for name, text in formulas.items():
             with self._placed(f"{section}.{name}", text):
@@ -79,6 +84,9 @@ class Reader:
     def _constant(self, value: Any, key: str, depth: int) -> Term:
         with self._placed(key, value if isinstance(value, str) else ""):
             if isinstance(value, list) and value and depth < 2:
+                if all(type(v) is int or (type(v) is str and _PLAIN.fullmatch(v)) for v in value):
+                    # A row of plain numbers needs no parser, which would take most of a large file's time.
+                    return constant([Fraction(v) if type(v) is int else number(v) for v in value])
                 return stack(*(self._constant(v, f"{key}[{k}]", depth + 1) for k, v in enumerate(value)))
             if isinstance(value, str):
                 return replace(self._expression(value, key), node=None)
@@ -160,8 +168,8 @@ def _picture(text: str, span: tuple[int, int]) -> tuple[str, str]:
     """The line and column in words, and that line of the formula with carets under the span."""
     first = text.rfind("\n", 0, span[0]) + 1
     line, column = text[first:].partition("\n")[0], span[0] - first
-    number = text.count("\n", 0, first) + 1
-    place = f", line {number}, column {column + 1}" if "\n" in text.strip() else f", column {column + 1}"
+    row = text.count("\n", 0, first) + 1
+    place = f", line {row}, column {column + 1}" if "\n" in text.strip() else f", column {column + 1}"
     skipped = max(0, min(column - _SHOWN // 2, len(line) - _SHOWN))
     part = line[skipped : skipped + _SHOWN]
     before, after = "…" * (skipped > 0), "…" * (skipped + _SHOWN < len(line))

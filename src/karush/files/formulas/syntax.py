@@ -21,8 +21,9 @@ from karush.files.spelling import quoted
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _VULGAR = "½⅓⅔¼¾"
 NAME = re.compile(rf"[^\W\d{_RAISED}{_VULGAR}ᵀ][^\W{_RAISED}{_VULGAR}ᵀ]*")
+DECIMAL = r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+−]?[0-9]+)?"
 _TOKEN = re.compile(
-    rf"(?P<number>([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+−]?[0-9]+)?|[{_VULGAR}])|(?P<name>{NAME.pattern}|∞)"
+    rf"(?P<number>{DECIMAL}|[{_VULGAR}])|(?P<name>{NAME.pattern}|∞)"
     rf"|(?P<raised>⁻?[{_RAISED}]+)|(?P<transpose>(\^\s*|\.)T\b)|\*\*|[<>=!]=|=[<>]|\S"
 )
 _SPELLINGS = {
