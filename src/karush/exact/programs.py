@@ -56,6 +56,14 @@ class RationalProgram:
             return Answer(Status.UNBOUNDED, witness=self._descent(x, d))
         return Answer(Status.UNCERTIFIED)
 
+    def in_dual_form(self, answer: Answer, budget: Budget) -> Answer:
+        """A derived dual may hold rounded numbers. Its own answer counts if it has the very same optimum."""
+        with suppress(InputError):
+            dual = RationalProgram(self.program.dual()).solve(None, None, budget)
+            if dual.objective == answer.objective:
+                return replace(answer, values=dual.values, multipliers=dual.multipliers)
+        return replace(answer, values=answer.multipliers, multipliers={})
+
     def _proposal(self, start: tuple[Any, ...] | None, witness: Any, budget: Budget) -> Proposal:
         qp, guess = self.qp, None
         if isinstance(witness, Conflict):  # it has been cut down to few constraints
@@ -106,35 +114,34 @@ class RationalProgram:
 
 
 class RationalGeneral:
-    """A user's program, or the one that declares a model."""
+    """A user's own program."""
 
-    def __init__(self, model: GeneralProgram, program: Program | None = None) -> None:
-        self.model, self.rational = model, RationalProgram(program or model.program)
+    def __init__(self, model: GeneralProgram) -> None:
+        self.model, self.rational = model, RationalProgram(model.program)
 
     def solve(self, form: str, fit: Evidence | None, witness: Any, budget: Budget) -> Answer:
-        start = self.model.numbers(fit.point) if fit and fit.certificate.holds(_WORTH_STARTING_FROM) else None
-        answer = self.rational.solve(start, witness, budget)
+        point = fit.point if fit else None
+        answer = self.rational.solve(usable_start(self.model, point, fit), witness, budget)
         if answer.status != Status.OPTIMAL:
             return answer
-        answer = replace(answer, point=self._rounded(answer, fit))
-        return answer if form == "primal" else self._in_dual_form(answer, budget)
+        answer = replace(answer, point=rounded_point(self.model, answer.values, answer.multipliers, point))
+        return answer if form == "primal" else self.rational.in_dual_form(answer, budget)
 
-    def _rounded(self, answer: Answer, fit: Evidence | None) -> ConePoint:
-        """The point in the cone form, whose auxiliary entries stay as the float solver left them."""
-        form, point = self.model.form, fit.point if fit else self.model.structure.origin()
-        values, multipliers = (
-            {name: np.nan_to_num(as_floats(value)) for name, value in named.items()}
-            for named in (answer.values, answer.multipliers)
-        )
-        return ConePoint(given_values(form, values, point.x), given_multipliers(form, multipliers, point.z))
 
-    def _in_dual_form(self, answer: Answer, budget: Budget) -> Answer:
-        """A derived dual may hold rounded numbers. Its own answer counts if it has the very same optimum."""
-        with suppress(InputError):
-            dual = RationalProgram(self.rational.program.dual()).solve(None, None, budget)
-            if dual.objective == answer.objective:
-                return replace(answer, values=dual.values, multipliers=dual.multipliers)
-        return replace(answer, values=answer.multipliers, multipliers={})
+def usable_start(model: GeneralProgram, point: Any, fit: Evidence | None) -> tuple[Any, ...] | None:
+    return model.numbers(point) if fit and fit.certificate.holds(_WORTH_STARTING_FROM) else None
+
+
+def rounded_point(
+    model: GeneralProgram, values: Mapping[str, Any], multipliers: Mapping[str, Any], found: ConePoint | None
+) -> ConePoint:
+    """The point in the cone form, whose auxiliary entries stay as the float solver `found` them."""
+    form, found = model.form, found or model.structure.origin()
+    values, multipliers = (
+        {name: np.nan_to_num(as_floats(value)) for name, value in named.items()}
+        for named in (values, multipliers)
+    )
+    return ConePoint(given_values(form, values, found.x), given_multipliers(form, multipliers, found.z))
 
 
 def _split(vector: Array, places: Mapping[str, slice], shaped: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,10 +11,11 @@ from karush.errors import InputError
 from karush.exact import limits
 from karush.exact.answer import Answer
 from karush.exact.data import rational_data
+from karush.exact.declared import RationalDeclared
 from karush.exact.programs import RationalGeneral
 from karush.exact.svm import RationalSVM
+from karush.models.declared import DeclaredModel
 from karush.models.general import GeneralProgram
-from karush.models.subject import Subject
 from karush.models.svm import SVM
 from karush.records import Evidence
 
@@ -23,18 +24,18 @@ class Rational(Protocol):
     def solve(self, form: str, fit: Evidence | None, witness: Any, budget: Budget) -> Answer: ...
 
 
-def rational_parts(model: Subject) -> list[Rational]:
+def rational_parts(model: Any) -> list[Rational]:
     """The problem in fractions, or each of its pairs. Raises `InputError` if it has no exact answer."""
     if isinstance(model, GeneralProgram):
         return [RationalGeneral(model)]
-    if not isinstance(model, SVM):
+    if not isinstance(getattr(model, "base", model), SVM | DeclaredModel):
         raise InputError(
             f"The optimum of {model.name} is irrational, since its objective holds logarithms and "
             "exponentials. Exact answers are for SVMs and for linear and quadratic programs."
         )
     limits.require_at_most(len(model.classes), limits.MOST_CLASSES, "classes")
-    read = rational_data(model)
+    read, method = rational_data(model), RationalDeclared if model.declared else RationalSVM
     return [
-        RationalSVM(part, read.take(np.searchsorted(model.data.numbers, part.data.numbers)))
+        method(part, read.take(np.searchsorted(model.data.numbers, part.data.numbers)))
         for part in model.pairs or [model]
     ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -13,12 +14,12 @@ from karush.exact import verification
 from karush.exact.answer import Answer
 from karush.exact.data import RationalData
 from karush.exact.quadratic import optimum
+from karush.exact.rows import ZERO, margin_findings
 from karush.exact.svm_optima import boxed, centred
 from karush.models.svm import SVM
 from karush.program.rational import as_floats, as_fraction, product, zeros
-from karush.records import Array, ConePoint, Evidence, Findings, Overlap, Point, Status, Uniqueness
+from karush.records import Array, ConePoint, Evidence, Overlap, Point, Status, Uniqueness
 
-_ZERO: Any = Fraction(0)
 _ONE = Fraction(1)
 _REMEDY = "Use a soft margin, which lets rows violate the margin at a cost."
 _B_NOTE = "b is not unique: every α is on a bound, so any b in an interval is optimal. b is its middle."
@@ -33,9 +34,8 @@ class RationalSVM:
 
     def __init__(self, model: SVM, read: RationalData) -> None:
         self.model, self.read, self.active = model, read, np.flatnonzero(model.data.weights)
-        self.signs = model.data.signs.astype(int).astype(object)
-        self.y = y = self.signs[self.active]
-        self.C = None if model.structure.hard else as_fraction(vars(model)["C"]) * read.weights[self.active]
+        self.y = y = model.y.astype(int).astype(object)
+        self.C = None if model.C is None else as_fraction(model.C) * read.weights[self.active]
         K = read.K[np.ix_(self.active, self.active)]
         Q = np.where(np.equal.outer(y, y), K, -K)
         balance = y[None, :][: int(model.intercept)]
@@ -51,7 +51,7 @@ class RationalSVM:
             if answer := self._overlap(np.flatnonzero(weights), witness.remedy, budget):
                 return answer
         if found := optimum(self.dual, budget, self._guess(fit) if fit else None):
-            return self._optimum(form, found.x, found.z[0] if self.model.intercept else _ZERO, budget)
+            return self._optimum(form, found.x, found.z[0] if self.model.intercept else ZERO, budget)
         return self._overlap(np.arange(len(self.y)), _REMEDY, budget) or Answer(Status.UNCERTIFIED)
 
     def _guess(self, fit: Evidence) -> ConePoint:
@@ -71,7 +71,7 @@ class RationalSVM:
             return None
         data, positive = self.model.data, weights * (self.y > 0) * self.model.intercept
         common = None if self.X is None else product(self.X.T, positive)
-        witness = Overlap(data.spread(weights) + _ZERO, data.number(weights > 0), common, 0.0, remedy)
+        witness = Overlap(data.spread(weights) + ZERO, data.number(weights > 0), common, 0.0, remedy)
         return Answer(Status.NOT_SEPARABLE, witness=witness)
 
     def _optimum(self, form: str, alpha: Array, b: Fraction, budget: Budget) -> Answer:
@@ -79,17 +79,23 @@ class RationalSVM:
         scores = product(self.read.K[:, self.active], alpha * y)
         ends = self._intercept_range(alpha, scores[self.active])
         b = (ends[0] + ends[1]) / 2 if ends else b
-        margins = self.signs * (scores + b)
-        on = margins[self.active] == 1
+        margins = y * (scores[self.active] + b)
+        on = margins == 1
         alpha[on], unique = centred(self.kept[:, on], alpha[on], None if C is None else C[on], budget)
 
-        surplus, xi = (np.maximum(side * (margins[self.active] - 1), _ZERO) for side in (1, -1))
+        surplus, xi = (np.maximum(side * (margins - 1), ZERO) for side in (1, -1))
         z = np.r_[[b][: self.model.intercept], surplus, xi[: 0 if C is None else None]]
         if not verification.is_optimal(self.dual, alpha, z):
             return Answer(Status.UNCERTIFIED)
         objective = -verification.objective(self.dual, alpha)
         norm = 2 * (alpha.sum() - objective)
-        findings = self._findings(alpha, b, ends, margins, norm)
+        findings = replace(
+            margin_findings(self.model, scores + b, alpha, norm),
+            w=None if self.X is None else product(self.X.T, alpha * y),
+            b=b,
+            b_interval=ends,
+            mu=None if C is None else self.model.data.spread(C - alpha) + ZERO,
+        )
         notes = (_B_NOTE,) if ends else () if unique else (_ALPHA_NOTE,)
         return Answer(
             Status.OPTIMAL,
@@ -100,7 +106,7 @@ class RationalSVM:
             point=self._point(findings.w, b, as_floats(alpha)),
         )
 
-    def _intercept_range(self, alpha: Array, scores: Array) -> tuple[Fraction, Fraction] | None:
+    def _intercept_range(self, alpha: Array, scores: Array) -> tuple[Any, Any] | None:
         """αᵢ < Cᵢ asks for a margin ≥ 1, and αᵢ > 0 for one ≤ 1."""
         if self.C is None or not self.model.intercept:
             return None
@@ -111,26 +117,6 @@ class RationalSVM:
         )
         return (low, high) if low < high else None
 
-    def _findings(self, alpha: Array, b: Fraction, ends: Any, margins: Array, norm: Fraction) -> Findings:
-        data, slack = self.model.data, np.maximum(1 - margins, _ZERO)
-        read = data.on_read(alpha) + _ZERO
-        role = np.select([data.weights == 0, margins == 1, margins > 1, margins >= 0], [0, 1, 2, 3], 4)
-        roles = np.array(["ignored", "on margin", "outside", "inside", "misclassified"], dtype=object)[role]
-        length = math.sqrt(as_floats(norm))
-        return Findings(
-            w=None if self.X is None else product(self.X.T, alpha * self.y),
-            b=b,
-            b_interval=ends,
-            alpha=data.on_listed(read) + _ZERO,
-            mu=None if self.C is None else data.spread(self.C - alpha) + _ZERO,
-            slack=data.on_listed(slack) + _ZERO,
-            support=data.numbers[read > 0],
-            on_margin=data.numbers[margins == 1],
-            margin=1 / length if length else math.inf,
-            columns=self.model.row_columns()
-            | {"margin": margins, "slack": slack, "alpha": read, "role": roles},
-        )
-
     def _form_numbers(
         self, form: str, found: Any, surplus: Array, xi: Array, norm: Fraction
     ) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -140,7 +126,7 @@ class RationalSVM:
             stretch = Fraction(math.isqrt(norm.denominator), math.isqrt(norm.numerator))
             if (factor := stretch**2) * norm != 1:
                 return {}, {"margin": found.alpha / norm}
-        surplus, xi = (self.model.data.spread(part) + _ZERO for part in (surplus, xi))
+        surplus, xi = (self.model.data.spread(part) + ZERO for part in (surplus, xi))
         values = {"b": stretch * found.b, "rho": stretch, "xi": xi, "alpha": found.alpha}
         if found.w is not None:
             values["w"] = stretch * found.w
