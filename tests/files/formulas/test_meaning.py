@@ -92,6 +92,13 @@ def test_a_rebuilt_quadratic_program_is_still_one(program_file):
     assert program_file("v @ Q @ v + norm(v)^2 + x*(x - y) + y^2").model.problem.is_qp()
 
 
+def test_a_lopsided_quadratic_form_keeps_its_small_direction(program_file):
+    problem = program_file(
+        "v[1]", "quad_form(v, T) <= 1", constants="T = [[1, 0, 0], [0, 1e-12, 0], [0, 0, 1]]"
+    )
+    assert cp.QuadForm not in problem.model.constraints["k"].atoms()
+
+
 def test_a_variable_that_cancels_stays_in_the_program(program_file):
     assert list(program_file("x^2 + x*y - y*x", variables='["y", "x"]').model.variables) == ["y", "x"]
 

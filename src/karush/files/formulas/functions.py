@@ -21,6 +21,8 @@ from karush.program.rational import RationalConstant
 
 _LARGEST_MEAN = 1024  # CVXPY rounds the weights of a longer geometric mean
 _LARGEST_NORM = 100
+# CVXPY drops the pivots of a quad_form that are below 2e-10 of the largest. Explicit squares keep them.
+_LEAST_PIVOT = 1e-6
 NORM_WORDS = ("inf", "infinity", "∞", "fro")
 
 
@@ -110,7 +112,9 @@ def _quad_form(x: Term, Q: Term) -> Term:
             for (i, j), q in np.ndenumerate(Q.fractions)
             if q and i <= j
         }
-        if found := squares(form):
+        found = squares(form) or []
+        sizes = [abs(d) for d, _ in found]
+        if found and min(sizes) > _LEAST_PIVOT * max(sizes):
             matrix = _Semidefinite(Q.fractions, Q.built.name() if Q.op == "named" else None)
             matrix.sign_of_form = 1 if found[0][0] > 0 else -1
             return applied(
