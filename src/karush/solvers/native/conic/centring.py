@@ -15,15 +15,16 @@ from karush.records import Array, ConePoint
 from karush.structures.cone_program import ConeProgram
 from karush.structures.cones import Cones, Kind, order_of
 
-STRETCH = 2.0**14  # at most, since the ratio of two entries that should be 0 is only noise
 
+def centring(program: ConeProgram, point: ConePoint, most: float) -> tuple[Any, Any]:
+    """T and its inverse. The rows become T·A and T·b, and their multipliers T⁻ᵀz.
 
-def centring(program: ConeProgram, point: ConePoint) -> tuple[Any, Any]:
-    """T and its inverse. The rows become T·A and T·b, and their multipliers T⁻ᵀz."""
+    No cone is stretched by more than `most`, since the ratio of two entries that should be 0 is only noise.
+    """
     s, m = program.b - program.A @ point.x, len(program.b)
     bands = np.zeros((2, 3, m))
     for cones in program.cones:
-        beta = _stretch(cones, cones.of(s), cones.of(point.z))
+        beta = np.clip(_stretch(cones, cones.of(s), cones.of(point.z)), 1 / most, most)
         for band, factor in zip(bands, (beta, 1 / beta), strict=True):
             band[:, cones.rows] = _bands(cones, factor).reshape(3, -1)
     T, inverse = (sp.dia_array((band, [-1, 0, 1]), shape=(m, m)).tocsr() for band in bands)
@@ -45,7 +46,7 @@ def _stretch(cones: Cones, s: Array, z: Array) -> Array:
         beta = (ratios / np.median(ratios, axis=1, keepdims=True)) ** 0.25
     else:
         beta = np.ones(cones.count)
-    return np.exp2(np.round(np.log2(np.clip(np.nan_to_num(beta, nan=1.0), 1 / STRETCH, STRETCH))))
+    return np.exp2(np.round(np.log2(np.where(np.isnan(beta), 1.0, beta))))
 
 
 def _bands(cones: Cones, beta: Array) -> Array:

@@ -40,15 +40,18 @@ SPURIOUS = 1e-6  # equations that hold only in scaled units have huge terms that
 
 
 class Attempt(NamedTuple):
-    """A step may raise the error to `growth`·error + `leeway`: the next one repairs a wrong guess."""
+    """`stretch` limits the centring, which magnifies the solver's errors too.
 
-    centred: bool
+    A step may raise the error to `growth`·error + `leeway`: the next one repairs a wrong guess.
+    """
+
+    stretch: float
     growth: float
     leeway: float
 
 
 # Where several cones are on the verge of binding, any one rule can cycle. They rarely all do.
-ATTEMPTS = (Attempt(True, 1, 1e-3), Attempt(True, 100, 0), Attempt(False, 10, 0))
+ATTEMPTS = (Attempt(2**14, 1, 1e-3), Attempt(2**7, 2, 0), Attempt(2**14, 100, 0), Attempt(1, 10, 0))
 
 
 class Adrift(Exception):
@@ -84,15 +87,9 @@ def _solutions(
     program: ConeProgram, point: ConePoint, attempt: Attempt, budget: Budget
 ) -> Iterator[ConePoint]:
     """One solution in several roundings, the cleanest first. Nothing, if the steps do not converge."""
-    if attempt.centred:
-        T, inverse = centring(program, point)
-        program = replace(program, A=T @ program.A, b=T @ program.b)
-        for found in _solutions(
-            program, ConePoint(point.x, point.z @ inverse), attempt._replace(centred=False), budget
-        ):
-            yield ConePoint(found.x, found.z @ T)
-        return
-    units = scaled(program, point)
+    T, inverse = centring(program, point, attempt.stretch)
+    point = ConePoint(point.x, point.z @ inverse)
+    units = scaled(replace(program, A=T @ program.A, b=T @ program.b), point)
     program, point = units.program, units.inward(point)
     s = np.where(program.equations, 0.0, program.b - program.A @ point.x)
     if end := _converged(Iterate(program, point.x, s - point.z), attempt, budget):
@@ -100,7 +97,8 @@ def _solutions(
         # the rounding of its own terms, which may be far smaller than those of its cone.
         step = _last_step(end, budget)
         last = ConePoint(end.x + step.x, end.z + step.z)
-        yield from map(units.outward, (denoised(program, last, end.s), last, ConePoint(end.x, end.z)))
+        for found in map(units.outward, (denoised(program, last, end.s), last, ConePoint(end.x, end.z))):
+            yield ConePoint(found.x, found.z @ T)
 
 
 def _converged(current: Iterate, attempt: Attempt, budget: Budget) -> Iterate | None:

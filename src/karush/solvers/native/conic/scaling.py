@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from karush.records import Array, ConePoint
 from karush.structures.cone_program import ConeProgram
+from karush.tolerances import FLOOR
 
 SWEEPS = 8  # each halves the exponent by which a row or a column is out of scale
 
@@ -35,7 +36,9 @@ def scaled(program: ConeProgram, point: ConePoint) -> Scaled:
     sizes, x, z = program.magnitudes, abs(point.x), _by_cone(program, abs(point.z))
     row_terms = _by_cone(program, abs(program.b) + sizes.A @ x)
     column_terms = abs(program.q) + sizes.P @ x + sizes.AT @ abs(point.z)
-    cost = max((x * column_terms).max(), (z * row_terms).max(initial=0.0)) or 1.0
+    # At an exact fit the slope is all noise. Then the unit is the cost of a move that rows notice.
+    noticed = np.nan_to_num(FLOOR / _largest(sizes.AT, 1 / row_terms), posinf=0.0)
+    cost = np.r_[x * column_terms, z * row_terms, program.P.diagonal() * noticed**2].max() or 1.0
     D, E = np.ones(len(x)), np.ones(len(z))
 
     def sweep() -> tuple[Array, Array]:
@@ -55,10 +58,12 @@ def scaled(program: ConeProgram, point: ConePoint) -> Scaled:
         D, E = sweep()
         D, E = np.fmin(np.maximum(D, x), cost / column_terms), np.fmin(np.maximum(E, z / cost), 1 / row_terms)
 
-    D, E, cost = (np.exp2(np.round(np.log2(factor))) for factor in (D, E, cost))
+    D, E, cost = (np.exp2(np.round(np.log2(factor))) for factor in (D, E, float(cost)))
     columns, rows = sp.diags_array(D), sp.diags_array(E)
     P, A = sp.csr_array(columns @ program.P @ columns / cost), sp.csr_array(rows @ program.A @ columns)
-    return Scaled(replace(program, P=P, q=D * program.q / cost, r=0.0, A=A, b=E * program.b), D, E, cost)
+    return Scaled(
+        replace(program, P=P, q=D * program.q / cost, r=0.0, A=A, b=E * program.b), D, E, float(cost)
+    )
 
 
 def _by_cone(program: ConeProgram, sizes: Array) -> Array:
