@@ -34,7 +34,9 @@ def candidates(
         active = _one_bound_each(problem, active, s)
         face = _Face(problem, x, z, active, careful=False)
         if not face.error < TIE:
-            face = _Face(problem, x, z, active, careful=True)
+            # Its smaller ridge lets noise move the point further, so it has to be clearly the better one.
+            other = _Face(problem, x, z, active, careful=True)
+            face = face if face.error < min(_HOPELESS, 10 * other.error) else other
         new_x, new_z = face.point(snap=True)
         new_s = problem.b - problem.A @ new_x
         broken = ~active & (new_s < -NOISE * (abs(problem.b) + problem.sizes @ abs(new_x)))
@@ -95,15 +97,17 @@ class _Face:
     def _converge(self) -> float:
         """Move y to a solution. The result is the largest share of an equation's terms that is left."""
         sizes = self.terms + _VANISHING * self._in_blocks(self.z_size, self.x_size)
-        left, last = self._left(), np.inf
-        for count in range(_STEPS):
-            self.y += self.inverse(left) * self.moving
+        left, least, best = self._left(), np.inf, self.y
+        for _ in range(_STEPS):
+            self.y = self.y + self.inverse(left) * self.moving
             left = self._left()
-            error = largest(left / sizes)
-            if count and not EPSILON < error < _PROGRESS * last:
+            error, last = largest(left / sizes), least
+            if error <= 2 * least:
+                least, best = error, self.y
+            if last < np.inf and not EPSILON < error < _PROGRESS * last:
                 break
-            last = error
-        return error
+        self.y = best
+        return least
 
     def _noise(self) -> Array:
         """What rounding in the equations can do to each unknown, from a few random samples of it."""
@@ -113,7 +117,9 @@ class _Face:
             np.random.default_rng(0).standard_normal((len(terms), 3)) * (rounding * self.moving)[:, None]
         )
         noise = _SPREAD * abs(self.inverse(samples)).max(axis=1) + NOISE * self.start
-        return np.minimum(noise, _MOST_NOISE * self._in_blocks(self.x_size, self.z_size)) * self.moving
+        return (
+            np.minimum(noise, _MOST_NOISE * self._in_blocks(1 + self.x_size, 1 + self.z_size)) * self.moving
+        )
 
     def point(self, snap: bool) -> tuple[Array, Array]:
         """x and z. With `snap`, whatever is within its noise of 0 is 0."""

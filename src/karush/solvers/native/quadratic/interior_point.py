@@ -17,6 +17,7 @@ from karush.solvers.native.quadratic.reduction import Reduced, largest
 from karush.tolerances import FLOOR
 
 _RIDGE, _CAREFUL_RIDGE = 1e-9, 1e-13  # about the least that each kind of factorisation bears
+_FIRST_RIDGE = 1e-6  # keeps the starting point moderate where nothing else holds it
 _TO_BOUNDARY = 0.99
 _LONG, _SHORT, _STUCK = 0.7, 0.1, 0.01  # step lengths
 _CORRECTORS = 2  # Gondzio's, for a step that is not long; each costs a solve and no factorisation
@@ -66,7 +67,8 @@ class _Linearised:
         self.z, self.s = np.append(at.z[self.signed], 1.0), np.append(at.s[self.signed], at.kappa)
         self.products, D = self.s * self.z, np.zeros(len(at.z))
         D[self.signed] = (self.s / self.z)[:-1]
-        self.total, self._newton = self.products.sum(), _newton_system(problem, D, at.sizes, careful)
+        ridges = problem.ridges(_CAREFUL_RIDGE if careful else _RIDGE, *at.sizes)
+        self.total, self._newton = self.products.sum(), _newton_system(problem, D, ridges, careful)
         self._u, self._v = self._solved(1, 2 * self.products)  # for each unit of t
         self._pivot = max(self.total - at.r_x @ self._u + at.r_z @ self._v, at.kappa)
 
@@ -122,11 +124,11 @@ def _step(problem: Reduced, at: Iterate, careful: bool) -> tuple[Iterate, bool]:
 
 
 def _newton_system(
-    problem: Reduced, D: Array, sizes: tuple[float, float], careful: bool
+    problem: Reduced, D: Array, ridges: tuple[Array, float], careful: bool
 ) -> Callable[[Array, Array], tuple[Array, Array]]:
     """Solves Pu + Aᵀv = f, Au − Dv = g. The bounds are eliminated first, into the diagonal H."""
     n, k, saddle = len(problem.q), problem.general, problem.saddle
-    on_x, on_z = problem.ridges(_CAREFUL_RIDGE if careful else _RIDGE, *sizes)
+    on_x, on_z = ridges
     weights = problem.slopes / (D[k:] + on_z * problem.equations[k:])
     H = np.bincount(problem.bounded, weights * problem.slopes, n)
     inverse = saddle.factor(np.concatenate([H + on_x, -D[:k] - on_z]), careful)
@@ -145,8 +147,7 @@ def cold_start(problem: Reduced) -> Iterate:
     """A least-squares point, moved inside the cone. A row that lies far off has little say in it."""
     b, signed = problem.b, problem.signed
     D = np.where(problem.equations, 0.01, np.maximum(b, 1) ** 2)
-    # The larger ridge on x keeps it moderate where nothing else holds it.
-    x, z = _newton_system(problem, D, (1, 1000), careful=False)(-problem.q, b)
+    x, z = _newton_system(problem, D, problem.ridges(_FIRST_RIDGE, 1, 1), careful=False)(-problem.q, b)
     s = np.where(problem.equations, 0, b - problem.A @ x)
     shift = max(1.0, -1.5 * s[signed].min(initial=0.0))
     s[signed] += shift

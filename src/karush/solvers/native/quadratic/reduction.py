@@ -8,7 +8,7 @@ from scipy import sparse
 from karush.records import Array, ConePoint
 from karush.solvers.native.quadratic.saddle import Saddle
 from karush.structures.cone_program import ConeProgram
-from karush.tolerances import EPSILON, NOISE
+from karush.tolerances import NOISE, TIE
 
 _PASSES = 12  # of equilibration; what imbalance is left costs an iteration or two at most
 
@@ -46,9 +46,9 @@ class Reduced:
     def ridges(self, ridge: float, x_size: float, z_size: float) -> tuple[Array, float]:
         """What to add to P's diagonal, and to take from the zero block, to make K quasi-definite.
 
-        A step as large as the point then leaves the share `ridge` of the terms unbalanced.
+        The ridge of a side whose unknowns are large shrinks with them, or it would hold them back.
         """
-        return ridge * z_size / x_size + self._rounding, ridge * x_size / z_size
+        return ridge * min(z_size / x_size, 1) + self._rounding, ridge * min(x_size / z_size, 1)
 
     def restored(self, x: Array, z: Array) -> ConePoint:
         """A negative multiplier of two opposing inequalities belongs to the second of them."""
@@ -82,6 +82,9 @@ def _distinct_rows(program: ConeProgram, kept: Array) -> tuple[Array, Array, Arr
     rows, size, keys = rows[order], size[order], keys[order]
     new = np.ones(len(rows), dtype=bool)
     new[1:] = (abs(np.diff(keys, axis=0)) > NOISE * np.maximum(abs(keys[1:]), [1, 1, 0])).any(axis=1)
+    if len(alike := np.flatnonzero(~new)):  # an entry far below the rest of its row is lost in the keys
+        one, other = (_scaled(A[rows[k]], 1 / size[k], np.ones(A.shape[1])) for k in (alike, alike - 1))
+        new[alike] = (abs(one - other) > 4 * NOISE * abs(one)).sum(axis=1) > 0
     group, first = np.cumsum(new) - 1, np.flatnonzero(new)
     stated = program.equations[rows]
     first[group[stated]] = np.flatnonzero(stated)
@@ -126,7 +129,7 @@ def _units(curvature: Array, q: Array, b: Array) -> tuple[float, float]:
 
 def _typical(values: Array) -> float:
     """The upper quartile of the sizes, without zeros and the rounding errors that stand for them."""
-    sizes = np.sort(abs(values[abs(values) > EPSILON * largest(values)]))
+    sizes = np.sort(abs(values[abs(values) > TIE * largest(values)]))
     return float(_power_of_two(sizes[3 * (len(sizes) - 1) // 4])) if len(sizes) else 1.0
 
 

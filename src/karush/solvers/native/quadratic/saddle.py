@@ -23,11 +23,7 @@ _SMALL = 120  # up to this many unknowns, LAPACK is done before SuperLU has set 
 _CROWDED = 60  # an unknown with fewer neighbours never pays for a dense column
 _WORTH_A_BORDER = 30_000  # entries; with fewer, the extra calls cost more than they save
 _FILLED = 0.05  # above this share of entries, dense products are the faster ones
-_WEAK = 1e4  # a larger entry of S⁻¹ costs C more than four digits
-_SPARE, _MOST_WEAK = (
-    300,
-    1000,
-)  # how many such unknowns may join the border: beyond thrice its size, and in all
+_SPARE, _MOST_WEAK = 100, 2000  # how many weak unknowns join the border: beyond thrice its size, and in all
 _THRESHOLD = 0.01  # a careful pivot is at least this share of the largest entry in its column
 
 
@@ -71,7 +67,7 @@ class _Split:
         probe[touched] = np.random.default_rng(0).uniform(1, 2, len(touched))
         response = abs(self.S.factor(diagonal[self.inner], True)(probe)[touched])
         worst = np.argsort(-response)[: min(3 * len(self.border) + _SPARE, _MOST_WEAK)]
-        return self.inner[touched[worst[response[worst] > _WEAK]]]
+        return self.inner[touched[worst]]
 
     def factor(self, diagonal: Array, careful: bool) -> Inverse:
         if not len(self.inner):
@@ -109,6 +105,11 @@ class _Sparse:
     def factor(self, diagonal: Array, careful: bool) -> Inverse:
         matrix, order, back = self.matrix, self.order, self.back
         matrix.data[self.places] = self.base + diagonal[order]
+        rows = _row_scales(diagonal) if careful else np.ones(len(order))
+        if careful:
+            matrix = sparse.csc_array(
+                (matrix.data * rows[order][matrix.indices], matrix.indices, matrix.indptr)
+            )
         try:
             factors = splu(
                 matrix,
@@ -121,12 +122,12 @@ class _Sparse:
         except (RuntimeError, MemoryError):
             return lambda right: right * np.nan
         if not self.ordered:
-            matrix.data[self.places] = self.base
+            self.matrix.data[self.places] = self.base
             self.order, self.back, self.ordered = np.argsort(factors.perm_c), factors.perm_c.astype(int), True
-            columns = matrix[:, self.order]
+            columns = self.matrix[:, self.order]
             entries = columns.data, factors.perm_c[columns.indices], columns.indptr
             self._hold(sparse.csc_array(entries, shape=matrix.shape))
-        return lambda right: factors.solve(right[order])[back]
+        return lambda right: factors.solve((right.T * rows).T[order])[back]
 
 
 class _Coupling:
@@ -168,12 +169,19 @@ def _as_array(matrix: Any) -> Array:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
+def _row_scales(diagonal: Array) -> Array:
+    """A row that its diagonal entry dominates must not be taken as the pivot of another column."""
+    return 1 / np.maximum(abs(diagonal), 1)
+
+
 def _dense_inverse(matrix: Array, diagonal: Array) -> Inverse:
     if not len(matrix):
         return np.copy
     matrix.flat[:: len(matrix) + 1] += diagonal
+    rows = _row_scales(matrix.diagonal())
+    matrix *= rows
     factors, pivots, _ = lapack.dgetrf(matrix.T, overwrite_a=True)
-    return lambda right: lapack.dgetrs(factors, pivots, right, trans=1)[0]
+    return lambda right: lapack.dgetrs(factors, pivots, (right.T * rows).T)[0]
 
 
 def _assembled(P: Any, A: Any) -> Any:

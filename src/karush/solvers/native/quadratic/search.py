@@ -34,6 +34,7 @@ def solve(program: ConeProgram, budget: Budget) -> ConePoint:
     """The optimum to rounding error, or the best point reached.
 
     If the program is infeasible, z is a Farkas ray. If it is unbounded, x is a direction of descent.
+    An infeasible program can have such a direction too, and then the result is either.
     """
     origin, b, sizes = program.origin(), program.b, program.magnitudes.of_rows
     false = (sizes == 0) & np.where(program.equations, b != 0, b < 0)
@@ -75,15 +76,15 @@ class _Best:
 
     def __init__(self, program: ConeProgram, point: ConePoint) -> None:
         self.program, self.point, self.error = program, point, np.inf
-        self._constant = not (program.q.any() or program.P.data.any())
 
     def offer(self, point: ConePoint) -> None:
-        if self._constant:  # any other multipliers only cancel each other
+        if not (self.program.P @ point.x + self.program.q).any():  # other multipliers only cancel each other
             point = ConePoint(point.x, np.zeros(len(point.z)))
         self.keep(point, residuals(self.program, point).worst)
 
     def keep(self, point: ConePoint, error: float) -> None:
-        if error <= self.error and np.isfinite(point.x).all() and np.isfinite(point.z).all():
+        better = error < self.error or self.error == np.inf
+        if better and np.isfinite(point.x).all() and np.isfinite(point.z).all():
             self.point, self.error = point, error
 
 
