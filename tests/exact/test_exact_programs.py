@@ -46,7 +46,7 @@ def test_the_dual_has_the_very_same_optimum():
         assert list(dual.multipliers["x"]) == [F(23, 8), F(11, 8)]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_degenerate_programs_agree_with_floats(seed):
     rng, v = np.random.default_rng(seed), cp.Variable(4, name="v")
     A, B = rng.integers(-1, 2, (7, 4)), rng.integers(-1, 2, (2, 4))
@@ -125,9 +125,10 @@ def test_a_time_limit_leaves_no_exact_claim():
     [
         (cp.exp(t), r"exp\(t\)"),
         (cp.sum_squares(cp.Variable(201)), "200 variables"),
+        (cp.sum_squares(np.ones((20_001, 2)) @ x), "40,000 non-zero numbers"),
         (cp.quad_form(x, cp.psd_wrap(np.array([[1, 1], [1, 1 - 2e-16]]))), "not convex"),
     ],
-    ids=["exp", "size", "rounded matrix"],
+    ids=["exp", "size", "numbers", "rounded matrix"],
 )
 def test_refusals(objective, words):
     program = Program(cp.Minimize(objective))

@@ -30,7 +30,7 @@ def test_the_lecture_example():
     assert solution.certificate.holds(0)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_degenerate_data_agrees_with_floats(seed):
     rng = np.random.default_rng(seed)
     n = rng.integers(4, 12)

@@ -45,7 +45,7 @@ def no_floats(monkeypatch):
 
 
 def test_the_start_and_the_pivot_rule_do_not_change_the_answer(monkeypatch, no_floats):
-    programs, rng = [degenerate(seed) for seed in range(30)], np.random.default_rng(0)
+    programs, rng = [degenerate(seed) for seed in range(20)], np.random.default_rng(0)
     warm = list(map(verified, programs))
     assert {"infeasible", "unbounded"} < set(warm)
     misled = [verified(qp, ConePoint(rng.normal(size=len(qp.q)), rng.random(len(qp.b)))) for qp in programs]

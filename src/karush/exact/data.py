@@ -65,6 +65,7 @@ def mapped_rows(model: Model) -> Array:
         limits.require_at_most(
             features._width(data.d) if features else data.d, limits.MOST_COLUMNS, "columns"
         )
+    limits.require_few_numbers(data.X)
     X = as_fractions(data.X)
     _refuse_standardised(data, X)
     return features._apply(X) if features else X

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from karush.errors import InputError
+from karush.program.named import Program
 from karush.program.polynomial import RationalQP
 from karush.records import Array
 
@@ -15,6 +18,9 @@ MOST_VARIABLES, MOST_CONSTRAINTS = 200, 400
 
 MOST_ROWS, MOST_COLUMNS, MOST_CLASSES = 300, 200, 10
 """Of an SVM, the columns counted after any map."""
+
+MOST_NUMBERS = 40_000
+"""Of the data, zeros not counted. Reading it in fractions comes before the count of digits."""
 
 MOST_DIGITS = 12_000
 """Of a determinant that a pivot may meet, by Hadamard's bound."""
@@ -34,6 +40,18 @@ def require_short_fractions(estimate: float) -> None:
             f"The fractions of this problem could reach {round(estimate):,} digits, and exact answers are "
             f"limited to {MOST_DIGITS:,}. Give the data with fewer digits, or solve it in floats."
         )
+
+
+def require_readable(program: Program) -> None:
+    """What can be counted before anything is turned into fractions."""
+    require_at_most(sum(x.size for x in program.variables.values()), MOST_VARIABLES, "variables")
+    require_at_most(sum(c.size for c in program.constraints.values()), MOST_CONSTRAINTS, "constraints")
+    require_few_numbers(*(constant.value for constant in program.problem.constants()))
+
+
+def require_few_numbers(*arrays: Any) -> None:
+    count = sum(array.nnz if sp.issparse(array) else np.count_nonzero(array) for array in arrays)
+    require_at_most(int(count), MOST_NUMBERS, "non-zero numbers")
 
 
 def require_small(qp: RationalQP) -> None:

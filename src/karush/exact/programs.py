@@ -33,9 +33,7 @@ class RationalProgram:
 
     def __init__(self, program: Program) -> None:
         self.program, self.constraints = program, all_constraints(program)
-        limits.require_at_most(
-            sum(x.size for x in program.variables.values()), limits.MOST_VARIABLES, "variables"
-        )
+        limits.require_readable(program)
         self.qp = rational_form(program)
         limits.require_small(self.qp)
         if not verification.is_semidefinite(self.qp.P):

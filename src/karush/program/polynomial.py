@@ -121,7 +121,7 @@ def _sides(walk: Walk, name: str, constraint: Any) -> list[tuple[Sum, bool]]:
         raise refusal(f"the constraint {name!r}", f"is of the kind {type(constraint).__name__}")
     sides = [Sum.of(g) for g in walk(constraint_function(constraint)).ravel(order="F")]
     if any(side.quadratic for side in sides):
-        raise refusal(f"the constraint {name!r}, {constraint},", "is not linear")
+        raise refusal(f"the constraint {name!r}", "is not linear")
     return [(side, equation) for side in sides]
 
 
