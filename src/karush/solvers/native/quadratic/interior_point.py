@@ -160,7 +160,7 @@ def warm_start(problem: Reduced, x: Array, z: Array) -> Iterate:
     s, signed = np.where(problem.equations, 0, problem.b - problem.A @ x), problem.signed
     at = _start(problem, x, z, np.maximum(s, 0))
     x_size, z_size = (max(largest(each), FLOOR) for each in (x, z))
-    mu = np.clip(max(at.miss, abs(s) @ abs(z) / (x_size * z_size * max(len(s), 1))), FLOOR**2, 1)
+    mu = np.clip(max(at.miss, float(abs(s) @ abs(z)) / (x_size * z_size * max(len(s), 1))), FLOOR**2, 1)
     pairs = np.array([s[signed] / x_size, z[signed] / z_size])
     larger = np.maximum(pairs.max(axis=0), np.sqrt(mu))
     z = z.copy()

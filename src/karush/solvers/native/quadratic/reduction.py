@@ -8,7 +8,7 @@ from scipy import sparse
 from karush.records import Array, ConePoint
 from karush.solvers.native.quadratic.saddle import Saddle
 from karush.structures.cone_program import ConeProgram
-from karush.tolerances import NOISE, TIE
+from karush.tolerances import FLOOR, NOISE, TIE
 
 _PASSES = 12  # of equilibration; what imbalance is left costs an iteration or two at most
 
@@ -124,7 +124,9 @@ def _equilibrate(P: Any, A: Any, general: int) -> tuple[Array, Array]:
 def _units(curvature: Array, q: Array, b: Array) -> tuple[float, float]:
     """Guesses at the sizes of x and z."""
     primal = _typical(b)
-    return primal, _typical(abs(q) + curvature * primal)
+    slopes = abs(q) + curvature * primal
+    # A large b may belong to an idle row, but a large slope always has to be balanced.
+    return primal, _typical(np.maximum(slopes, FLOOR * largest(slopes) * (slopes > 0)))
 
 
 def _typical(values: Array) -> float:

@@ -148,4 +148,5 @@ class _Search:
 
 
 def _against(miss: float, margin: float, ray: Array) -> float:
-    return miss / max(margin, _LEAST_MARGIN * largest(ray)) if margin > 0 else np.inf
+    """The margin is a sum, so it is capped: in a large program it would dwarf any one entry's miss."""
+    return miss / min(max(margin, _LEAST_MARGIN * largest(ray)), largest(ray)) if margin > 0 else np.inf
