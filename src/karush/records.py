@@ -89,6 +89,11 @@ class Certificate:
         return max(abs(self.primal_objective), self.floor)
 
     @property
+    def worst(self) -> float:
+        """The largest residual."""
+        return float(np.max([condition.residual for condition in self.conditions]))
+
+    @property
     def gap(self) -> float:
         return self["gap"].residual
 

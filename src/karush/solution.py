@@ -134,7 +134,9 @@ class Solution:
     @cached_property
     def strictly_feasible(self) -> bool | None:
         """For a program that needs Slater's condition: was a strictly feasible point found?"""
-        return None if self.witness or self.pairs else self.model.strictly_feasible(self._tools)
+        return (
+            None if self.witness or self.pairs else self.model.strictly_feasible(self._evidence, self._tools)
+        )
 
     @property
     def values(self) -> Mapping[str, Any] | None:

@@ -190,6 +190,10 @@ class Model(Subject):
 
     # Its verdicts
 
+    def diagnose_variant(self, variant: Any, tol: float, tools: Tools) -> Witness | None:
+        """Like `diagnose`, for this model with more constraints or other penalty weights."""
+        return None
+
     def distance(self, one: Evidence, other: Evidence) -> float:
         return self.embedding.space.squared_norm(one.point.w - other.point.w) ** 0.5
 

@@ -115,8 +115,8 @@ class DeclaredModel(Model):
     def diagnose(self, point: Any, tol: float, tools: Tools) -> Witness | None:
         return self.general.diagnose(point and point.source, tol, tools)
 
-    def strictly_feasible(self, tools: Tools) -> bool | None:
-        return self.general.strictly_feasible(tools)
+    def strictly_feasible(self, evidence: Evidence | None, tools: Tools) -> bool | None:
+        return self.general.strictly_feasible(evidence and _of_program(evidence), tools)
 
     def advice(self) -> str:
         return f"{SCALE_ADVICE}, or use a smaller C."

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from karush.models import program_certificate, program_findings, program_witnesses
+from karush.models.feasible_points import interior_point, needs_interior
 from karush.models.subject import Form, Numbers, Subject
 from karush.program.condensed import is_quadratic
 from karush.program.duality import Dual
@@ -100,18 +101,19 @@ class GeneralProgram(Subject):
     def diagnose(self, point: Any, tol: float, tools: Tools) -> Witness | None:
         return program_witnesses.find_witness(self.form, point, tools)
 
-    def strictly_feasible(self, tools: Tools) -> bool | None:
-        return (
-            None if self.structure.polyhedral else program_witnesses.strictly_feasible(self.structure, tools)
-        )
+    def strictly_feasible(self, evidence: Evidence | None, tools: Tools) -> bool | None:
+        with np.errstate(all="ignore"):
+            if not needs_interior(self.form):
+                return None
+            return interior_point(self.form, evidence.point.x if evidence else None, tools) is not None
 
     def advice(self) -> str:
         rescale = "Choose units that bring the variables and the constraints nearer to 1."
         if self.structure.polyhedral:
             return f"The program may be badly scaled, or infeasible by a hair. {rescale}"
         return (
-            "The optimum may only be approached, as that of exp(−x) is: then bound the variables. "
-            f"Or the program may be badly scaled. {rescale}"
+            "There may be no optimum to reach, as for exp(−x): bound the variables, and see whether those "
+            f"bounds bind. Or the program may be badly scaled. {rescale}"
         )
 
     def uniqueness(self, evidence: Evidence, tools: Tools) -> Uniqueness:
@@ -130,8 +132,7 @@ class GeneralProgram(Subject):
     # Its results
 
     def findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
-        worst = max(condition.residual for condition in evidence.certificate.conditions)
-        accuracy = 10 * worst if optimal else DEFAULT_TOL
+        accuracy = 10 * evidence.certificate.worst if optimal else DEFAULT_TOL
         with np.errstate(all="ignore"):
             constraints = program_findings.constraint_findings(self.form, evidence.point, accuracy)
         return Findings(constraints=constraints, columns=program_findings.constraint_columns(constraints))

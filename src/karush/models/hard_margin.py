@@ -113,6 +113,10 @@ class HardMarginSVM(SVM):
         rows = self.data.number(np.flatnonzero(weights))
         return Overlap(self.data.spread(weights), rows, common, residual, remedy + ".")
 
+    def diagnose_variant(self, variant: Any, tol: float, tools: Tools) -> Overlap | None:
+        """More constraints separate nothing."""
+        return self.diagnose(None, tol, tools)
+
     def advice(self) -> str:
         narrower = ", raise gamma" if isinstance(self.embedding.kernel, RBF) else ""
         return f"The margin may be too thin for float64. {SCALE_ADVICE}{narrower}, or use a soft margin."

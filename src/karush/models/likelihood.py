@@ -108,6 +108,22 @@ class Likelihood(SpecialisedModel):
             + (" Or drop or merge the columns to blame." if left.any() else " Or use a hard-margin SVM."),
         )
 
+    def diagnose_variant(self, variant: Any, tol: float, tools: Tools) -> Separation | None:
+        from karush.models.constrained_separation import find_escape_within
+
+        if len(self.classes) > 2 or (escape := find_escape_within(variant, tol, tools)) is None:
+            return None
+        w, b, separated, infimum = escape
+        return Separation(
+            kind="complete" if separated.all() else "quasi-complete",
+            direction=w,
+            intercept=b,
+            rows=self.data.number(np.flatnonzero(separated)),
+            columns=tuple(name for name, used in zip(self.feature_names or (), w, strict=True) if used),
+            infimum=infimum,
+            remedy="Penalise or bound the weights of the columns to blame.",
+        )
+
     def advice(self) -> str:
         if self.C is not None:
             return f"{SCALE_ADVICE}, or use a smaller C."

@@ -14,8 +14,9 @@ import numpy as np
 from karush.data.space import probe
 from karush.program.named import sense
 from karush.program.standard import ConeForm, label_at
-from karush.program.tangent import domain_margin, evaluated, is_smooth, tangent
+from karush.program.tangent import domain_margin, is_smooth, objective_at, sides_at, tangent
 from karush.records import Array, Certificate, Condition, ConePoint
+from karush.structures.cone_program import Refocused
 from karush.structures.residuals import Residuals, column_sizes, residuals, row_sizes
 from karush.tolerances import DEFAULT_TOL, NOISE
 
@@ -25,12 +26,12 @@ _NUDGE = 1e-8  # how an expression answers to this relative change of x tells th
 
 
 def certify(form: ConeForm, point: ConePoint) -> Certificate:
+    if isinstance(point, Refocused):
+        form = replace(form, structure=point.program)
     found = residuals(form.structure, point)
     if not form.auxiliary_rows:
         return _certificate(form, _confirmed(form, point, found), OWN_VARIABLES)
     if is_smooth(form) and (own := _by_gradients(form, point)):
-        # Multipliers that grow without bound show in the cone form's terms, where no gradient vanishes.
-        own = replace(own, rounding=max(own.rounding, found.rounding * found.scale / (own.scale or 1.0)))
         on_edge = domain_margin(form, point.x)[0] <= DEFAULT_TOL * abs(point.x[: form.n]).max(initial=0.0)
         if own.worst <= DEFAULT_TOL or not on_edge:
             return _certificate(form, own, OWN_VARIABLES)
@@ -47,25 +48,34 @@ def _by_gradients(form: ConeForm, point: ConePoint) -> Residuals | None:
         return None
     x, z = point.x[: form.n], point.z[: form.m]
     # Terms cancel inside a gradient too: those that the cone form spells out, and those that move with x.
-    moved = abs(near.q - here.q + (near.A - here.A).T @ z) / _NUDGE
-    return residuals(here, ConePoint(x, z), column_sizes(form.structure, point)[: form.n] + moved)
+    inner = column_sizes(form.structure, point)[: form.n] + abs((near.A - here.A).T @ z) / _NUDGE
+    return residuals(here, ConePoint(x, z), abs(near.q - here.q) / _NUDGE, inner)
+
+
+def violations(form: ConeForm, x: Array) -> Array:
+    """By what share of its terms each of the user's own constraints fails.
+
+    What is not finite lies outside a domain, and the cone form measures by how much.
+    """
+    g, g_near = sides_at(form, x), sides_at(form, _nudged(x))
+    missed = np.nan_to_num(np.where(form.structure.equations[: form.m], abs(g), np.maximum(g, 0)), posinf=0.0)
+    sizes = row_sizes(form.structure, x)[: form.m] + np.nan_to_num(abs(g_near - g), posinf=0.0) / _NUDGE
+    return missed / np.where(sizes > 0, sizes, 1.0)
 
 
 def _confirmed(form: ConeForm, point: ConePoint, found: Residuals) -> Residuals:
     """The residuals of the cone form, raised where the user's own expressions disagree with it."""
-    (f, g), (f_near, g_near) = evaluated(form, point.x), evaluated(form, _nudged(point.x))
-    # What is not finite lies outside a domain, and the cone form has measured by how much.
-    moved = np.nan_to_num(abs(g_near - g), posinf=0.0) / _NUDGE
-    violation = np.nan_to_num(
-        np.where(form.structure.equations[: form.m], abs(g), np.maximum(g, 0)), posinf=0.0
-    )
-    sizes = row_sizes(form.structure, point.x)[: form.m] + moved
     feasibility = found.primal_feasibility.copy()
-    feasibility[: form.m] = np.maximum(feasibility[: form.m], violation / np.where(sizes > 0, sizes, 1.0))
-    if not np.isfinite(f) or abs(f - found.primal) <= NOISE * abs(f_near - f) / _NUDGE:
+    feasibility[: form.m] = np.maximum(feasibility[: form.m], violations(form, point.x))
+    f, f_near = objective_at(form, point.x), objective_at(form, _nudged(point.x))
+    if not np.isfinite(f):
         return replace(found, primal_feasibility=feasibility)
-    gap = found.gap + abs(f - found.primal) / (found.scale or 1.0)
-    return replace(found, primal=f, gap=gap, primal_feasibility=feasibility)
+    # Only what exceeds the rounding error of f itself counts, and an exact 0 is not traded for that error.
+    apart = max(
+        abs(f - found.primal) - NOISE * float(np.nan_to_num(abs(f_near - f), posinf=0.0)) / _NUDGE, 0.0
+    )
+    gap = found.gap + apart / (found.scale or 1.0)
+    return replace(found, primal=f if apart or found.primal else 0.0, gap=gap, primal_feasibility=feasibility)
 
 
 def _certificate(form: ConeForm, found: Residuals, method: str) -> Certificate:

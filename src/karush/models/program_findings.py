@@ -11,7 +11,7 @@ import scipy.linalg
 
 from karush.program.named import sense
 from karush.program.standard import ConeForm
-from karush.program.tangent import evaluated
+from karush.program.tangent import sides_at
 from karush.records import Array, ConePoint, ConstraintFinding, entry_names
 from karush.structures.residuals import row_sizes
 from karush.tolerances import RANK, TIE
@@ -23,7 +23,7 @@ MOST_RANKED = 500
 def constraint_findings(form: ConeForm, point: ConePoint, accuracy: float) -> tuple[ConstraintFinding, ...]:
     """A constraint binds if its slack is within `accuracy` of its terms."""
     program, found = form.structure, []
-    s, g = program.b - program.A @ point.x, evaluated(form, point.x)[1]
+    s, g = program.b - program.A @ point.x, sides_at(form, point.x)
     near = max(accuracy, TIE) * row_sizes(program, point.x)
     for name, part in form.rows.items():
         cones, multiplier = part.cones, part.read(point.z)

@@ -1,69 +1,55 @@
-"""Why a program has no optimum, and whether it has a strictly feasible point.
+"""Why a program has no optimum.
 
-Solvers only propose the rays and points here. Each is checked on the program's own coefficients.
+Solvers only propose the rays here. Each is checked on the program's own coefficients.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.linalg import lsqr
 
+from karush.models.feasible_points import denoised, feasible_point
+from karush.models.program_certificate import violations
 from karush.program.named import sense
 from karush.program.standard import ConeForm
+from karush.program.tangent import objective_at
 from karush.records import Array, ConePoint, Conflict, Descent
 from karush.structures import ConeProgram, Tools, rays
 from karush.structures.residuals import (
     cone_residual,
     descent_residual,
     infeasibility_residual,
-    residuals,
-    row_sizes,
 )
-from karush.tolerances import DEFAULT_TOL, NOISE, WITNESS
+from karush.tolerances import NOISE, WITNESS
 
 MOST_SPARED = 30
 """A conflict of up to this many named constraints is tried without each of them in turn."""
 
 _DEEPEST_NESTING = 4  # of functions such as log and sqrt, in an objective that improves ever more slowly
-_BEYOND_DOUBT = 1e3  # times the miss in the linear constraints, which could buy a little depth
+_CURVED_WITNESS = 1e-14  # stricter, since a miss of ε at a curved boundary hides a turn of √ε
+_FAR, _ROUGHLY = 1e12, 1e-6  # how far along a ray the user's own expressions are tried, and to what share
 
 
 def find_witness(form: ConeForm, failed: ConePoint | None, tools: Tools) -> Conflict | Descent | None:
     program = form.structure
-    nearest = tools.minimise(rays.nearest_feasible(program)).x
-    start = _first(
-        nearest, lambda x: residuals(program, ConePoint(x, 0 * program.b)).primal_feasibility.max(initial=0)
-    )
-    if start is not None:
+    if (start := feasible_point(form, tools)) is not None:
         return _descent(form, start, tools)
     z = _farkas(program, tools)
     if z is None and failed is not None:
-        z = _first(failed.z, lambda z: infeasibility_residual(program, z))
+        z = _ray(program, failed.z, infeasibility_residual)
     return None if z is None else _conflict(form, _spared(form, z, tools))
 
 
-def strictly_feasible(program: ConeProgram, tools: Tools) -> bool:
-    """Slater's condition in its refined form: linear constraints need not hold strictly."""
-    x = tools.minimise(rays.deepest(program)).x[:-1]
-    s, sizes, slopes = program.b - program.A @ x, row_sizes(program, x), program.magnitudes.of_rows
-    linear, curved = (
-        [cones for cones in program.cones if cones.polyhedral == flag] for flag in (True, False)
-    )
-    misses = [k.outside(k.of(s / np.where(slopes > 0, slopes, 1.0))).max() for k in linear]
-    doubt = _BEYOND_DOUBT * max(misses, default=0.0) * slopes + NOISE * sizes
-    return all((k.depth(k.of(s)) > k.of(doubt).max(axis=1)).all() for k in curved)
-
-
-def _first(proposal: Array, residual: Callable[[Array], float]) -> Array | None:
+def _ray(
+    program: ConeProgram, proposal: Array, residual: Callable[[ConeProgram, Array], float]
+) -> Array | None:
     """The sparsest version of the proposal that passes, since a solver leaves noise in place of zeros."""
-    return next((v for v in _versions(proposal) if residual(v) <= DEFAULT_TOL), None)
-
-
-def _versions(proposal: Array) -> Iterator[Array]:
-    for share in (1e-4, 1e-8, 1e-12, 0.0):
-        yield np.where(abs(proposal) > share * abs(proposal).max(initial=0.0), proposal, 0.0)
+    allowed = WITNESS if program.polyhedral else _CURVED_WITNESS
+    return next((v for v in denoised(proposal) if residual(program, v) <= allowed), None)
 
 
 # Infeasible programs
@@ -71,7 +57,18 @@ def _versions(proposal: Array) -> Iterator[Array]:
 
 def _farkas(program: ConeProgram, tools: Tools) -> Array | None:
     z = rays.ray_of_elastic(program, tools.minimise(rays.elastic(program)).z)
-    return _first(z, lambda z: infeasibility_residual(program, z))
+    versions = (_ray(program, _projected(program, each), infeasibility_residual) for each in denoised(z))
+    return next((each for each in versions if each is not None), None)
+
+
+def _projected(program: ConeProgram, z: Array) -> Array:
+    """z with the least relative change that makes Aᵀz = 0. Polishing leaves a ray on a cone's edge alone."""
+    if program.polyhedral or not z.any():
+        return z
+    terms = program.magnitudes.AT @ abs(z)
+    weights = 1 / np.where(terms > 0, terms, 1.0)
+    M = sp.diags_array(weights) @ program.A.T @ sp.diags_array(z)
+    return z * (1 - lsqr(M, M @ np.ones(len(z)), atol=NOISE, btol=NOISE)[0])
 
 
 def _spared(form: ConeForm, z: Array, tools: Tools) -> Array:
@@ -114,9 +111,10 @@ def _descent(form: ConeForm, start: Array, tools: Tools) -> Descent | None:
     for _ in range(_DEEPEST_NESTING):
         directions = recession.program.only(kept)
         if (d := _steepest(directions, tools)) is not None:
-            return _described(form, start, [*leads, d], descent_residual(directions, d))
+            holds = _holds_far_along(form, start, [*leads, d][0])
+            return _described(form, start, [*leads, d], descent_residual(directions, d)) if holds else None
         growth = np.flatnonzero(np.isin(np.flatnonzero(kept), recession.growth))
-        if not len(growth) or (d := _widest(directions, growth, tools)) is None:
+        if not len(growth) or (d := widest_direction(directions, growth, tools)) is None:
             return None
         grown = recession.growth[recession.program.A[recession.growth] @ d < -0.5]
         if not kept[grown].any():
@@ -126,25 +124,27 @@ def _descent(form: ConeForm, start: Array, tools: Tools) -> Descent | None:
     return None
 
 
+def _holds_far_along(form: ConeForm, start: Array, d: Array) -> bool:
+    """The cone form may have lost a faint curvature, which the user's own expressions still have."""
+    far = start + _FAR * max(abs(start).max(), 1.0) * d / (abs(d[: form.n]).max(initial=0.0) or 1.0)
+    is_worse = objective_at(form, far) > objective_at(form, start) + _ROUGHLY * abs(form.structure.q) @ abs(
+        far
+    )
+    return not is_worse and violations(form, far).max(initial=0.0) <= _ROUGHLY
+
+
 def _steepest(directions: ConeProgram, tools: Tools) -> Array | None:
-    return _first(tools.minimise(rays.steepest(directions)).x, lambda d: descent_residual(directions, d))
+    return _ray(directions, tools.minimise(rays.steepest(directions)).x, descent_residual)
 
 
-def _widest(directions: ConeProgram, growth: Array, tools: Tools) -> Array | None:
-    q = directions.q
-    level = (
-        d
-        for d in _versions(tools.minimise(rays.widest(directions, growth)).x[: len(q)])
-        if q @ d <= WITNESS * (abs(q) @ abs(d))
-    )
-    return next(
-        (
-            d
-            for d in level
-            if cone_residual(directions, d) <= WITNESS and (directions.A[growth] @ d).min() < -0.5
-        ),
-        None,
-    )
+def widest_direction(directions: ConeProgram, growth: Array, tools: Tools) -> Array | None:
+    """A checked direction that does not raise the objective, and takes some of the `growth` rows to 1."""
+
+    def residual(program: ConeProgram, d: Array) -> float:
+        level = program.q @ d <= WITNESS * (abs(program.q) @ abs(d))
+        return cone_residual(program, d) if level and (program.A[growth] @ d).min() < -0.5 else np.inf
+
+    return _ray(directions, tools.minimise(rays.widest(directions, growth)).x[: len(directions.q)], residual)
 
 
 def _described(form: ConeForm, start: Array, steps: list[Array], residual: float) -> Descent:

@@ -150,7 +150,7 @@ class Subject(ABC):
         """A checked reason why there is no optimum, if one can be found. `point` is a failed attempt."""
         return None
 
-    def strictly_feasible(self, tools: Tools) -> bool | None:
+    def strictly_feasible(self, evidence: Evidence | None, tools: Tools) -> bool | None:
         """Was a point found that meets Slater's condition? `None` where the condition is not needed."""
         return None
 

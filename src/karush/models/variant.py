@@ -101,12 +101,7 @@ class Variant(DeclaredModel):
         return {name: rewritten(constraint, own) for name, constraint in given.items()}
 
     def diagnose(self, point: Any, tol: float, tools: Tools) -> Witness | None:
-        """Data that has no hard margin has none under more constraints either."""
-        witness = super().diagnose(point, tol, tools)
-        if witness and witness.status == "infeasible" and not self.base.declared:
-            overlap = self.base.diagnose(None, tol, tools)
-            return overlap if overlap and overlap.status == "not-separable" else witness
-        return witness
+        return self.base.diagnose_variant(self, tol, tools) or super().diagnose(point, tol, tools)
 
     def advice(self) -> str:
         free = self.base.C is None or self.penalty is not None

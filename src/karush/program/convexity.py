@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Callable, Iterator
 from textwrap import shorten
 from typing import Any
@@ -20,6 +21,13 @@ from karush.errors import InputError
 from karush.program.named import Program
 from karush.tolerances import SEMIDEFINITE
 
+_SPELLINGS = {
+    "PowerApprox": "power",
+    "PnormApprox": "norm",
+    "GeoMeanApprox": "geo_mean",
+    "QuadForm": "quad_form",
+    "+ -": "- ",
+}
 _DENSE = 200  # rows up to which a dense factorisation is the faster one
 
 
@@ -59,7 +67,11 @@ def nodes(node: Any) -> Iterator[Any]:
 
 
 def shown(expression: Any) -> str:
-    return shorten(str(expression), 100, placeholder=" …")
+    """As near as is cheap to what the user typed, and not too long."""
+    text = re.sub(r"quad_over_lin\((.*?), 1\.0, None, False\)", r"sum_squares(\1)", str(expression))
+    for internal, typed in _SPELLINGS.items():
+        text = text.replace(internal, typed)
+    return shorten(re.sub(r"(?<=\d)\.0\b", "", text), 100, placeholder=" …")
 
 
 def _is_tree(node: Any) -> bool:

@@ -8,19 +8,20 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
+from cvxpy.atoms.quad_form import QuadForm
 from cvxpy.reductions.cone2cone.exact import PowNDConversion
 from cvxpy.reductions.dcp2cone.dcp2cone import Dcp2Cone
 from cvxpy.reductions.inverse_data import InverseData
 from cvxpy.utilities.coeff_extractor import CoeffExtractor
 
 from karush.errors import InputError
-from karush.program.convexity import checked
+from karush.program.convexity import checked, rewritten
 from karush.program.named import Program, all_constraints, sense
 from karush.program.parts import Part, constraint_part, variable_part
 from karush.records import Array
@@ -97,7 +98,11 @@ def _cone_form(program: Program) -> ConeForm:
         G, h = gather @ G, gather @ h
     cones = joined([part.cones for part in row_parts if part.cones])
     structure = ConeProgram(_tidy((P + P.T) / 2), q, r, _tidy(G), 0.0 - h, cones)
-    rows = dict(zip(constraints, row_parts, strict=False))
+    # The reduction can turn a scalar into an array of one entry.
+    rows = {
+        name: replace(part, shape=constraint.shape) if part.spread is None else part
+        for (name, constraint), part in zip(constraints.items(), row_parts, strict=False)
+    }
     columns = dict(zip(program.variables, column_parts, strict=False))
     return ConeForm(
         program, constraints, _finite(structure, rows), columns, rows, tuple(row_parts[len(own) :])
@@ -108,13 +113,25 @@ def _reduced(program: Program, constraints: list[Any]) -> tuple[Any, list[Any], 
     """A quadratic objective to minimise, the constraints with affine arguments, and the auxiliary ones."""
     objective = program.objective.expr if sense(program) > 0 else -program.objective.expr
     # Fresh copies, since one constraint object may stand under two names.
-    problem = cp.Problem(cp.Minimize(objective), [type(c)(*c.args, *c.get_data()[:-1]) for c in constraints])
+    copies = [type(c)(*(rewritten(arg, _evened) for arg in c.args), *c.get_data()[:-1]) for c in constraints]
+    problem = cp.Problem(cp.Minimize(objective), copies)
     reduced, inverse = Dcp2Cone(quad_obj=True).apply(problem)
     by_id = {c.id: _in_three_dimensions(c) for c in reduced.constraints}
     own = [by_id.pop(inverse.cons_id_map[c.id]) for c in problem.constraints]
     known = {x.id for x in program.variables.values()}
     attributes = [c for x in reduced.variables() if x.id not in known for c in x.domain]
     return reduced.objective.expr, own, [*by_id.values(), *attributes]
+
+
+def _evened(node: Any) -> Any:
+    """quad_form with a diagonal near 1, since CVXPY drops the pivots that are small by comparison."""
+    if not isinstance(node, QuadForm) or not node.args[1].is_constant() or node.args[0].ndim != 1:
+        return node
+    x, matrix = node.args
+    P = matrix.value
+    scales = np.exp2(np.round(np.log2(np.where(P.diagonal(), abs(P.diagonal()), 1.0)) / 2))
+    even = sp.diags_array(1 / scales) @ P @ sp.diags_array(1 / scales)
+    return QuadForm(cp.multiply(scales, x), type(matrix)(even))
 
 
 def _in_three_dimensions(constraint: Any) -> Any:

@@ -24,22 +24,25 @@ def is_smooth(form: ConeForm) -> bool:
     return all(isinstance(node, Atom) and node.is_atom_smooth() for node in inner)
 
 
-def evaluated(form: ConeForm, x: Array) -> tuple[float, Array]:
-    """The objective, as a minimisation, and each row's g, from the user's own expressions.
+def objective_at(form: ConeForm, x: Array) -> float:
+    """From the user's own expression, as a minimisation."""
+    with assigned(form.program, form.values(x)):
+        return sense(form.program) * float(_flat(form.program.objective.expr.value)[0])
 
-    A cone has affine rows, which the structure holds as they are. Here they are 0.
-    """
+
+def sides_at(form: ConeForm, x: Array) -> Array:
+    """Each row's g, from the user's own expressions. A cone's rows are affine as they stand, and 0 here."""
     g = np.zeros(form.m)
     with assigned(form.program, form.values(x)):
         for name, side in _sides(form).items():
             g[form.rows[name].span] = _flat(side.value)
-        return sense(form.program) * float(_flat(form.program.objective.expr.value)[0]), g
+    return g
 
 
 def tangent(form: ConeForm, x: Array) -> ConeProgram | None:
     """The linear program with the same values and gradients at x. `None` where there is no gradient."""
     whole, n = form.structure, form.n
-    f, g = evaluated(form, x)
+    f, g = objective_at(form, x), sides_at(form, x)
     own = whole.only(np.arange(len(whole.b)) < form.m)
     with assigned(form.program, form.values(x)):
         gradient = _jacobian(form, form.program.objective.expr)
@@ -92,8 +95,11 @@ def _flat(value: Any) -> Array:
 
 
 def _jacobian(form: ConeForm, expression: Any) -> Any:
-    gradients, blocks = expression.grad, [sp.csr_array((expression.size, 0))]
-    by_id = {variable.id: gradient for variable, gradient in gradients.items()}
+    try:
+        by_id = {variable.id: gradient for variable, gradient in expression.grad.items()}
+    except TypeError:  # CVXPY adds up the terms of a sum even where one of them has no gradient
+        return None
+    blocks = [sp.csr_array((expression.size, 0))]
     for name, part in form.columns.items():
         variable = form.program.variables[name]
         gradient = by_id.get(variable.id, sp.csr_array((variable.size, expression.size)))

@@ -76,16 +76,26 @@ class ConeProgram:
         return Magnitudes(self)
 
 
+@dataclass(frozen=True, eq=False)
+class Refocused(ConePoint):
+    """A point of `program`, which is the same problem with its auxiliary cones in other units."""
+
+    program: ConeProgram
+
+
 class Magnitudes:
     """|P| and |A|, with the largest entry in each row and column."""
 
     def __init__(self, program: ConeProgram) -> None:
         self.P, self.A = abs(program.P), abs(program.A)
         self.AT = self.A.T.tocsr()
-        self.of_P, self.of_rows, self.of_columns = map(_largest_in_rows, (self.P, self.A, self.AT))
+        self.of_P, self.of_rows, self.of_columns = (
+            largest_in_rows(M, M.data) for M in (self.P, self.A, self.AT)
+        )
 
 
-def _largest_in_rows(matrix: Any) -> Array:
+def largest_in_rows(matrix: Any, entries: Array) -> Array:
+    """`entries` stand in for the matrix's own. An empty row has 0."""
     largest, filled = np.zeros(matrix.shape[0]), np.diff(matrix.indptr) > 0
-    largest[filled] = np.maximum.reduceat(matrix.data, matrix.indptr[:-1][filled])
+    largest[filled] = np.maximum.reduceat(entries, matrix.indptr[:-1][filled])
     return largest

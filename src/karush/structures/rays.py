@@ -118,7 +118,9 @@ def _one_sided(program: ConeProgram, cones: Cones, flat: Array) -> list[tuple[An
 
 
 def steepest(directions: ConeProgram) -> ConeProgram:
-    """min q·d over the directions with −1 ≤ d ≤ 1."""
+    """min q·d over the directions with −1 ≤ d ≤ 1. A box can graze a curved cone, so there it adds ½‖d‖²."""
+    if not directions.polyhedral:
+        return replace(directions, P=sp.eye_array(len(directions.q), format="csr"))
     box = sp.vstack([sign * sp.eye_array(len(directions.q)) for sign in (1, -1)])
     rows = (directions.A, directions.b, directions.cones)
     return linear(directions.q, rows, (box, np.ones(box.shape[0]), Kind.NONNEGATIVE))

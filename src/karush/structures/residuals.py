@@ -14,8 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from karush.records import Array, ConePoint
-from karush.structures.cone_program import ConeProgram
-from karush.structures.cones import Cones
+from karush.structures.cone_program import ConeProgram, largest_in_rows
 from karush.tolerances import EPSILON, FLOOR, TIE
 
 
@@ -50,10 +49,13 @@ class Residuals:
 
 
 def row_sizes(program: ConeProgram, x: Array) -> Array:
-    """The terms of each b − Ax, with a floor for a row whose terms all vanish."""
+    """The terms of each b − Ax, with a floor for a row whose terms all vanish. A cone's rows share theirs."""
     sizes = program.magnitudes
     floor = FLOOR * np.minimum(1.0, sizes.of_rows * abs(x).max(initial=0.0))
-    return abs(program.b) + sizes.A @ abs(x) + floor
+    rows = abs(program.b) + sizes.A @ abs(x) + floor
+    for cones in (cones for cones in program.cones if not cones.polyhedral):
+        cones.of(rows)[:] = cones.of(rows).max(axis=1, keepdims=True)
+    return rows
 
 
 def column_sizes(program: ConeProgram, point: ConePoint) -> Array:
@@ -63,16 +65,17 @@ def column_sizes(program: ConeProgram, point: ConePoint) -> Array:
     return abs(program.q) + sizes.P @ x + sizes.AT @ z + floor
 
 
-def residuals(program: ConeProgram, point: ConePoint, hidden: Array | float = 0.0) -> Residuals:
-    """`hidden` is the size of the terms that were summed into q, if it was computed."""
+def residuals(
+    program: ConeProgram, point: ConePoint, in_q: Array | float = 0.0, in_columns: Array | float = 0.0
+) -> Residuals:
+    """Where q and A were computed, `in_q` and `in_columns` are the sizes of the terms inside q and Aᵀz."""
     x, z, sizes = point.x, point.z, program.magnitudes
     Px, s = program.P @ x, program.b - program.A @ x
     slope = Px + program.q + program.A.T @ z
-    rows, columns = row_sizes(program, x), column_sizes(program, point) + hidden
-    pull = abs(program.q) + sizes.P @ abs(x) + hidden
+    rows, columns = row_sizes(program, x), column_sizes(program, point) + in_q + in_columns
+    pull = abs(program.q) + sizes.P @ abs(x) + in_q
     steepest = pull.max(initial=0.0)
-    # The multiplier that would balance the objective's slope. Larger ones cancel among themselves.
-    natural = _ratio(np.full(len(z), steepest), sizes.of_rows, otherwise=0.0)
+    natural = _natural_multipliers(program, pull)
 
     varying = float(x @ Px / 2 + program.q @ x)
     terms = float(pull @ abs(x))
@@ -106,6 +109,14 @@ def residuals(program: ConeProgram, point: ConePoint, hidden: Array | float = 0.
     )
 
 
+def _natural_multipliers(program: ConeProgram, pull: Array) -> Array:
+    """Each row's multiplier that would balance the objective's slope. Larger ones cancel each other."""
+    sizes = program.magnitudes
+    natural = _ratio(np.full(len(program.b), pull.max(initial=0.0)), sizes.of_rows, otherwise=0.0)
+    by_entry = _ratio(pull[sizes.A.indices], sizes.A.data, otherwise=0.0)
+    return np.maximum(natural, largest_in_rows(sizes.A, by_entry))
+
+
 def _ratio(part: Array | float, whole: Array | float, otherwise: float = np.inf) -> Array:
     """0/0 is 0: where there are no terms, nothing is left of them."""
     with np.errstate(all="ignore"):
@@ -115,12 +126,12 @@ def _ratio(part: Array | float, whole: Array | float, otherwise: float = np.inf)
 def infeasibility_residual(program: ConeProgram, z: Array) -> float:
     """How far z is from proving that no x is feasible: Aᵀz = 0 and b·z < 0, with z in the dual cones.
 
-    It is the share of their terms by which the first and the last miss, over the share by which b·z is
-    negative. So a ray that is barely negative must be that much more exact.
+    It is the share of their terms by which the first and the last miss, or infinite unless b·z is negative by
+    a far larger share.
     """
     margin = float(_ratio(-program.b @ z, abs(program.b) @ abs(z)))
     misses = [_ratio(abs(program.A.T @ z), program.magnitudes.AT @ abs(z))]
-    misses += [_cone_misses(k, k.outside_dual(k.of(z)), abs(z)) for k in program.cones]
+    misses += [_ratio(k.outside_dual(k.of(z)), k.of(abs(z)).max(axis=1)) for k in program.cones]
     return _against(_largest(misses), margin)
 
 
@@ -133,12 +144,7 @@ def cone_residual(program: ConeProgram, d: Array) -> float:
     """The share of their terms by which Pd = 0 misses, and −Ad misses the cones."""
     s, rows = -(program.A @ d), program.magnitudes.A @ abs(d)
     misses = [_ratio(abs(program.P @ d), program.magnitudes.P @ abs(d))]
-    return _largest(misses + [_cone_misses(k, k.outside(k.of(s)), rows) for k in program.cones])
-
-
-def _cone_misses(cones: Cones, outside: Array, sizes: Array) -> Array:
-    """A miss of ε at a curved boundary hides a turn of √ε, so it counts for more."""
-    return _ratio(outside, cones.of(sizes).max(axis=1)) / (1.0 if cones.polyhedral else FLOOR)
+    return _largest(misses + [_ratio(k.outside(k.of(s)), k.of(rows).max(axis=1)) for k in program.cones])
 
 
 def _largest(misses: list[Array]) -> float:
@@ -146,4 +152,4 @@ def _largest(misses: list[Array]) -> float:
 
 
 def _against(miss: float, margin: float) -> float:
-    return miss / max(margin, FLOOR) if margin > max(TIE, miss / FLOOR) else np.inf
+    return miss if margin > max(TIE, miss / FLOOR) else np.inf

@@ -49,28 +49,25 @@ def _infimum(witness: Witness | None) -> float | None:
 
 
 def _advice(model: Subject, routes: Sequence[Route], evidence: Evidence | None, budget: Budget) -> str:
-    advice = _obstacle(model, routes, budget)
-    return advice if advice == _NO_INTERIOR else advice + _enough(evidence)
-
-
-def _obstacle(model: Subject, routes: Sequence[Route], budget: Budget) -> str:
     # With no hand-written solver left to try, the fault is not that of one solver.
     by_hand = any(route.attempt.solver == NATIVE for route in routes) or not native.takes(model.structure)
     if budget.expired:
-        return "Time ran out. Allow more" + ("." if by_hand else ', or try the solver "native".')
-    if model.strictly_feasible(tools(budget)) is False:
+        advice = "Time ran out. Allow more" + ("." if by_hand else ', or try the solver "native".')
+    elif model.strictly_feasible(evidence, tools(budget)) is False:
         return _NO_INTERIOR
-    if by_hand:
-        return model.advice()
-    attempt = routes[-1].attempt
-    return f'{attempt.solver} failed: {attempt.message}. Try the solver "native", or another form.'
+    elif by_hand:
+        advice = model.advice()
+    else:
+        attempt = routes[-1].attempt
+        advice = f'{attempt.solver} failed: {attempt.message}. Try the solver "native", or another form.'
+    return advice + _enough(evidence)
 
 
 def _enough(evidence: Evidence | None) -> str:
     """The tol at which this point would pass, if that is still a small one."""
     if evidence is None or not evidence.certificate.holds(_LOOSE_TOL):
         return ""
-    worst = max(condition.residual for condition in evidence.certificate.conditions)
+    worst = evidence.certificate.worst
     return f" This point passes with a larger tol, {10 ** math.ceil(math.log10(worst)):.0e}."
 
 

@@ -13,7 +13,7 @@ from karush.program.convexity import shown
 from karush.program.given import given_multipliers, given_values
 from karush.program.named import sense
 from karush.program.standard import ConeForm
-from karush.program.tangent import domain_margin, evaluated
+from karush.program.tangent import domain_margin, objective_at, sides_at
 from karush.records import Array, Certificate, ConePoint, Status
 from karush.solution import Check
 from karush.solvers.tools import tools
@@ -44,7 +44,7 @@ def check_program(
         z = _completed_multipliers(form, ConePoint(x, z), solvers)
     certificate = general.certify(ConePoint(x, z)).certificate
 
-    objective, notes = sense(form.program) * evaluated(form, x)[0], []
+    objective, notes = sense(form.program) * objective_at(form, x), []
     margin, condition = domain_margin(form, x)
     if margin < -NOISE * max(abs(x).max(), 1.0):
         certificate, objective = _outside_domain(certificate, -margin), np.nan
@@ -133,7 +133,7 @@ def _outside_domain(certificate: Certificate, distance: float) -> Certificate:
 
 def _remarks(form: ConeForm, certificate: Certificate, point: ConePoint, tol: float) -> list[str]:
     """The numbers of the constraints at which a condition fails."""
-    g, places = evaluated(form, point.x)[1], {each.constraint for each in certificate.failures(tol)}
+    g, places = sides_at(form, point.x), {each.constraint for each in certificate.failures(tol)}
     named = {name: part for name, part in form.rows.items() if part.cones and part.cones.polyhedral}
     involved = [
         (name, part) for name, part in named.items() if any(str(each).startswith(name) for each in places)

@@ -125,8 +125,9 @@ def _cross_check(
             skipped.append("The remaining routes: time ran out.")
             break
         known = next((route for route in routes if route.certified), None)
-        # The answer itself must not be cut short.
-        route = take_route(model, solver, name, tol, budget.within(seconds) if routes else budget, known)
+        # The first route gives the answer itself, which must not be cut short.
+        share, search = budget.within(seconds) if routes else budget, not (model.declared and routes)
+        route = take_route(model, solver, name, tol, share, known, search=search)
         if route.attempt.claimed == "unsupported":
             unsupported.setdefault(solver, []).append(name)
         else:

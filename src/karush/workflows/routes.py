@@ -34,20 +34,55 @@ class Route:
 
     @property
     def gap(self) -> float:
-        gap = self.evidence.certificate.gap if self.evidence else math.inf
+        """A program's points are not made feasible first, so there every residual counts."""
+        if self.evidence is None:
+            return math.inf
+        certificate = self.evidence.certificate
+        gap = certificate.worst if certificate.method else certificate.gap
         return math.inf if math.isnan(gap) else gap
 
 
 def take_route(
-    model: Subject, solver: str, form: str, tol: float, budget: Budget, known: Route | None = None
+    model: Subject,
+    solver: str,
+    form: str,
+    tol: float,
+    budget: Budget,
+    known: Route | None = None,
+    *,
+    search: bool = True,
 ) -> Route:
-    """`known` is a route that has a verdict already, which spares this one the search for a witness."""
+    """`known` is a route that has a verdict already, which spares this one the search for a witness.
+
+    Without `search`, a failure is left at that: an earlier route has looked for its cause.
+    """
     with np.errstate(all="ignore"):  # a failed solver's numbers may overflow, and then fail the certificate
         if solver == NATIVE:
             route = _by_hand(model, budget.labelled(NATIVE))
         else:
             route = _by_cvxpy(model, solver, form, tol, budget.labelled(f"{form}, {solver}"), known)
-        return _judged(model, route, tol, budget, known)
+        route = _judged(model, route, tol, budget, known, search)
+        if route.certified or solver == NATIVE or form != "primal" or native.takes(model.structure):
+            return route
+        return route if not search else _in_other_units(model, route, tol, budget)
+
+
+def _in_other_units(model: Subject, route: Route, tol: float, budget: Budget) -> Route:
+    """A cone program that has failed goes to the same solver again, rescaled."""
+    from karush.solvers.refocusing import refocused
+
+    if route.attempt.claimed in ("timeout", "unsupported"):
+        return route
+    started, general = time.perf_counter(), model.general
+    x = general.form_table()["primal"].recover(route.raw).x if route.raw else None
+    point = refocused(general.structure, general.form.m, x, route.attempt.solver, tol, budget)
+    if point is None or not (evidence := model.certify(point)).certificate.holds(tol):
+        return route
+    seconds = route.attempt.seconds + time.perf_counter() - started
+    attempt = replace(
+        route.attempt, status=Status.OPTIMAL, seconds=seconds, message="solved again in other units"
+    )
+    return Route(attempt, evidence, raw=route.raw)
 
 
 def _by_hand(model: Subject, budget: Budget) -> Route:
@@ -96,7 +131,9 @@ def _by_cvxpy(
     return Route(attempt, polished, raw=outcome.numbers)
 
 
-def _judged(model: Subject, route: Route, tol: float, budget: Budget, known: Route | None) -> Route:
+def _judged(
+    model: Subject, route: Route, tol: float, budget: Budget, known: Route | None, search: bool
+) -> Route:
     attempt, evidence = route.attempt, route.evidence
     if evidence and evidence.certificate.holds(tol):
         settled = model.settle(evidence, tools(budget))
@@ -106,7 +143,7 @@ def _judged(model: Subject, route: Route, tol: float, budget: Budget, known: Rou
     witness = None
     if known:
         witness = known.witness if known.witness and _bears_out(route, known.witness) else None
-    elif attempt.claimed not in ("timeout", "unsupported"):
+    elif search and attempt.claimed not in ("timeout", "unsupported"):
         witness = model.diagnose(evidence.point if evidence else None, tol, tools(budget))
     if witness:
         if attempt.solver == NATIVE:

@@ -27,7 +27,7 @@ CVXPY_FIRST_ROWS, CVXPY_FIRST_ENTRIES = 2000, 100_000
 
 _MANY_PAIRS, _SMALL_PAIR = 20, 3000  # pairs, and rows in each
 _AUTO_SOLVER, _AUTO_SECONDS = "clarabel", 10.0
-_LATER_SECONDS = 30.0  # for a cone solver after the first: SCS can take very long to fail
+_LATER_SECONDS, _LATER_FACTOR = 1.0, 10  # a later cone solver's time, against the first's: SCS fails slowly
 
 
 def solve(
@@ -130,7 +130,8 @@ def _cone_routes(model: Subject, form: str, tol: float, budget: Budget) -> list[
     """With no hand-written solver to fall back on, each cone solver has its turn."""
     routes: list[Route] = []
     for solver in (name for name in CONE_SOLVERS if name in installed_solvers()):
-        route = take_route(model, solver, form, tol, budget.within(_LATER_SECONDS) if routes else budget)
+        seconds = max(_LATER_SECONDS, _LATER_FACTOR * routes[0].attempt.seconds) if routes else None
+        route = take_route(model, solver, form, tol, budget.within(seconds), search=not routes)
         routes += [route] * (route.attempt.claimed != "unsupported")
         if route.certified or budget.expired:
             break

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from karush.records import Array, ConePoint
-from karush.structures.cone_program import ConeProgram
+from karush.structures.cone_program import ConeProgram, largest_in_rows
 from karush.tolerances import FLOOR
 
 SWEEPS = 8  # each halves the exponent by which a row or a column is out of scale
@@ -75,6 +75,4 @@ def _by_cone(program: ConeProgram, sizes: Array) -> Array:
 
 def _largest(matrix: Any, weights: Array) -> Array:
     """maxⱼ Mᵢⱼwⱼ for each row."""
-    largest, filled = np.zeros(matrix.shape[0]), np.diff(matrix.indptr) > 0
-    largest[filled] = np.maximum.reduceat(matrix.data * weights[matrix.indices], matrix.indptr[:-1][filled])
-    return largest
+    return largest_in_rows(matrix, matrix.data * weights[matrix.indices])

@@ -1,0 +1,51 @@
+"""Separation in logistic regression with constraints, or with a penalty on some coefficients only.
+
+The loss of a row falls to zero along a direction that keeps the constraints, leaves the penalty alone and
+lowers no margin. The infimum is then the optimum of the problem without those rows.
+"""
+
+from __future__ import annotations
+
+import copy
+from typing import TYPE_CHECKING
+
+import cvxpy as cp
+import numpy as np
+
+from karush.models.general import GeneralProgram
+from karush.models.penalty import Penalty
+from karush.models.program_witnesses import widest_direction
+from karush.program.named import Program
+from karush.program.standard import cone_form
+from karush.records import Array
+from karush.structures import Tools, rays
+
+if TYPE_CHECKING:
+    from karush.models.variant import Variant
+
+
+def find_escape_within(model: Variant, tol: float, tools: Tools) -> tuple[Array, float, Array, float] | None:
+    """The direction's w and b, the rows that it separates, and the infimum."""
+    program, penalty = model.general.program, model.penalty or Penalty.of(model.base)
+    w, b = program.variables["w"], program.variables.get("b", cp.Constant(0.0))
+    conditions = [
+        cp.multiply(model.y, model.X @ w + b) >= 0,
+        cp.multiply(penalty.w, w) == 0,
+        penalty.b * b == 0,
+    ]
+    conditions += program.constraints.values()
+    form = cone_form(Program(cp.Minimize(0), {str(k): each for k, each in enumerate(conditions)}))
+    directions, rows = rays.recession(form.structure).program, np.arange(len(model.y))
+    if (d := widest_direction(directions, rows, tools)) is None:
+        return None
+    separated = directions.A[rows] @ d < -0.5
+
+    rest, base = copy.copy(model), copy.copy(model.base)
+    vars(base).pop("forms", None)
+    base.costs, rest.base = np.where(separated, 0.0, base.costs), base
+    remaining = GeneralProgram(rest.primal())
+    certificate = remaining.certify(tools.minimise(remaining.structure)).certificate
+    if not certificate.holds(tol):
+        return None
+    direction = form.values(d / abs(d[: form.n]).max())
+    return direction["w"], direction.get("b", 0.0), separated, certificate.primal_objective
