@@ -14,7 +14,7 @@ from karush.structures.residuals import descent_residual, infeasibility_residual
 from karush.tolerances import DEFAULT_TOL, FLOOR
 
 _INFINITE = 1e19  # an upper bound this large stands for none
-_FAR = 1e13  # a row this far from the origin is left out at first, since it would spoil every scale
+_FAR = 1e10  # a row this far from the origin is left out at first, since it would spoil every scale
 
 _EXACT = 1e-11  # a few times the certificate's own resolution where the optimum is 0
 _CLOSE = 1e-8  # from here, a second polishing that gains nothing shows that the data allows no more
