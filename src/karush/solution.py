@@ -187,6 +187,12 @@ class Solution:
         """Labels. With `loss_matrix[true][predicted]`, those with the least expected loss."""
         return self.model.decide(self.decision_function(X), loss_matrix)
 
+    def explain(self, format: str = "text") -> Any:
+        """The worked solution, as `"text"`, `"markdown"` or `"latex"`. A notebook typesets the first."""
+        from karush.lessons import explain
+
+        return explain(self, format)
+
     def to_dict(self) -> dict[str, Any]:
         """The object that `karush solve --json` prints."""
         from karush.report.json import solution_object

@@ -8,6 +8,7 @@ import typer
 
 from karush import __version__
 from karush.cli.check import check
+from karush.cli.explain import explain
 from karush.cli.solve import solve
 
 # With no markup mode, help and usage errors are plain text: no box breaks a message.
@@ -20,6 +21,7 @@ app = typer.Typer(
 )
 app.command()(solve)
 app.command()(check)
+app.command()(explain)
 
 
 def _print_version(asked: bool) -> None:

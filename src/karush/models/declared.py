@@ -42,6 +42,7 @@ class DeclaredModel(Model):
     """The primal's variables include `w` and, with an intercept, `b`, as `variables` makes them."""
 
     declared = True
+    lesson = "declared"
     per_row = frozenset({"xi", "margin", "slack", "margin_sign", "slack_sign"})
 
     @abstractmethod

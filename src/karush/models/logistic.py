@@ -24,6 +24,8 @@ class LogisticRegression(Likelihood):
     number for each row, a dict by class, or `"balanced"`.
     """
 
+    lesson = "logistic"
+
     def __init__(
         self,
         X: Any,

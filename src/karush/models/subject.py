@@ -71,6 +71,9 @@ class Subject(ABC):
     per_row: frozenset[str] = frozenset()
     """The variables and constraints that have one entry for each row of data."""
 
+    lesson = "program"
+    """The module in `karush.lessons` that explains it."""
+
     declared = False
     """Whether a Program alone defines it. Then `general` supplies its structure and its verdicts."""
 

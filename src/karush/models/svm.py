@@ -24,6 +24,7 @@ from karush.tolerances import NOISE, POLISHED
 class SVM(SpecialisedModel, MarginClassifier):
     per_row = frozenset({"alpha", "xi", "margin", "slack", "lower", "upper"})
     borrows_alpha = True
+    lesson = "svm"
 
     @cached_property
     def structure(self) -> HingeLoss:

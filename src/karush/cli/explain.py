@@ -1,0 +1,93 @@
+"""`karush explain`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from karush.cli import options
+from karush.cli.running import NOT_PROVEN, working
+
+Format = Annotated[str, typer.Option("--format", metavar="NAME", help="text, markdown or latex.")]
+Solver = Annotated[
+    str, typer.Option("--solver", metavar="NAME", help="auto, native, or a CVXPY solver such as osqp.")
+]
+Exact = Annotated[
+    bool | None,
+    typer.Option(
+        "--exact/--no-exact", help="Work in fractions, or in decimals. Default: fractions if it can."
+    ),
+]
+
+_EXACT_SECONDS = 10.0
+"""Fractions that nobody asked for get this long. Those that take longer are too long to read."""
+
+
+def explain(
+    context: typer.Context,
+    file: options.File,
+    model: options.Model = None,
+    cost: options.C = None,
+    epsilon: options.Epsilon = None,
+    intercept: options.Intercept = None,
+    kernel: options.Kernel = None,
+    gamma: options.Gamma = None,
+    degree: options.Degree = None,
+    coef0: options.Coef0 = None,
+    feature_map: options.Map = None,
+    loss_matrix: options.LossMatrix = None,
+    reference: options.Reference = None,
+    target: options.Target = None,
+    features: options.Features = None,
+    weights: options.Weights = None,
+    missing: options.Missing = None,
+    header: options.Header = None,
+    solver: Solver = "auto",
+    exact: Exact = None,
+    tol: options.Tol = 1e-9,
+    time_limit: options.TimeLimit = None,
+    format: Format = "text",
+) -> None:
+    """Write out the worked solution: Lagrangian, KKT conditions, dual, answer and checks.
+
+    Exits with 0 for a certified verdict, 1 if it is uncertified, and 2 for bad input.
+    """
+    with working() as progress:
+        given = options.problem_options(context.params)
+        progress(f"reading {file}")
+        import time
+
+        import karush
+        from karush import lessons
+        from karush.workflows.exactly import has_exact_answer
+
+        format = lessons.checked_format(format)
+        problem = karush.load_problem(file, **given)
+
+        def solved(exact: bool, seconds: float | None) -> karush.Solution:
+            return karush.solve(
+                problem.model, solver=solver, tol=tol, time_limit=seconds, exact=exact, progress=progress
+            )
+
+        progress("solving")
+        start = time.monotonic()
+        solution = solved(bool(exact), time_limit)
+        seconds = _EXACT_SECONDS if time_limit is None else time_limit - (time.monotonic() - start)
+        if exact is None and seconds > 0 and has_exact_answer(problem.model):
+            in_fractions = solved(True, min(seconds, _EXACT_SECONDS))
+            solution = in_fractions if in_fractions.exact else solution
+
+        progress("writing the solution")
+        # A description gives the answer of the file as it stands, which an option may have changed.
+        as_written = all(value is None for value in given.values())
+        remarks = [
+            problem.description * as_written,
+            *(n for n in problem.notes if "expected answer" not in n),
+        ]
+        if problem.loss_matrix is not None:
+            remarks.append("The loss matrix acts after the fit, so it plays no part here. See karush solve.")
+        text = lessons.explain(solution, format, problem.title, remarks)
+    print(text.rstrip("\n"))
+    if solution.status == karush.Status.UNCERTIFIED:
+        raise typer.Exit(NOT_PROVEN)

@@ -1,0 +1,36 @@
+"""Worked solutions. A model names its lesson in `lesson`: a module here, whose `teach` writes the steps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from karush.lessons.document import Document
+from karush.lessons.explanation import Explanation, checked_format
+from karush.lessons.formats import latex, markdown, text
+from karush.lessons.notation import quoted
+
+if TYPE_CHECKING:
+    from karush.solution import Solution
+
+_LONGEST_TITLE, _LONGEST_DESCRIPTION = 200, 3000
+
+
+def explain(
+    solution: Solution, format: str = "text", title: str = "", remarks: Sequence[str] = ()
+) -> Explanation | str:
+    """`remarks` are paragraphs that open it, such as a problem file's description."""
+    format, kind = checked_format(format), solution.model.title
+    out = Document(quoted(title or kind[0].upper() + kind[1:], _LONGEST_TITLE))
+    for remark in filter(str.strip, remarks):
+        out.say(quoted(remark, _LONGEST_DESCRIPTION))
+    out.say(f"Problem: {quoted(kind, _LONGEST_TITLE)}." * bool(title), f"Status: {solution.status}.")
+    with np.errstate(all="ignore"):
+        import_module(f"{__name__}.{solution.model.lesson}").teach(out, solution)
+
+    explanation = Explanation(text.render(out))
+    explanation.markdown, explanation.latex = markdown.render(out), latex.render(out)
+    return explanation if format == "text" else getattr(explanation, format)

@@ -1,0 +1,92 @@
+"""The lesson on a model that has none of its own: its data, and then its primal as a program."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from karush.lessons import logistic, program, svm, svm_checks
+from karush.lessons.document import Document
+from karush.lessons.notation import SUBSCRIPTS, SUPERSCRIPTS, SYMBOLS, quoted
+from karush.lessons.program.case import Case
+from karush.lessons.program.statement import problem, show_program
+from karush.lessons.rows import chosen, left_out, show_data, show_score
+from karush.lessons.svm_sheet import Sheet
+from karush.records import Overlap, Separation, Status
+
+if TYPE_CHECKING:
+    from karush.solution import Solution
+
+_PLAIN_MATHS = {*SYMBOLS, *SUBSCRIPTS.values(), *SUPERSCRIPTS.values(), *" +=<>(),./"} - {*"√÷"}
+
+
+def teach(out: Document, solution: Solution) -> None:
+    model: Any = solution.model
+    out.heading("The problem")
+    show_data(out, model, signs=len(model.classes) == 2)
+    if solution.pairs:
+        svm.introduce_pairs(out, solution)
+    _formula(out, model)
+    if not solution.pairs:
+        _work(out, solution)
+        return
+    for pair in svm.worked_pairs(out, solution, most=1):
+        part = out.about(svm.pair_name(pair))
+        part.heading("The problem")
+        _work(part, pair)
+
+
+def _formula(out: Document, model: Any) -> None:
+    """The first line of the docstring of `primal`, if that reads `min … s.t. …`."""
+    line = (model.primal.__doc__ or "").strip().partition("\n")[0]
+    found = re.fullmatch(r"(min|max) (.+?)(?: +s\.t\. +(.+))?", line)
+    if not found or not all(sign in _PLAIN_MATHS or (sign.isascii() and sign.isalnum()) for sign in line):
+        return
+    out.say(
+        "In symbols, with $f(x) = w·x + b$," if "f(x" in line else "In symbols,",
+        "the problem is as follows.",
+        "$Cᵢ$ is $C$ times the weight of row $i$." * ("Cᵢ" in line),
+        "There is no intercept, so $b = 0$." * (not model.intercept),
+    )
+    show_program(
+        out, 1 if found[1] == "min" else -1, found[2], re.split(",  +", found[3]) if found[3] else []
+    )
+
+
+def _work(out: Document, solution: Solution) -> None:
+    model: Any = solution.model
+    case = Case(solution)
+    out.say(
+        "We put in the data, and treat the problem as a general convex program.",
+        "Each row stands for its line of a factor of the Gram matrix, which has the kernel's inner products."
+        * (model.embedding.kernel is not None),
+        "An index counts the rows that take part, so it can differ from a row's number."
+        * bool(model.data.number(-1) != len(model.y) - 1),
+    )
+    problem(out, case, as_declared=False)
+    program.work(out, case)
+    if isinstance(solution.witness, Overlap):
+        svm_checks.overlap(out, Sheet(solution, svm.in_fractions(solution), model.data.numbers))
+    elif isinstance(solution.witness, Separation):
+        logistic.separation(out, solution, solution.witness)
+    elif solution.status == Status.OPTIMAL:
+        _fit(out, case)
+
+
+def _fit(out: Document, case: Case) -> None:
+    solution, n = case.solution, case.n
+    model: Any = solution.model
+    out.heading("The fitted model")
+    if solution.w is not None and solution.w.ndim == 1:
+        show_score(out, model, n, solution.w, solution.b)
+    columns = solution._findings.columns
+    shown = chosen(model.data.n)
+    out.say(left_out(len(shown), model.data.n))
+    out.columns(
+        {
+            quoted(name): [quoted(v, 24) for v in values[shown]]
+            if name in ("row", "label") or isinstance(values[0], str)
+            else n.cells(values[shown])
+            for name, values in columns.items()
+        }
+    )

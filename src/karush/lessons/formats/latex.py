@@ -1,0 +1,91 @@
+"""A complete LaTeX document, in ASCII, for pdflatex with its standard packages."""
+
+import re
+import unicodedata
+
+from karush.lessons.document import Document, Heading, Paragraph, Step, Table
+from karush.lessons.formats.displays import display
+from karush.lessons.notation import SUBSCRIPTS, SUPERSCRIPTS, SYMBOLS, rendered, tex, unscripted
+
+_PREAMBLE = r"""\documentclass[11pt]{article}
+\usepackage[T1]{fontenc}
+\usepackage{lmodern,amsmath,amssymb,booktabs,graphicx,parskip}
+\usepackage[a4paper,margin=25mm]{geometry}
+\renewcommand{\arraystretch}{1.25}
+\sloppy
+% A display or a table, centred, and shrunk if it is wider than the page.
+\newsavebox{\fitted}
+\newcommand{\fit}[1]{\sbox{\fitted}{#1}\par\nopagebreak\smallskip{\centering
+  \ifdim\wd\fitted>\linewidth\resizebox{\linewidth}{!}{\usebox{\fitted}}\else\usebox{\fitted}\fi\par}\smallskip}
+\begin{document}"""
+
+_TEXT = (
+    {letter: "\\" + letter for letter in "#$%&_{}"}
+    | {letter: f"{{{letter}}}" for letter in "[]*"}
+    | {
+        letter: rf"\{name}{{}}"
+        for letter, name in re.findall(
+            r"(\S)([A-Za-z]+)",
+            r"\textbackslash ^textasciicircum ~textasciitilde <textless >textgreater |textbar `textasciigrave "
+            '"textquotedbl ßss æae ÆAE øo ØO łl ŁL œoe ŒOE £pounds €texteuro °textdegree …dots '
+            "–textendash —textemdash ‘textquoteleft ’textquoteright “textquotedblleft ”textquotedblright",
+        )
+    }
+    | {"√": r"$\surd$", "÷": r"$\div$", "Σ": r"$\Sigma$", "Π": r"$\Pi$"}
+)
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+_LONGEST_WORD = 24
+
+
+def render(document: Document) -> str:
+    title = rf"{{\raggedright\LARGE\bfseries {_prose(document.title)}\par}}\medskip"
+    return "\n\n".join([_PREAMBLE, title, *map(_block, document.steps), r"\end{document}"]) + "\n"
+
+
+def _block(step: Step) -> str:
+    match step:
+        case Heading(text):
+            return rf"\subsection*{{{_prose(text)}}}"
+        case Paragraph(text):
+            return _prose(text)
+        case Table(rows):
+            head, *body = (" & ".join(map(_prose, row)) + r" \\" for row in rows)
+            columns = "".join("r" if numeric else "l" for numeric in step.numeric)
+            lines = [rf"\fit{{\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body]
+            return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}"])
+    return r"\fit{$\displaystyle " + display(step, r"\\") + "$}"
+
+
+def _prose(text: str) -> str:
+    return rendered(text, _escaped, lambda maths: f"${tex(maths)}$")
+
+
+def _escaped(text: str) -> str:
+    def spelled(found: re.Match[str]) -> str:
+        letters = list(map(_letter, found[0]))
+        is_long = len(found[0]) > _LONGEST_WORD or sum("U+" in letter for letter in letters) > 2
+        return (r"\allowbreak{}" if is_long else "").join(letters)
+
+    return re.sub(r"([-,'])(?=\1)", r"\1{}", re.sub(r"[^ ]+", spelled, text))  # -- is no dash
+
+
+def _letter(letter: str) -> str:
+    """A character that pdflatex has no font for is given by its code point."""
+    if letter in _TEXT or letter.isascii():
+        return _TEXT.get(letter, letter)
+    if letter in SYMBOLS:
+        return f"${SYMBOLS[letter].strip()}$"
+    if letter in SUBSCRIPTS.values() or letter in SUPERSCRIPTS.values():
+        return f"${{}}{tex(letter)}$"
+    base, *marks = unicodedata.normalize("NFD", letter)
+    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    if (alike := unscripted(letter)) != letter and len(alike) <= 3:
+        return "".join(map(_letter, alike.replace("⁄", "/")))
+    return f"{{[U+{ord(letter):04X}]}}"

@@ -1,0 +1,238 @@
+"""A program as its lesson needs it: its letters, its numbers and, if it is small, its entries in SymPy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+
+from karush.errors import InputError
+from karush.lessons.notation import quoted, symbol, word
+from karush.lessons.numbers import Numbers, largest
+from karush.lessons.program.printing import Printer
+from karush.lessons.program.symbolic import Symbolic, sides
+from karush.program.convexity import nodes
+from karush.program.named import assigned, sense
+from karush.program.rational import as_floats
+from karush.program.standard import cone_form
+from karush.program.terms import Walk, constraint_function
+from karush.records import Array, Conflict, Descent
+from karush.structures.cones import Kind
+from karush.tolerances import FLOOR
+
+if TYPE_CHECKING:
+    from karush.solution import Solution
+
+MOST_VARIABLES, MOST_CONSTRAINTS = 12, 24
+"""Counting entries. A larger program is written in matrix form."""
+
+_MOST_NODES, _MOST_NODE_ENTRIES = 1000, 150
+
+
+@dataclass(frozen=True)
+class Row:
+    """One entry of a constraint: `left` `relation` `right`, which is g ≤ 0 or g = 0."""
+
+    name: str
+    index: tuple[int, ...]
+    left: Any
+    relation: str
+    right: Any
+    g: Any
+    multiplier: Any
+
+
+@dataclass(frozen=True)
+class Entries:
+    """`f` is the user's objective, and `x` holds each variable's symbols in its shape."""
+
+    x: Mapping[str, Array]
+    f: Any
+    rows: tuple[Row, ...]
+    write: Printer
+
+    @property
+    def variables(self) -> list[Any]:
+        return [each for symbols in self.x.values() for each in symbols.flat]
+
+    def at(self, values: Mapping[str, Any]) -> dict[Any, Any]:
+        return {
+            s: v for name, x in self.x.items() for s, v in zip(x.flat, np.ravel(values[name]), strict=True)
+        }
+
+    def weights(self, multipliers: Mapping[str, Any]) -> dict[Any, Any]:
+        return {row.multiplier: np.asarray(multipliers[row.name])[row.index] for row in self.rows}
+
+
+class Case:
+    def __init__(self, solution: Solution) -> None:
+        self.solution, model = solution, solution.model
+        self.form = model.general.form if model.declared else cone_form(model.forms["primal"])
+        self.program, self.constraints = self.form.program, self.form.constraints
+        self.sign = sense(self.program)
+        self.kinds = {name: part.cones.kind for name, part in self.form.rows.items() if part.cones}
+        self.cones = [name for name, kind in self.kinds.items() if kind not in (Kind.ZERO, Kind.NONNEGATIVE)]
+        self.plain = [name for name in self.kinds if name not in self.cones]
+        self.values, self.multipliers = self._numbers()
+        self.n = Numbers.of(solution, *self.values.values(), *self.multipliers.values())
+
+    def _numbers(self) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+        """Those of the optimum, or else of the witness."""
+        solution = self.solution
+        if isinstance(solution.witness, Conflict):
+            return {}, solution.witness.ray
+        if isinstance(solution.witness, Descent):
+            return solution.witness.point, {}
+        if solution.status != "optimal":
+            return {}, {}
+        found: Any = solution.model.form_table()["primal"].express(solution._require_point())
+        if solution._exact and solution.form == "primal":
+            data = getattr(solution.model, "data", None)  # a model's own results follow the input's rows
+            found = [
+                {
+                    k: v if np.shape(v) == np.shape(floats[k]) or not data else data.gather(v)
+                    for k, v in exact.items()
+                }
+                for exact, floats in zip(solution._exact.in_place_of(*found), found, strict=True)
+            ]
+        return {name: found[0][name] for name in self.program.variables}, found[1]
+
+    # Its names
+
+    @cached_property
+    def stems(self) -> dict[str, str]:
+        """The name that a variable is written by: its own, unless that will not do in a formula."""
+        variables = self.program.variables
+        stems = {name: name if symbol(name) else f"v{k}" for k, name in enumerate(variables, start=1)}
+        written = [
+            symbol(stems[name], *i) for name, x in variables.items() for i in islice(np.ndindex(x.shape), 200)
+        ]
+        return (
+            stems
+            if len(set(written)) == len(written)
+            else {name: f"v{k}" for k, name in enumerate(variables, start=1)}
+        )
+
+    def letter(self, name: str, *index: int) -> str:
+        return symbol(self.stems[name], *index) or ""
+
+    def tag(self, name: str, index: tuple[int, ...] = ()) -> str:
+        """A constraint's name in maths."""
+        return (word(name) or f'"constraint {list(self.constraints).index(name) + 1}"') + _indexed(index)
+
+    def label(self, name: str, index: tuple[int, ...] = ()) -> str:
+        """A constraint's name in prose."""
+        return quoted(name, 24) + _indexed(index)
+
+    def multiplier_letters(self, names: list[str]) -> list[str]:
+        """λ₁, λ₂, … and for equations ν₁, ν₂, …, with a name once for each letter that it needs."""
+        stems = ["ν" if self.kinds[name] == Kind.ZERO else "λ" for name in names]
+        return [
+            stem + f"_{{{stems[: k + 1].count(stem)}}}" * (stems.count(stem) > 1)
+            for k, stem in enumerate(stems)
+        ]
+
+    @property
+    def x(self) -> str:
+        """All the variables."""
+        return ",".join(map(self.letter, self.stems)) if 0 < len(self.stems) <= 3 else "x"
+
+    @property
+    def duals(self) -> str:
+        """All the multipliers."""
+        kinds = {kind == Kind.ZERO for kind in self.kinds.values()}
+        return ", ".join(["λ"] * (False in kinds) + ["ν"] * (True in kinds))
+
+    # Entry by entry
+
+    @cached_property
+    def entries(self) -> Entries | None:
+        program, form = self.program, self.form
+        if self.cones or not 0 < form.n <= MOST_VARIABLES or form.m > MOST_CONSTRAINTS:
+            return None
+        trees = [program.objective.expr, *(side for each in self.constraints.values() for side in each.args)]
+        parts = list(islice((node for tree in trees for node in nodes(tree)), _MOST_NODES + 1))
+        if len(parts) > _MOST_NODES or any(part.size > _MOST_NODE_ENTRIES for part in parts):
+            return None
+        if any(part.spread is not None for part in form.columns.values()):
+            return None
+        try:
+            return self._written_out()
+        except InputError:
+            return None
+
+    def _written_out(self) -> Entries | None:
+        x = {
+            name: np.array(
+                [sp.Symbol(self.letter(name, *i), real=True) for i in np.ndindex(v.shape)]
+            ).reshape(v.shape)
+            for name, v in self.program.variables.items()
+        }
+        walk, rows = Symbolic.at(self.program.variables, x), []
+        assert isinstance(walk, Symbolic)
+        letters = iter(
+            self.multiplier_letters([k for k, c in self.constraints.items() for _ in range(c.size)])
+        )
+        for name, constraint in self.constraints.items():
+            one, relation, other = sides(constraint)
+            left, right = np.broadcast_arrays(walk.entries(one), walk.entries(other))
+            for i in np.ndindex(left.shape):
+                g = right[i] - left[i] if relation == "≥" else left[i] - right[i]
+                rows.append(Row(name, i, left[i], relation, right[i], g, sp.Symbol(next(letters), real=True)))
+        f = walk.entries(self.program.objective.expr).item()
+        everything = sp.Tuple(f, *(row.g for row in rows))
+        if everything.has(sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I):
+            return None
+        order = [*(row.multiplier for row in rows), *(s for symbols in x.values() for s in symbols.flat)]
+        decimals = any(q % 5 == 0 and 10**8 % q == 0 for q in (r.q for r in everything.atoms(sp.Rational)))
+        return Entries(x, f, tuple(rows), Printer({s: k for k, s in enumerate(order)}, decimals))
+
+    # Its numbers
+
+    def evaluated(self, expression: Any, values: Mapping[str, Any]) -> Array:
+        if self.n.exact:
+            return Walk.at(self.program.variables, values)(expression)
+        with assigned(self.program, values):
+            value = expression.value
+        return np.asarray(value.toarray() if hasattr(value, "toarray") else value, dtype=float)
+
+    def objective(self, values: Mapping[str, Any]) -> Any:
+        """Rounding can leave a point just outside a function's domain. The certificate has a value for it."""
+        value = self.evaluated(self.program.objective.expr, values).item()
+        found = self.solution.certificate
+        return value if self.n.exact or np.isfinite(value) or not found else found.primal_objective
+
+    def constraint_values(self, values: Mapping[str, Any]) -> tuple[dict[str, Array], dict[str, Array]]:
+        """Each g that is no cone, and the size of its terms."""
+        reach = max((largest(as_floats(v) if self.n.exact else v) for v in values.values()), default=0)
+        g, sizes = {}, {}
+        for name in self.plain:
+            constraint, part = self.constraints[name], self.form.rows[name]
+            g[name] = self.evaluated(constraint_function(constraint), values).reshape(part.shape)
+            terms = 0 if self.n.exact else sum(abs(self.evaluated(side, values)) for side in constraint.args)
+            slopes = part.read(self.form.structure.magnitudes.of_rows)
+            sizes[name] = np.reshape(
+                np.nan_to_num(terms, posinf=0.0) + (FLOOR + reach) * slopes + FLOOR, part.shape
+            )
+        return g, sizes
+
+
+def _indexed(index: tuple[int, ...]) -> str:
+    return f"[{', '.join(map(str, index))}]" * bool(index)
+
+
+def value_of(e: Any, at: Mapping[Any, Any], exact: bool) -> Any:
+    """A fraction or a float, which is NaN where the expression has no value."""
+    found = (sp.S.Zero + e).xreplace(
+        {s: sp.Rational(v) if exact else sp.Float(float(v), 20) for s, v in at.items()}
+    )
+    found = sp.S.Zero + found
+    if exact and found.is_Rational:
+        return Fraction(found.p, found.q)
+    return float(found) if found.is_number and found.is_extended_real else np.nan

@@ -1,0 +1,240 @@
+"""A program in symbols: the problem, its Lagrangian and its KKT conditions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from karush.data.rows import dense
+from karush.lessons.document import Document, counted, listed
+from karush.lessons.notation import quoted
+from karush.lessons.numbers import MOST_ENTRIES, MOST_ROWS, bracketed, total, typed
+from karush.lessons.program.case import MOST_CONSTRAINTS, MOST_VARIABLES, Case, Entries
+from karush.lessons.program.formulas import Formulas
+from karush.lessons.program.symbolic import Kink, Length, Slope
+from karush.program.tangent import is_smooth
+from karush.structures.cones import Kind
+
+_MOST_SLATER_ENTRIES = 20_000  # the search is a solve of its own
+_GRADIENTS = {"": "", "λ": " + Σᵢ λᵢ∇gᵢ", "ν": " + Σⱼ νⱼ∇gⱼ", "λ, ν": " + Σᵢ λᵢ∇gᵢ + Σⱼ νⱼ∇gⱼ"}
+
+
+def show_program(out: Document, sign: int, objective: str, constraints: list[str]) -> None:
+    lefts = ['"minimise"' if sign > 0 else '"maximise"', '"subject to"', *[""] * len(constraints)]
+    out.show(*(f"{left} & {line}" for left, line in zip(lefts, [objective, *constraints], strict=False)))
+
+
+def problem(out: Document, case: Case, *, as_declared: bool = True) -> None:
+    """Without `as_declared`, a small program is given entry by entry only."""
+    variables, entries = case.program.variables, case.entries
+    described = [
+        f"${case.letter(name)}$"
+        + f" (for “{quoted(name, 24)}”)" * (case.stems[name] != name)
+        + f" with ${' × '.join(map(str, x.shape))}$ entries" * bool(x.shape)
+        for name, x in list(variables.items())[:MOST_ROWS]
+    ] + [""] * (len(variables) - MOST_ROWS)
+    has_arrays = any(x.shape for x in variables.values())
+    out.say(
+        f"The variable{' is' if len(variables) == 1 else 's are'} {listed(described)}." * bool(variables),
+        "Entries are numbered from 0." * has_arrays,
+    )
+    if not entries or (as_declared and has_arrays):
+        _matrix_form(out, case)
+    if entries:
+        out.say("Entry by entry, that is:" * (as_declared and has_arrays))
+        write = entries.write
+        rows = [
+            f"{write(r.left)} {r.relation} {write(r.right)} & {case.tag(r.name, r.index)}"
+            for r in entries.rows
+        ]
+        show_program(out, case.sign, write(entries.f), rows)
+    elif case.form.n > MOST_VARIABLES or case.form.m > MOST_CONSTRAINTS:
+        out.say(
+            f"That is {counted(case.form.n, 'variable')} and {counted(case.form.m, 'constraint')}, counting entries.",
+            f"They are written out one by one for at most {MOST_VARIABLES} and {MOST_CONSTRAINTS}.",
+        )
+    if unnamed := [(k, name) for k, name in enumerate(case.constraints, 1) if case.tag(name)[0] == '"']:
+        out.say(f"Here {listed([f'constraint {k} is “{quoted(name)}”' for k, name in unnamed])}.")
+
+
+def _matrix_form(out: Document, case: Case) -> None:
+    write = Formulas({name: case.letter(name) for name in case.stems})
+    shown = list(case.constraints.items())[:MOST_ROWS]
+    objective = write(case.program.objective.expr)
+    show_program(
+        out, case.sign, objective, [f"{write.constraint(c)} & {case.tag(name)}" for name, c in shown]
+    )
+    out.say(
+        f"{len(case.constraints) - len(shown):,} more constraints are left out."
+        * (len(shown) < len(case.constraints)),
+        "The sign $∘$ multiplies entry by entry." * write.entrywise,
+        "The constants are:" * bool(write.constants),
+    )
+    lines = []
+    for letter, value in list(write.constants.items())[:MOST_ROWS]:
+        shape = np.shape(value)
+        if len(shape) < 2:
+            lines.append(f"{letter} & = {bracketed([typed(v) for v in np.ravel(value)[: MOST_ENTRIES + 1]])}")
+        elif len(shape) > 2 or max(shape) > MOST_ENTRIES:
+            lines.append(f'{letter} & = "an array of " {" × ".join(map(str, shape))} " numbers"')
+        else:
+            out.matrix(f"{letter} =", [[typed(v) for v in line] for line in dense(value)])
+    out.show(*lines)
+    out.say("Further constants are left out." * (len(write.constants) > MOST_ROWS))
+
+
+def lagrangian_of(case: Case, entries: Entries) -> Any:
+    return case.sign * entries.f + sum(row.multiplier * row.g for row in entries.rows)
+
+
+def lagrangian(out: Document, case: Case) -> None:
+    kinds, entries, f = set(case.kinds.values()), case.entries, "f" if case.sign > 0 else "−f"
+    out.heading("The Lagrangian")
+    out.say(
+        "Call the objective $f$.",
+        "Maximising $f$ is minimising $−f$, so we work with that." * (case.sign < 0),
+        f"There are no constraints, so the Lagrangian $L$ is just ${f}$." * (not kinds),
+        "Write each inequality as $g ≤ 0$, where $g$ is the side that should be smaller minus the other, and"
+        " give it a multiplier $λ ≥ 0$." * (Kind.NONNEGATIVE in kinds),
+        "Write each equation as $g = 0$, where $g$ is the left side minus the right, and give it a multiplier"
+        " $ν$ of either sign." * (Kind.ZERO in kinds),
+        "A cone constraint says that some $−g$ lies in a cone. Its multiplier $λ$ lies in the dual cone, which"
+        " makes $λ·g ≤ 0$ wherever the constraint holds." * bool(case.cones),
+    )
+    if not kinds:
+        return
+    if entries:
+        write = entries.write
+        out.show(
+            *(
+                f"{r.multiplier} : & {write(r.g)} {'=' if r.relation == '=' else '≤'} 0 & {case.tag(r.name, r.index)}"
+                for r in entries.rows
+            )
+        )
+        terms = [
+            write(case.sign * entries.f),
+            *(write.weighted(r.multiplier.name, r.g) for r in entries.rows if r.g != 0),
+        ]
+    else:
+        names = list(case.constraints)
+        letters = case.multiplier_letters(names[:MOST_ROWS])
+        rows = [
+            [
+                case.label(name),
+                f"$g_{{{k}}}$",
+                f"${letter}$",
+                f"${np.prod(case.form.rows[name].shape, dtype=int)}$",
+            ]
+            for k, (name, letter) in enumerate(zip(names, letters, strict=False), 1)
+        ]
+        out.table(["constraint", "function", "multiplier", "entries"], rows)
+        terms = [
+            f,
+            *(f"{letter}·g_{{{k}}}" for k, letter in enumerate(letters, 1)),
+            "⋯" * (len(names) > MOST_ROWS),
+        ]
+    out.say(f"Multiply each $g$ by its multiplier, and add them to ${f}$:")
+    out.show(f"L & = {total(term for term in terms if term != '0')}")
+    out.say(f"At a feasible point no added term is positive, so there $L ≤ {f}$.")
+
+
+def gradient(case: Case, entries: Entries) -> tuple[list[Any], dict[Any, Any]]:
+    """∂L/∂x for each variable, with a symbol for the slope of each kink; and the kinks, by those symbols."""
+    L = lagrangian_of(case, entries)
+    kinks = sorted(L.atoms(Kink), key=entries.write._key)
+    taken = {str(symbol)[0] for symbol in entries.variables}
+    stem = "σ" if "s" in taken else "s"
+    slopes = {kink: sp.Symbol(f"{stem}_{{{k}}}", real=True) for k, kink in enumerate(kinks)}
+    named = {Slope(kink): slope for kink, slope in slopes.items()}
+    derivatives = [sp.expand_mul(L.diff(x).xreplace(named), deep=False) for x in entries.variables]
+    return derivatives, {slope: kink for kink, slope in slopes.items()}
+
+
+def conditions(out: Document, case: Case) -> None:
+    entries = case.entries
+    out.heading("The KKT conditions")
+    out.say(
+        "The problem is convex, so a point is optimal if there are multipliers with which it meets these"
+        " conditions. The first is stationarity: the point minimises $L$."
+        if case.constraints
+        else "With no constraints only stationarity is left: the point minimises $L$."
+    )
+    if entries:
+        _stationarity(out, case, entries)
+    elif is_smooth(case.form):
+        out.say("Inside the domains of the functions, that means that the gradient of $L$ is zero:")
+        out.show(f"{'−' * (case.sign < 0)}∇f{_GRADIENTS[case.duals]} = 0")
+    else:
+        out.say(
+            "The problem has kinks or cones, so we do not rely on a gradient. A convex function is least where",
+            "it has a level supporting plane: where zero is among its subgradients, $0 ∈ ∂L$.",
+        )
+    kinds = set(case.kinds.values())
+    if kinds - {Kind.ZERO}:
+        either = ' " for an inequality, " g = 0 " for an equation"' * (Kind.ZERO in kinds)
+        out.say("The other three apply to every constraint:")
+        out.show(
+            '"primal feasibility:" & ' + ('"the constraint holds"' if case.cones else f"g ≤ 0{either}"),
+            '"dual feasibility:" & ' + ('λ ≥ 0, " or " λ " is in the dual cone"' if case.cones else "λ ≥ 0"),
+            f'"complementary slackness:" & λ{"·" if case.cones else " "}g = 0',
+        )
+        out.say("By the last one, a constraint with room to spare has the multiplier $0$.")
+    elif kinds:
+        out.say(
+            "The other is that the equations hold. With no inequalities, there are no conditions on signs or slackness."
+        )
+    _slater(out, case)
+
+
+def _stationarity(out: Document, case: Case, entries: Entries) -> None:
+    (derivatives, kinks), write = gradient(case, entries), entries.write
+    if kinks:
+        out.say(
+            "$L$ has kinks, where it has no derivative. The condition is that zero is one of its subgradients.",
+            "So give each kink a slope:",
+        )
+        out.show(*(f"{s} & ∈ ∂{' ' * (kink.least == 0)}{write(kink)}" for s, kink in kinks.items()))
+        least = {kink.least for kink in kinks.values()}
+        out.say(
+            "The slope of $|u|$ is the sign of $u$, and at $u = 0$ anything from $−1$ to $1$."
+            * (-1 in least),
+            "The slope of $max(0, u)$ is $0$ or $1$, and at $u = 0$ anything in between." * (0 in least),
+            "Some choice of them must give:",
+        )
+    else:
+        has_norm = lagrangian_of(case, entries).has(Length)
+        out.say(f"So its derivatives vanish{', unless a norm is zero, where $L$ has a kink' * has_norm}:")
+    out.show(
+        *(
+            f"{derivative(x, bool(kinks))} {write(d)} = 0"
+            for x, d in zip(entries.variables, derivatives, strict=True)
+        )
+    )
+
+
+def derivative(x: Any, kinked: bool) -> str:
+    """The start of a line on stationarity in x."""
+    return f'"in " {x} : &' if kinked else f"∂L/∂{x} & ="
+
+
+def _slater(out: Document, case: Case) -> None:
+    if not case.constraints:
+        return
+    if case.form.structure.polyhedral:
+        out.say(
+            "Conversely, an optimum always has such multipliers here. That needs Slater's condition in general,",
+            "but not where the constraints are linear, or made of linear pieces.",
+        )
+        return
+    found = case.solution.strictly_feasible if case.form.structure.A.nnz <= _MOST_SLATER_ENTRIES else None
+    out.say(
+        "Conversely, an optimum has such multipliers if Slater's condition holds: some feasible point lies",
+        "inside the domains of the functions, and meets every nonlinear constraint strictly.",
+        {
+            True: "Such a point was found.",
+            False: "No such point was found. So multipliers may not exist, and the dual may fall short.",
+            None: "No such point was looked for.",
+        }[found],
+    )

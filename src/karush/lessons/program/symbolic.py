@@ -1,0 +1,148 @@
+"""A small program entry by entry, in SymPy. The expressions come from walking CVXPY's tree, never from text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import sympy as sp
+
+from karush.errors import InputError
+from karush.program.rational import as_fraction, as_fractions
+from karush.program.terms import Walk
+from karush.records import Array
+
+
+class XLogX(sp.Function):
+    """u·log u, which is 0 at 0."""
+
+    @classmethod
+    def eval(cls, u: Any) -> Any:
+        return (u * sp.log(u) if u else sp.S.Zero) if u.is_number else None
+
+    def fdiff(self, argindex: int = 1) -> Any:
+        return sp.log(self.args[0]) + 1
+
+
+class Slope(sp.Function):
+    """A subgradient of the kink that is its argument."""
+
+
+class Kink(sp.Function):
+    """max(least·u, u), whose slope is `least` to the left of 0 and 1 to the right."""
+
+    least: int
+
+    @classmethod
+    def eval(cls, u: Any) -> Any:
+        return max(cls.least * u, u) if u.is_number else None
+
+    def fdiff(self, argindex: int = 1) -> Any:
+        return Slope(self)
+
+
+class Size(Kink):
+    least = -1
+
+
+class Hinge(Kink):
+    least = 0
+
+
+class Length(sp.Function):
+    """The root of a sum of squares. Unlike SymPy's own, it is known to have a kink at 0."""
+
+    @classmethod
+    def eval(cls, squares: Any) -> Any:
+        return sp.sqrt(squares) if squares.is_number else None
+
+    def fdiff(self, argindex: int = 1) -> Any:
+        return 1 / (2 * self)
+
+
+def _each(function: Callable[..., Any], *arrays: Any) -> Any:
+    return np.frompyfunc(function, len(arrays), 1)(*arrays)
+
+
+def _power(e: Any, base: Array) -> Any:
+    return _each(lambda u: u ** sp.Rational(as_fraction(e.p.value)), base)
+
+
+def _norm(e: Any, x: Array) -> Any:
+    if e.p != 2:
+        raise InputError("Only the Euclidean norm is written out.")
+    return _each(Length, np.sum(x * x, axis=e.axis))
+
+
+def _maximum(e: Any, *pieces: Array) -> Any:
+    others = [piece for piece in pieces if any(entry != 0 for entry in piece.flat)]
+    if len(pieces) != 2 or len(others) != 1:
+        raise InputError("Only max(0, u) is written out.")
+    return _each(Hinge, np.broadcast_to(others[0], e.shape))
+
+
+_RULES: dict[str, Callable[..., Any]] = {
+    "Power": _power,
+    "exp": lambda e, x: _each(sp.exp, x),
+    "log1p": lambda e, x: _each(sp.log, 1 + x),
+    "log": lambda e, x: _each(sp.log, x),
+    "entr": lambda e, x: -_each(XLogX, x),
+    "rel_entr": lambda e, x, y: _each(XLogX, x) - x * _each(sp.log, y),
+    "kl_div": lambda e, x, y: _each(XLogX, x) - x * _each(sp.log, y) - x + y,
+    "logistic": lambda e, x: _each(sp.log, 1 + _each(sp.exp, x)),
+    "log_sum_exp": lambda e, x: _each(sp.log, np.sum(_each(sp.exp, x), axis=e.axis)),
+    "quad_over_lin": lambda e, x, y: np.sum(x * x, axis=getattr(e, "axis", None)) / y,
+    "QuadForm": lambda e, x, P: (
+        sp.expand(x.ravel() @ P @ x.ravel()) if e.args[0].args == [] else x.ravel() @ P @ x.ravel()
+    ),
+    "Pnorm": _norm,
+    "abs": lambda e, x: _each(Size, x),
+    "norm1": lambda e, x: np.sum(_each(Size, x), axis=e.axis),
+    "maximum": _maximum,
+}
+
+
+class Symbolic(Walk):
+    """`Symbolic.at(variables, symbols)` walks. It raises `InputError` at an atom that it cannot write out."""
+
+    def entries(self, expression: Any) -> Array:
+        """With SymPy's own numbers in place of fractions."""
+        return np.asarray(_each(sp.S.Zero.__add__, self(expression)), dtype=object)
+
+    def _expand(self, e: Any) -> Any:
+        rule = next((_RULES[kind.__name__] for kind in type(e).__mro__ if kind.__name__ in _RULES), None)
+        if rule:
+            return rule(e, *map(self.entries, e.args))
+        if not e.args or e.is_atom_affine():
+            return super()._expand(e)
+        if e.is_constant():
+            return as_fractions(e.value)
+        raise InputError(f"{type(e).__name__} is not written out.")
+
+    def _divide(self, e: Any, numerator: Any, denominator: Array) -> Any:
+        return numerator / denominator
+
+
+def degree(e: Any, variables: frozenset[Any]) -> float:
+    """As a polynomial in the variables, without multiplying it out. Infinite for any other function."""
+    if not e.free_symbols & variables:
+        return 0
+    if e.is_Symbol:
+        return 1
+    if e.is_Add or e.is_Mul:
+        return reduce(max if e.is_Add else float.__add__, (float(degree(arg, variables)) for arg in e.args))
+    if e.is_Pow and e.exp.is_Integer and e.exp > 0:
+        return int(e.exp) * degree(e.base, variables)
+    return np.inf
+
+
+def sides(constraint: Any) -> tuple[Any, str, Any]:
+    """As one would write it. CVXPY keeps `a >= b` as `b <= a`, so a constant on the left is moved right."""
+    relation = "=" if isinstance(constraint, cp.constraints.Equality | cp.Zero) else "≤"
+    if len(constraint.args) == 1:
+        return constraint.args[0], "≥" if isinstance(constraint, cp.NonNeg) else relation, cp.Constant(0)
+    left, right = constraint.args
+    return (right, "≥", left) if relation == "≤" and not left.variables() else (left, relation, right)

@@ -1,0 +1,175 @@
+"""Why a program has no optimum: the weighted constraints that add up to a contradiction, or the ray."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from karush.lessons import endings
+from karush.lessons.document import Document, counted, listed
+from karush.lessons.numbers import MOST_ROWS, Numbers, combination, decimal, largest, times, total
+from karush.lessons.program.case import Case, Entries, value_of
+from karush.lessons.program.checks import show_values
+from karush.lessons.program.symbolic import degree
+from karush.lessons.rows import left_out
+from karush.records import Conflict, Descent
+from karush.structures.cones import Kind
+
+_STEPS = (0, 1, 10, 100, 1000)
+
+
+def conflict(out: Document, case: Case, witness: Conflict) -> None:
+    n, entries = case.n, case.entries
+    out.heading("There is no feasible point")
+    if not witness.constraints:
+        out.say("The domains of the functions have no point in common.", _by_residual(case, witness))
+        endings.remedy(out, case.solution)
+        return
+    out.say(
+        f"The conflict lies in {listed([case.label(name) for name in witness.constraints])}.",
+        "The proof is a weight for each constraint, which for an inequality is not negative. At a feasible point",
+        "each weight times its $g$ is at most $0$, and so is their sum.",
+        n.remark,
+    )
+    if not (entries and _added_up(out, case, entries, witness)):
+        shown = witness.constraints[:MOST_ROWS]
+        out.say(left_out(len(shown), len(witness.constraints), "constraint"))
+        out.show(*(f"{case.tag(name)} : & {n.vector(witness.ray[name])}" for name in shown))
+        out.say(
+            f"But with these weights the sum is at least ${n(witness.excess)}$ at every point: a contradiction.",
+            _by_residual(case, witness),
+        )
+    out.say(
+        "The dual shows it too: adding ever more of these weights to the multipliers improves $D$ without end."
+    )
+    endings.remedy(out, case.solution)
+
+
+def _by_residual(case: Case, witness: Conflict | Descent) -> str:
+    if case.solution.exact:
+        return "This was verified in rational arithmetic."
+    return f"Checked on the program's coefficients, this leaves a relative residual of ${decimal(witness.residual, 2)}$."
+
+
+def _added_up(out: Document, case: Case, entries: Entries, witness: Conflict) -> bool:
+    """Returns whether the sum is a positive constant, which needs no more than addition."""
+    n, write, x = case.n, entries.write, entries.variables
+    weights = entries.weights(witness.ray)
+    used = [(row, weights[row.multiplier]) for row in entries.rows if weights[row.multiplier]]
+    if any(degree(row.g, frozenset(x)) > 1 for row, _ in used):
+        out.show(
+            f"{total(write.weighted(n(weight), row.g) if weight != 1 else write(row.g) for row, weight in used)} ≤ 0"
+        )
+        return False
+    origin = dict.fromkeys(x, 0)
+    G = np.array(
+        [
+            [weight * value_of(e, origin, n.exact) for e in (*map(row.g.diff, x), row.g)]
+            for row, weight in used
+        ]
+    )
+    sums, sizes = G.sum(axis=0), abs(G).sum(axis=0)
+    if not n.is_zero(sums[:-1], largest(sizes[:-1])):  # a function's domain takes part
+        return False
+
+    def written(line: Any) -> str:
+        return combination([n(v, largest(sizes)) for v in line], [*map(str, x), ""])
+
+    out.show(
+        *(
+            f"{n(weight)} × {case.tag(row.name, row.index)} : & {written(line)} {'=' if row.relation == '=' else '≤'} 0"
+            for (row, weight), line in zip(used, G, strict=True)
+        ),
+        f'"sum" : & {n(sums[-1])} ≤ 0',
+    )
+    negative = [min(weight, 0) for row, weight in used if row.relation != "="]
+    out.say(
+        "Every variable must cancel in the sum, and no inequality may have a negative weight.",
+        n.verdict(np.array([*sums[:-1], *negative]), largest(sizes)),
+        f"What is left says that ${n(sums[-1])} ≤ 0$: a contradiction." * bool(sums[-1] > 0),
+    )
+    return True
+
+
+def descent(out: Document, case: Case, witness: Descent) -> None:
+    n = Numbers.of(case.solution, *witness.point.values(), *witness.ray.values())
+    out.heading("The objective is unbounded")
+    out.say(
+        "The proof is a feasible point, and a direction in which one can walk from it for ever.",
+        n.remark,
+        "The point is",
+    )
+    show_values(out, case, witness.point, n)
+    out.say("and the direction is")
+    show_values(out, case, witness.ray, n)
+    entries = case.entries
+    if witness.bends:
+        out.say(
+            "The gain is slower than any line, like that of $log t$, and the path bends: it follows",
+            f"{counted(len(witness.bends), 'more direction')} as well, each far less far than the one before.",
+            _by_residual(case, witness),
+        )
+    elif entries and all(
+        degree(e, frozenset(entries.variables)) <= 1 for e in (entries.f, *(r.g for r in entries.rows))
+    ):
+        _along_a_line(out, case, entries, witness, n)
+    else:
+        _step_by_step(out, case, witness, n)
+    out.say("So no number bounds the objective, and the dual has no feasible point.")
+    endings.remedy(out, case.solution)
+
+
+def _along_a_line(out: Document, case: Case, entries: Entries, witness: Descent, n: Numbers) -> None:
+    start, ray = entries.at(witness.point), entries.at(witness.ray)
+    t = "τ" if "t" in map(str, entries.variables) else "t"
+
+    def line(e: Any) -> list[Any]:
+        return [
+            value_of(e, start, n.exact),
+            value_of(e - e.xreplace(dict.fromkeys(ray, sp.S.Zero)), ray, n.exact),
+        ]
+
+    G = np.array([line(e) for e in (entries.f, *(row.g for row in entries.rows))])
+    size = largest(G) + largest(list(start.values()))
+    written = [
+        total(term for term in (n(a, size), times(n(b, size), t) * (n(b, size) != "0")) if term != "0")
+        for a, b in G
+    ]
+    out.say(
+        f"Put the point plus ${t}$ times the direction into the objective, and into each constraint's $g$:"
+    )
+    out.show(
+        f"f & {n.eq} {written[0]}",
+        *(
+            f"g & {n.eq} {text} & {case.tag(row.name, row.index)}"
+            for row, text in zip(entries.rows, written[1:], strict=True)
+        ),
+    )
+    misses = [
+        abs(g) if row.relation == "=" else np.maximum(g, 0)
+        for row, g in zip(entries.rows, G[1:], strict=True)
+    ]
+    if misses:
+        out.say(
+            f"For all ${t} ≥ 0$ each $g$ must stay at most $0${', and an equation’s at $0$' * ('ν' in case.duals)}.",
+            n.verdict(np.array(misses), size),
+        )
+    out.say(
+        f"Meanwhile $f$ {'rises' if G[0, 1] > 0 else 'falls'} by ${n(abs(G[0, 1]))}$ for each unit of ${t}$."
+    )
+
+
+def _step_by_step(out: Document, case: Case, witness: Descent, n: Numbers) -> None:
+    points = [{name: value + t * witness.ray[name] for name, value in witness.point.items()} for t in _STEPS]
+    columns = {"$t$": n.cells(_STEPS), "$f$": n.cells([case.objective(point) for point in points], 0)}
+    if case.plain:
+        worst = []
+        for g, sizes in map(case.constraint_values, points):
+            misses = [largest(g[k] if case.kinds[k] == Kind.ZERO else np.maximum(g[k], 0)) for k in g]
+            worst.append(f"${n(max(misses), max(map(largest, sizes.values())))}$")
+        columns["largest violation"] = worst
+    out.say("At the point plus $t$ times the direction:")
+    out.columns({**columns})
+    out.say("It goes on like this for every $t$.", _by_residual(case, witness))

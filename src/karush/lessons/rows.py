@@ -1,0 +1,174 @@
+"""A model's data as a lesson shows it, and the letters that its formulas use."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from karush.data.rows import dense
+from karush.lessons.document import Document, counted, listed
+from karush.lessons.notation import quoted, symbol
+from karush.lessons.numbers import MOST_ENTRIES, MOST_ROWS, Numbers, combination, typed
+from karush.records import Array
+
+if TYPE_CHECKING:
+    from karush.models.base import Model
+
+_FEW_ROWS, _FEW_COLUMNS = 6, 4  # shown of data that is too large to show whole
+_TAKEN = {*"bCfwyLKαξμ"}
+
+
+@dataclass(frozen=True)
+class Letters:
+    """The parts of the formulas that depend on a model's options."""
+
+    intercept: bool
+    kernel: bool
+    weighted: bool
+
+    @classmethod
+    def of(cls, model: Model) -> Letters:
+        weights = model.data.weights[model.data.active]
+        return cls(model.intercept, model.embedding.kernel is not None, bool((weights != 1).any()))
+
+    def x(self, index: str = "ᵢ") -> str:
+        return f"φ(x{index})" if self.kernel else f"x{index}"
+
+    def f(self, index: str = "ᵢ") -> str:
+        return f"w·{self.x(index)}{self.b(' + b')}"
+
+    def b(self, text: str) -> str:
+        """The text, if there is an intercept."""
+        return text * self.intercept
+
+    @property
+    def margin(self) -> str:
+        return f"yᵢ({self.f()})"
+
+    @property
+    def C(self) -> str:
+        return "Cᵢ" if self.weighted else "C"
+
+    def priced(self, loss: str) -> str:
+        return f"Σᵢ Cᵢ {loss}" if self.weighted else f"C Σᵢ {loss}"
+
+
+def label(value: Any) -> str:
+    return f"“{quoted(value, 24)}”" if isinstance(value, str) else quoted(value, 24)
+
+
+def row_list(rows: Any) -> str:
+    return f"row{'s' * (len(rows) != 1)} {listed([str(row) for row in rows])}"
+
+
+def chosen(count: int, *preferred: Array) -> Array:
+    """All positions if they are few. Otherwise some from each of the `preferred` groups."""
+    if count <= MOST_ROWS:
+        return np.arange(count)
+    groups = [group for group in preferred if len(group)] or [np.arange(count)]
+    return np.unique(np.concatenate([group[: MOST_ENTRIES // len(groups) or 1] for group in groups]))
+
+
+def left_out(shown: int, count: int, noun: str = "row") -> str:
+    return f"The table shows {shown} of the {counted(count, noun)}." * (shown < count)
+
+
+def show_data(out: Document, model: Model, *, signs: bool) -> None:
+    data, features = model.data, model.embedding.features
+    active = np.arange(data.n)[data.active]
+    names = data.encoder.names if data.d <= MOST_ENTRIES else data.encoder.names[:_FEW_COLUMNS]
+    groups = [np.flatnonzero(data.codes[active] == k)[: _FEW_ROWS // 2] for k in range(len(data.classes))]
+    rows = active[chosen(len(active), *groups[:MOST_ENTRIES])]
+    out.say(
+        f"The data has {counted(len(active), 'row')} $xᵢ$, numbered from 0, and {counted(data.d, 'column')}.",
+        f"Rows of weight 0 play no part, and {data.n - len(active):,} of them are left out."
+        * (len(active) < data.n),
+        f"The label $yᵢ$ is $−1$ for the class {label(data.classes[0])} and $+1$ for {label(data.classes[1])}."
+        if signs
+        else "",
+        left_out(len(rows), len(active)),
+        f"Only the first {len(names)} columns are shown." * (len(names) < data.d),
+    )
+    headings = ["row", *(quoted(name, 16) for name in names)]
+    columns = [[str(row) for row in data.numbers[rows]], *_cells(dense(data.X[rows][:, : len(names)]))]
+    if signs or not data.classes:
+        headings, columns = [*headings, "$yᵢ$"], [*columns, *_cells(data.outcomes[rows, None])]
+    else:
+        headings, columns = (
+            [*headings, "class"],
+            [*columns, [quoted(data.classes[k], 24) for k in data.codes[rows]]],
+        )
+    if Letters.of(model).weighted:
+        headings, columns = [*headings, "weight $sᵢ$"], [*columns, *_cells(data.weights[rows, None])]
+    out.table(headings, zip(*columns, strict=True))
+    if features:
+        mapped, names = features(data.X[rows]), features._names(data.encoder.names)
+        shown = len(names) if len(names) <= MOST_ENTRIES else _FEW_COLUMNS
+        out.say(
+            f"The {quoted(features)} turns each row into {counted(len(names), 'new column')}.",
+            "From here on, $x$ stands for the mapped row.",
+            f"Its first {shown} columns are:" * (shown < len(names)),
+        )
+        out.table(
+            ["row", *(quoted(name, 16) for name in names[:shown])],
+            zip(columns[0], *_cells(mapped[:, :shown]), strict=True),
+        )
+
+
+def _cells(matrix: Array) -> list[list[str]]:
+    return [[f"${typed(value)}$" for value in column] for column in matrix.T]
+
+
+def coordinates(model: Model) -> tuple[list[str], str]:
+    """A symbol for each column after any map, and a sentence on them if they are not the columns' names."""
+    features, names = model.embedding.features, model.data.encoder.names
+    names = features._names(names) if features else names
+    symbols = [_monomial(name) for name in names]
+    if all(symbols) and len(set(symbols)) == len(symbols):
+        return symbols, ""
+    symbols = [f"{'z' if features else 'x'}_{{{j + 1}}}" for j in range(len(names))]
+    meanings = [f"${each}$ is {label(name)}" for each, name in zip(symbols, names, strict=True)]
+    return symbols, f"Here {listed(meanings)}."
+
+
+def _monomial(name: str) -> str:
+    """Such as x₁²x₂ for `x1^2*x2`. Empty if the name will not do in a formula."""
+    factors = []
+    for base, _, power in (part.partition("^") for part in name.split("*")):
+        if not (letter := symbol(base)) or letter in _TAKEN or not (power or "1").isascii():
+            return ""
+        if power and not power.isdigit():
+            return ""
+        factors.append(letter + f"^{{{power}}}" * bool(power))
+    return ("·" if "«" in "".join(factors) else "").join(factors)
+
+
+def show_score(out: Document, model: Model, n: Numbers, w: Array, b: Any) -> None:
+    """w, b and f(x), or for many columns the largest weights."""
+    intercept = f"b & {n.eq} {n(b, 1)}" * model.intercept
+    if len(w) > MOST_ENTRIES:
+        top = np.sort(np.argsort(-abs(w), kind="stable")[:MOST_ENTRIES])
+        out.say(f"Of the {len(w):,} entries of $w$, the {len(top)} largest in size are:")
+        out.columns({"column": column_names(model, top), "$wⱼ$": n.cells(w[top])})
+        out.show(intercept)
+        return
+    symbols, meanings = coordinates(model)
+    score = combination([*(n(v, abs(w).max()) for v in w), n(b, 1)], [*symbols, ""])
+    out.show(f"w & {n.eq} {n.vector(w)}", intercept, f"f(x) & {n.eq} {score}")
+    out.say(meanings)
+
+
+def column_names(model: Model, columns: Sequence[int] | Array) -> list[str]:
+    return [quoted(model.embedding.name_of(int(j)), 24) for j in columns]
+
+
+def weights_of(count: int) -> list[str]:
+    return [f"w_{{{j + 1}}}" for j in range(count)] if count > 1 else ["w"]
+
+
+def cost_sentence(model: Model) -> str:
+    weighted = ", and a row's weight makes that $Cᵢ = C sᵢ$" * Letters.of(model).weighted
+    return f"Here $C = {typed(model.C)}${weighted}."

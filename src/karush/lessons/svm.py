@@ -1,0 +1,258 @@
+"""The lesson on the hard- and the soft-margin SVM."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from karush.data.rows import dense
+from karush.exact.data import RationalData, rational_data
+from karush.lessons import endings, kernels, svm_checks, svm_derivation
+from karush.lessons.document import Document, counted, listed
+from karush.lessons.numbers import (
+    MOST_ENTRIES,
+    MOST_ROWS,
+    Numbers,
+    combination,
+    decimal,
+    factor,
+    largest,
+    typed,
+)
+from karush.lessons.rows import (
+    Letters,
+    chosen,
+    cost_sentence,
+    label,
+    left_out,
+    row_list,
+    show_data,
+    show_score,
+    weights_of,
+)
+from karush.lessons.svm_sheet import Sheet
+from karush.records import Status
+
+if TYPE_CHECKING:
+    from karush.solution import Solution
+
+MOST_WORKED_PAIRS = 3
+
+
+def teach(out: Document, solution: Solution) -> None:
+    model: Any = solution.model
+    s, soft, read = Letters.of(model), model.C is not None, in_fractions(solution)
+    sheet = None if solution.pairs else Sheet(solution, read, model.data.numbers)
+
+    out.heading("The problem")
+    show_data(out, model, signs=not solution.pairs)
+    if solution.pairs:
+        introduce_pairs(out, solution)
+    if s.kernel:
+        kernels.introduce(out, model)
+    if sheet and s.kernel:
+        kernels.gram_matrix(out, sheet)
+    if soft:
+        svm_derivation.priced_slack(out, s, cost_sentence(model))
+    else:
+        svm_derivation.widest_margin(out, s)
+    if sheet:
+        _constraints_in_numbers(out, sheet)
+    svm_derivation.lagrangian(out, s, soft=soft)
+    svm_derivation.conditions(out, s, soft=soft)
+    svm_derivation.dual(out, s, soft=soft)
+    if sheet:
+        _dual_in_numbers(out, sheet)
+        _outcome(out, sheet)
+        return
+    for pair in worked_pairs(out, solution):
+        _outcome(out.about(pair_name(pair)), Sheet(pair, read, model.data.numbers))
+
+
+def in_fractions(solution: Solution) -> RationalData | None:
+    model: Any = solution.model
+    return rational_data(model) if solution.exact else None
+
+
+def introduce_pairs(out: Document, solution: Solution) -> None:
+    out.say(
+        f"There are {len(solution.classes)} classes, and an SVM separates two. So we go one against one: each",
+        f"of the {len(solution.pairs or ())} pairs of classes is a problem of its own, on the rows of those two,",
+        "with $yᵢ = −1$ for the first and $+1$ for the second. A new point goes to the class that wins most of",
+        "its pairs. The derivation is the same for every pair.",
+    )
+
+
+def pair_name(pair: Solution) -> str:
+    return " against ".join(map(label, pair.classes))
+
+
+def worked_pairs(out: Document, solution: Solution, most: int = MOST_WORKED_PAIRS) -> list[Solution]:
+    """Sum up the pairs, and choose those to work through. Pairs without an optimum come first."""
+    pairs = sorted(solution.pairs or (), key=lambda pair: pair.status == Status.OPTIMAL)
+    worked = pairs if len(pairs) <= most else pairs[:1]
+
+    def objective(pair: Solution) -> str:
+        is_known = pair.status == Status.OPTIMAL
+        return f"${Numbers.of(pair, pair.objective)(pair.objective)}$" if is_known else ""
+
+    out.heading("The pairs")
+    out.table(
+        ["pair", "rows", "status", "objective"],
+        [[pair_name(p), f"${p.model.extent['row']}$", p.status, objective(p)] for p in pairs[:MOST_ROWS]],
+    )
+    out.say(
+        left_out(MOST_ROWS, len(pairs), "pair"),
+        f"The objectives add up to {'about ' * (not Numbers.of(solution, solution.objective).fractions)}"
+        f"{objective(solution)}." * (solution.status == Status.OPTIMAL),
+        "Only the first pair is worked below. In Python, each of solution.pairs explains itself."
+        * (len(worked) < len(pairs)),
+    )
+    return worked
+
+
+def _constraints_in_numbers(out: Document, sheet: Sheet) -> None:
+    if sheet.s.kernel or max(sheet.X.shape) > MOST_ENTRIES:
+        return
+    unknowns, lines = [*weights_of(sheet.X.shape[1]), "b"], []
+    for row, x, y in zip(sheet.rows, dense(sheet.X), sheet.y, strict=True):
+        side = combination(map(typed, [*(y * x), y * sheet.s.intercept]), unknowns)
+        lines.append(f'"row {row}:" & {side} ≥ 1' + f" − ξ_{{{row}}}" * sheet.soft)
+    out.say("With this data, the constraints on the rows are:")
+    out.show(*lines)
+
+
+def _dual_in_numbers(out: Document, sheet: Sheet) -> None:
+    if len(sheet.rows) > MOST_ENTRIES:
+        out.say(f"Here $Q$ has {len(sheet.rows):,} rows. It is written out for at most {MOST_ENTRIES}.")
+        return
+    Q = sheet.gram(np.arange(len(sheet.rows))) * np.outer(sheet.y, sheet.y)
+    balance = combination(map(typed, sheet.y), [f"α_{{{row}}}" for row in sheet.rows])
+    out.say(f"With this data, {sheet.s.b(f'the equation is ${balance} = 0$, and')}")
+    kernels.show_matrix(out, "Q", Q, sheet)
+
+
+def _outcome(out: Document, sheet: Sheet) -> None:
+    if sheet.solution.status == Status.OPTIMAL:
+        _solution(out, sheet)
+        svm_checks.conditions(out, sheet)
+        svm_checks.duality(out, sheet)
+    elif sheet.solution.witness:
+        svm_checks.overlap(out, sheet)
+    else:
+        endings.uncertified(out, sheet.solution)
+
+
+def _solution(out: Document, sheet: Sheet) -> None:
+    n, s, alpha = sheet.n, sheet.s, sheet.alpha
+    support = np.flatnonzero(alpha > 0)
+    out.heading("The solution")
+    out.say(n.remark)
+    if len(alpha) <= MOST_ENTRIES:
+        order = f", for {row_list(sheet.rows)}," * bool(sheet.rows[-1] >= len(alpha))
+        out.say(f"The dual is a quadratic program. Its solution{order} is")
+        out.show(f"α & {n.eq} {n.vector(alpha)}", f"λ = 2α & {n.eq} {n.vector(2 * alpha)}" * (not sheet.soft))
+    else:
+        out.say(f"Solving the dual gives $αᵢ > 0$ for {len(support):,} of the {len(alpha):,} rows.")
+    if sheet.solution.support is not None:
+        out.say(f"The support vectors are {row_list(sheet.rows[support])}.", _alpha_uniqueness(sheet))
+    if not s.kernel:
+        out.say("Stationarity gives $w$:")
+        out.show(
+            "w & = Σᵢ αᵢyᵢxᵢ",
+            svm_checks.weighted_rows(sheet, alpha * sheet.y),
+            f"& {n.eq} {n.vector(sheet.w)}",
+        )
+    if s.intercept:
+        _intercept(out, sheet)
+    if s.kernel:
+        kernels.classifier(out, sheet)
+    else:
+        out.say("So the classifier is")
+        show_score(out, sheet.model, n, sheet.w, sheet.b)
+    _margin(out, sheet)
+    _rows(out, sheet)
+
+
+def _alpha_uniqueness(sheet: Sheet) -> str:
+    unique = sheet.solution.unique.alpha
+    if unique is None:
+        return "Whether another $α$ is optimal too was not decided."
+    return (
+        "This $α$ is not unique: the rows on the margin can share their multipliers in other ways that meet"
+        " the same conditions. Every optimal $α$ gives the same $w$."
+    ) * (not unique)
+
+
+def _intercept(out: Document, sheet: Sheet) -> None:
+    n, s, scores = sheet.n, sheet.s, sheet.f - sheet.b
+    score = "Σⱼ αⱼyⱼKᵢⱼ" if s.kernel else "w·xᵢ"
+    free = np.flatnonzero((sheet.alpha > 0) & (sheet.alpha < sheet.C if sheet.soft else True))
+    if len(free):
+        i = free[np.argmin(abs(sheet.margins[free] - 1))]
+        out.say(
+            f"To find $b$, take a row with ${f'0 < αᵢ < {s.C}' if sheet.soft else 'αᵢ > 0'}$.",
+            "It has $μᵢ > 0$, and so $ξᵢ = 0$." * sheet.soft,
+            "By complementary slackness it lies on the margin, where $yᵢf(xᵢ) = 1$, that is $f(xᵢ) = yᵢ$.",
+            f"Row {sheet.rows[i]} gives",
+        )
+        difference = f"{typed(sheet.y[i])} − {factor(n(scores[i], sheet.size))}"
+        out.show(f"b & = yᵢ − {score} {n.eq} {difference} {n.eq} {n(sheet.y[i] - scores[i], sheet.size)}")
+        return
+    kinks, from_below = sheet.y - scores, (sheet.alpha > 0) != (sheet.y > 0)
+    out.say(
+        f"Every $αᵢ$ is $0$ or ${s.C}$, so no row is forced onto the margin, and no equation gives $b$.",
+        f"There are inequalities instead: $αᵢ = 0$ needs $yᵢf(xᵢ) ≥ 1$, and $αᵢ = {s.C}$ needs $yᵢf(xᵢ) ≤ 1$.",
+        f"Each bounds $b$ on one side by $yᵢ − {score}$. The tightest are",
+    )
+    for side, pick, relation in ((from_below, np.argmax, "≥"), (~from_below, np.argmin, "≤")):
+        if side.any():
+            i = np.flatnonzero(side)[pick(kinks[side])]
+            out.show(f'b & {relation} {n(kinks[i], sheet.size)} & "from row {sheet.rows[i]}"')
+    if sheet.solution.b_interval:
+        out.say("So $b$ is not unique: every $b$ in this interval is optimal. We take its middle.")
+
+
+def _margin(out: Document, sheet: Sheet) -> None:
+    n, norm = sheet.n, sheet.squared_norm
+    if not norm > 0:
+        out.say("Here $w = 0$, so $f$ is a constant and there is no boundary.")
+        return
+    margin = f"≈ {decimal(sheet.solution.margin)}"
+    if n.fractions:
+        root = Fraction(math.isqrt(norm.denominator), math.isqrt(norm.numerator))
+        margin = f"= {n(root)}" if root**2 * norm == 1 else margin
+    name = "‖w‖² = αᵀQα" if sheet.s.kernel else "‖w‖²"
+    out.say(f"Since ${name} {n.eq} {n(norm)}$, the margin is $1/‖w‖ {margin}$.")
+
+
+def _rows(out: Document, sheet: Sheet) -> None:
+    n, roles = sheet.n, sheet.roles
+    kinds = {
+        role: np.flatnonzero(roles == role) for role in ("on margin", "inside", "misclassified", "outside")
+    }
+    shown = chosen(len(roles), *kinds.values())
+    places = {"on margin": "on the margin", "inside": "inside it", "outside": "outside it"}
+    counts = [
+        f"{len(at):,} {places.get(role, role)}"
+        for role, at in kinds.items()
+        if len(at) or role == "on margin"
+    ]
+    out.say(
+        f"Of the {counted(len(roles), 'row')}, we find {listed(counts)}.", left_out(len(shown), len(roles))
+    )
+    columns = {
+        "row": [str(row) for row in sheet.rows[shown]],
+        "$yᵢ$": [f"${typed(y)}$" for y in sheet.y[shown]],
+        "$yᵢf(xᵢ)$": n.cells(sheet.margins[shown], sheet.size),
+        "$αᵢ$": n.cells(sheet.alpha[shown]),
+    }
+    if sheet.soft:
+        columns |= {
+            "$ξᵢ$": n.cells(sheet.xi[shown]),
+            "$μᵢ$": n.cells(sheet.mu[shown], largest(sheet.C[shown])),
+        }
+    out.columns({**columns, "role": list(roles[shown])})
