@@ -15,7 +15,8 @@ SOLVERS = ("clarabel", "osqp", "ecos", "scs", "highs")
 
 
 def solved(name):
-    return karush.solve(karush.load_problem(PROBLEMS / f"{name}.toml").model, solver="native")
+    model = karush.load_problem(PROBLEMS / f"{name}.toml").model
+    return karush.solve(model, solver="auto" if isinstance(model, karush.Program) else "native")
 
 
 def crossed(solution, forms, objective=11433.387236617893, **changes):

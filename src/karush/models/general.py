@@ -96,7 +96,8 @@ class GeneralProgram(Subject):
     # Its verdicts
 
     def certify(self, point: ConePoint) -> Evidence:
-        return Evidence(point, program_certificate.certify(self.form, point), np.zeros(0))
+        with np.errstate(all="ignore"):
+            return Evidence(point, program_certificate.certify(self.form, point), np.zeros(0))
 
     def diagnose(self, point: Any, tol: float, tools: Tools) -> Witness | None:
         return program_witnesses.find_witness(self.form, point, tools)
@@ -117,7 +118,7 @@ class GeneralProgram(Subject):
         )
 
     def uniqueness(self, evidence: Evidence, tools: Tools) -> Uniqueness:
-        unique = program_findings.multipliers_unique(self.form, evidence.point)
+        unique = program_findings.multipliers_unique(self.form, evidence.point, tools)
         note = (
             "The multipliers are not unique, since the binding constraints are dependent. The optimum may "
             "answer to a bound at one rate upwards and another downwards, with the shadow price in between."

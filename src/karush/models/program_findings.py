@@ -13,11 +13,15 @@ from karush.program.named import sense
 from karush.program.standard import ConeForm
 from karush.program.tangent import sides_at
 from karush.records import Array, ConePoint, ConstraintFinding, entry_names
+from karush.structures import Tools, rays
+from karush.structures.cones import Kind
 from karush.structures.residuals import row_sizes
 from karush.tolerances import RANK, TIE
 
 MOST_RANKED = 500
 """With more binding rows or columns than this, whether the multipliers are unique is not decided."""
+
+_MOVES = 1e-9  # an entry of an orthonormal basis below this is taken for zero
 
 
 def constraint_findings(form: ConeForm, point: ConePoint, accuracy: float) -> tuple[ConstraintFinding, ...]:
@@ -92,21 +96,24 @@ def entry_columns(index: str, **tables: Mapping[str, Any]) -> dict[str, Array]:
     return {index: np.array(names), **columns}
 
 
-def multipliers_unique(form: ConeForm, point: ConePoint) -> bool | None:
-    """Yes if the gradients of the binding linear constraints are independent. No if those in use are not."""
+def multipliers_unique(form: ConeForm, point: ConePoint, tools: Tools) -> bool | None:
+    """Is there no change v of the user's multipliers with Aᵀv = 0, on binding rows, that keeps z + v ≥ 0?"""
     program = form.structure
-    tight = abs(program.b - program.A @ point.x) <= TIE * row_sizes(program, point.x)
+    tight = program.equations | (abs(program.b - program.A @ point.x) <= TIE * row_sizes(program, point.x))
     if not program.polyhedral or max(tight.sum(), len(program.q)) > MOST_RANKED:
         return None
-
-    def free(rows: Array) -> bool:
-        A = (
-            program.A[rows].toarray()
-            / np.where(slopes := program.magnitudes.of_rows, slopes, 1.0)[rows, None]
-        )
-        moves = scipy.linalg.null_space(
-            A.T / np.where(sizes := abs(A).max(axis=0, initial=0.0), sizes, 1.0)[:, None], RANK
-        )
-        return bool(abs(moves[np.flatnonzero(rows) < form.m]).max(initial=0.0) > 1e-9)
-
-    return False if free(program.equations | (tight & (point.z > 0))) else None if free(tight) else True
+    A = program.A[tight].toarray()
+    for axis in (1, 0):
+        sizes = abs(A).max(axis=axis, keepdims=True, initial=0.0)
+        A /= np.where(sizes > 0, sizes, 1.0)
+    own, idle = np.flatnonzero(tight) < form.m, (~program.equations & (point.z <= 0))[tight]
+    if abs(scipy.linalg.null_space(A[~idle].T, RANK)[own[~idle]]).max(initial=0.0) > _MOVES:
+        return False
+    moves = scipy.linalg.null_space(A.T, RANK)
+    moves[abs(moves) < _MOVES] = 0.0
+    if not moves[idle].any():
+        return True
+    # A multiplier at 0 can only rise.
+    rising = rays.linear(np.zeros(moves.shape[1]), (-moves[idle], np.zeros(idle.sum()), Kind.NONNEGATIVE))
+    v = moves @ tools.minimise(rays.widest(rising, np.arange(idle.sum()))).x[: moves.shape[1]]
+    return not (v[idle].max() > 0.5 and abs(v[own]).max(initial=0.0) > _MOVES)

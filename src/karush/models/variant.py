@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 
 from karush.errors import InputError
 from karush.models.base import Model
@@ -128,7 +129,10 @@ class Variant(DeclaredModel):
         return self.base.combined_findings(parts)
 
     def decision_function(self, fits: Sequence[Evidence], X: Any) -> Array:
-        return self.base.decision_function(fits, X)
+        if self.pairs or len(self.classes) <= 2:
+            return self.base.decision_function(fits, X)
+        fit = self.findings(fits[0], optimal=False)  # softmax, whose lines need not sum to zero here
+        return self.embedding.transform(X) @ np.asarray(fit.w).T + fit.b
 
     def signed_distance(self, fits: Sequence[Evidence], X: Any) -> Array:
         return self.base.signed_distance(fits, X)

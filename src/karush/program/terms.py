@@ -16,6 +16,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from karush.errors import InputError
+from karush.program.convexity import shown
 from karush.program.rational import RationalConstant, as_fraction, as_fractions, product
 from karush.records import Array
 
@@ -23,7 +24,6 @@ _REARRANGING = {
     *("index", "special_index", "reshape", "transpose", "Promote", "broadcast_to", "Wrap", "conj", "real"),
     *("Hstack", "Vstack", "Concatenate", "diag_vec", "diag_mat", "upper_tri"),
 }
-_LONGEST_QUOTE = 80
 
 
 class Sum:
@@ -63,8 +63,7 @@ class Sum:
 
 
 def refusal(culprit: Any, reason: str) -> InputError:
-    text = " ".join(str(culprit).split())
-    text = text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…"
+    text = shown(culprit)
     return InputError(f"Exact answers need a linear or quadratic program in fractions, but {text} {reason}.")
 
 

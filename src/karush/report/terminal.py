@@ -39,9 +39,8 @@ def check_text(check: Check, details: Details = NO_DETAILS, model: Subject | Non
     if check.optimal:
         heading = paragraph(f"Optimal: {value}. Your answer meets every condition.")
     else:
-        heading = paragraph(
-            f"Not optimal: {value}. It fails on {', '.join(map(proof.title, check.failures))}."
-        )
+        failed = f" It fails on {', '.join(map(proof.title, check.failures))}." * bool(check.failures)
+        heading = paragraph(f"Not optimal: {value}.{failed}")
     if model is not None:
         heading += _model_lines(model)
 

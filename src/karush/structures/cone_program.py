@@ -84,7 +84,7 @@ class Refocused(ConePoint):
 
 
 class Magnitudes:
-    """|P| and |A|, with the largest entry in each row and column."""
+    """|P| and |A|, with the largest entry in each row and column, and the `least` in each row of A but 0."""
 
     def __init__(self, program: ConeProgram) -> None:
         self.P, self.A = abs(program.P), abs(program.A)
@@ -92,6 +92,8 @@ class Magnitudes:
         self.of_P, self.of_rows, self.of_columns = (
             largest_in_rows(M, M.data) for M in (self.P, self.A, self.AT)
         )
+        inverse = largest_in_rows(self.A, 1 / np.where(self.A.data > 0, self.A.data, np.inf))
+        self.least = 1 / np.where(inverse > 0, inverse, np.inf)
 
 
 def largest_in_rows(matrix: Any, entries: Array) -> Array:

@@ -17,6 +17,8 @@ from karush.records import Array, ConePoint
 from karush.structures.cone_program import ConeProgram, largest_in_rows
 from karush.tolerances import EPSILON, FLOOR, TIE
 
+_TYPICAL = 10.0  # the largest size that a variable at 0 is credited with
+
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
@@ -51,7 +53,9 @@ class Residuals:
 def row_sizes(program: ConeProgram, x: Array) -> Array:
     """The terms of each b − Ax, with a floor for a row whose terms all vanish. A cone's rows share theirs."""
     sizes = program.magnitudes
-    floor = FLOOR * np.minimum(1.0, sizes.of_rows * abs(x).max(initial=0.0))
+    largest = abs(x).max(initial=0.0)
+    # Capped, or one large variable would excuse the errors of all the small ones.
+    floor = FLOOR * np.maximum(np.minimum(1.0, sizes.of_rows * largest), sizes.least * min(largest, _TYPICAL))
     rows = abs(program.b) + sizes.A @ abs(x) + floor
     for cones in (cones for cones in program.cones if not cones.polyhedral):
         cones.of(rows)[:] = cones.of(rows).max(axis=1, keepdims=True)

@@ -65,7 +65,7 @@ def check_program(
     optimum = None if best is origin else solution.objective
     is_zero = solution.certificate is None or solution.certificate.scale > abs(optimum or 0.0)
     return Check(
-        optimal=not failures,
+        optimal=not failures and not solution.witness,
         given=(*values, *["multipliers"] * bool(multipliers)),
         objective=objective,
         margin=None,

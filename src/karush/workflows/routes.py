@@ -135,21 +135,29 @@ def _judged(
     model: Subject, route: Route, tol: float, budget: Budget, known: Route | None, search: bool
 ) -> Route:
     attempt, evidence = route.attempt, route.evidence
-    if evidence and evidence.certificate.holds(tol):
+    passes, witness = evidence is not None and evidence.certificate.holds(tol), None
+    if known:
+        witness = known.witness if known.witness and (passes or _bears_out(route, known.witness)) else None
+    elif evidence and passes:
+        witness = model.diagnose(evidence.point, tol, tools(budget)) if _is_far_out(evidence, tol) else None
+    elif search and attempt.claimed not in ("timeout", "unsupported"):
+        witness = model.diagnose(evidence.point if evidence else None, tol, tools(budget))
+    if evidence and passes and not (witness and _is_far_out(evidence, tol)):
         settled = model.settle(evidence, tools(budget))
         evidence = settled if settled.certificate.holds(tol) else evidence
         return replace(route, attempt=replace(attempt, status=Status.OPTIMAL), evidence=evidence)
-
-    witness = None
-    if known:
-        witness = known.witness if known.witness and _bears_out(route, known.witness) else None
-    elif search and attempt.claimed not in ("timeout", "unsupported"):
-        witness = model.diagnose(evidence.point if evidence else None, tol, tools(budget))
     if witness:
         if attempt.solver == NATIVE:
             attempt = replace(attempt, objective=_finite(witness.infimum), gap=None)
         return Route(replace(attempt, status=witness.status, message=""), witness=witness, raw=route.raw)
     return replace(route, attempt=replace(attempt, message=attempt.message or _shortfall(route, tol)))
+
+
+def _is_far_out(evidence: Evidence, tol: float) -> bool:
+    """Does the gap pass only beside terms that dwarf the objective? Far along a ray, any point's does."""
+    certificate = evidence.certificate
+    error = (certificate.gap + certificate["rounding"].residual) * certificate.scale
+    return certificate.method is not None and error > tol * max(abs(certificate.primal_objective), 1.0)
 
 
 def _bears_out(route: Route, witness: Witness) -> bool:

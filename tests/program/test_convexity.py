@@ -1,0 +1,66 @@
+import cvxpy as cp
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import karush
+from karush import Program, solve
+
+x, y, v = cp.Variable(name="x"), cp.Variable(name="y"), cp.Variable(2, name="v")
+LARGE = cp.Variable(300, name="large")
+ONE_NEGATIVE = sp.diags_array(
+    [np.ones(300), np.r_[2.0, np.zeros(298)], np.r_[2.0, np.zeros(298)]], offsets=[0, 1, -1]
+)
+
+REFUSED = {
+    "integer": (cp.Minimize(cp.Variable(name="n", integer=True)), {}, "variable n is integer"),
+    "boolean": (cp.Minimize(cp.Variable(name="on", boolean=True)), {}, "0 <= on <= 1"),
+    "finite_set": (cp.Minimize(x), {"pick": cp.FiniteSet(x, [1, 2])}, "'pick' allows a finite set"),
+    "product": (cp.Minimize(x**2 + cp.exp(x * y)), {}, r"The objective .*: x \* y is neither"),
+    "maximised": (cp.Maximize(cp.sum_squares(v)), {}, r"maximizes sum_squares\(v\), which is convex"),
+    "outside": (cp.Minimize(x), {"ring": x**2 >= 1}, r"'ring' .* greater side, power\(x, 2\), is convex"),
+    "circle": (cp.Minimize(x), {"circle": cp.norm(v) == 1}, "'circle' .* must be affine"),
+    "wrapped": (cp.Minimize(cp.quad_form(v, cp.psd_wrap(np.diag([1, -1e-6])))), {}, "indefinite"),
+    "sparse": (cp.Minimize(cp.quad_form(LARGE, cp.psd_wrap(ONE_NEGATIVE))), {}, "indefinite"),
+    "complex": (cp.Minimize(cp.abs(cp.Variable(name="z", complex=True))), {}, "complex in z"),
+    "parameter": (cp.Minimize(cp.Parameter(name="p") * x), {}, "parameter p, which has no value"),
+    "nan": (cp.Minimize(x), {"cap": v <= np.array([1, np.nan])}, r"'cap\[1\]' holds a number that is NaN"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_refusal_names_the_expression_at_fault(name):
+    objective, constraints, message = REFUSED[name]
+    program = Program(objective, constraints)
+    for use in (solve, Program.dual):
+        with pytest.raises(karush.InputError, match=message):
+            use(program)
+
+
+def test_a_gram_matrix_of_low_rank_is_accepted():
+    F = np.random.default_rng(0).normal(size=(3, 40)) * 1e4
+    z = cp.Variable(40, name="z")
+    assert solve(
+        Program(cp.Minimize(cp.quad_form(z, F.T @ F)), {"one": F[0] @ z == 1})
+    ).objective == pytest.approx(1)
+
+
+def test_a_faint_curvature_is_not_lost():
+    program = Program(cp.Maximize(cp.sum(v)), {"inside": cp.quad_form(v, np.diag([1, 1e-12])) <= 1})
+    solution = solve(program)
+    assert (solution.status, solution.objective) == ("optimal", pytest.approx(1e6))
+    assert isinstance(solution.multipliers["inside"], float)
+
+
+def test_a_parameter_counts_with_its_value_at_the_solve():
+    floor = cp.Parameter(value=1.0)
+    program = Program(cp.Minimize(x**2), {"floor": x >= floor, "loose": x >= floor - 5})
+    first = solve(program)
+    floor.value = 3.0
+    assert (first.objective, first.slacks["loose"], solve(program).objective) == pytest.approx((1, 5, 9))
+    assert x.value is None
+
+
+def test_a_plain_problem_gets_a_hint():
+    with pytest.raises(karush.InputError, match="from_cvxpy"):
+        solve(cp.Problem(cp.Minimize(x**2)))
