@@ -13,7 +13,21 @@ ROOT = Path(__file__).parent.parent
 @pytest.mark.parametrize(
     ("page", "expected"),
     [
-        ("README.md", ["optimal [1. 1.] -3", "[0 1 2]", "on margin", "maximize", "True", "At row 0"]),
+        (
+            "README.md",
+            [
+                "optimal [1. 1.] -3",
+                "[0 1 2]",
+                "on margin",
+                "maximize",
+                "True",
+                "At row 0",
+                "1/2 1",
+                "Lagrangian",
+            ],
+        ),
+        ("docs/programs.md", ["36.0 [2. 6.]", "labour 0.0 True 0.25 0.25", "2.25", "42.0", "False"]),
+        ("docs/extending.md", ["[1. 0.] [False True]", "['yes']", "no-finite-optimum", "True [0 1]"]),
         ("docs/certificates.md", ["False 1.0", "yᵢf(xᵢ) ≥ 1 0 0.5"]),
     ],
 )
@@ -22,4 +36,4 @@ def test_a_page_prints_what_it_says(page, expected):
     run = subprocess.run(
         [sys.executable, "-X", "utf8", "-c", code], capture_output=True, encoding="utf-8", check=True
     )
-    assert [text for text in expected if text not in run.stdout] == []
+    assert [text for text in expected if text not in " ".join(run.stdout.split())] == []
