@@ -10,6 +10,11 @@ FOLDER = Path(__file__).resolve().parents[1] / "examples"
 
 # Derived by hand, or for real data with plain CVXPY and scikit-learn. Runs of spaces count as one.
 EXPECTED = {
+    "weak_duality": [
+        "g(0) = 1 g(1) = 4.5 g(2) = 5 g(3) = 4.75 g(5) = 3.5",
+        "The dual reaches 5, at the multiplier 2.",
+        "Shadow price -2: 0.001 more room changes the optimum by -0.0020.",
+    ],
     "support_vectors": [
         "optimal: w = [0.5 0.5], b = -2, margin = 1.4142",
         "Support vectors: [0 3]",

@@ -68,6 +68,8 @@ def _lagrangian(form: ConeForm, z: Array) -> Program:
         g = constraint_part(constraint, 0)[1]
         if not g.is_affine():
             multiplier = np.maximum(multiplier, 0)
-        if len(used := np.flatnonzero(multiplier)):  # 0·g is 0, also for an infinite bound
+        if multiplier.all():
+            terms.append(cp.sum(cp.multiply(multiplier, g)))
+        elif len(used := np.flatnonzero(multiplier)):  # 0·g is 0, also for an infinite bound
             terms.append(multiplier.ravel()[used] @ cp.vec(g, order="C")[used])
     return Program(cp.Minimize(sum(terms)))

@@ -1,6 +1,5 @@
 """`solve`: one certified answer, with a fallback."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -116,11 +115,11 @@ def _solve(model: Subject, solver: str, form: str, tol: float, budget: Budget) -
         if routes[0].attempt.claimed == "unsupported":
             raise InputError(_refusal(model, solver, form))
     elif native.takes(model.structure):
-        # A program has no faster structure, so the hand-written solver is its fallback at any size.
-        seconds = min(budget.remaining / 2, math.inf if model.declared else _AUTO_SECONDS)
-        routes = [take_route(model, _AUTO_SOLVER, form, tol, budget.within(seconds))]
-        if not routes[0].certified:
-            routes.append(take_route(model, NATIVE, form, tol, budget))
+        first, fallback = (_AUTO_SOLVER, NATIVE) if is_small(model) else (NATIVE, _AUTO_SOLVER)
+        seconds = min(budget.remaining / 2, _AUTO_SECONDS) if first != NATIVE else None
+        routes = [take_route(model, first, form, tol, budget.within(seconds))]
+        if not routes[0].certified and not (first == NATIVE and budget.expired):
+            routes.append(take_route(model, fallback, form, tol, budget))
     else:
         routes = _cone_routes(model, form, tol, budget)
     return solution_of(model, routes, form, tol, budget)
