@@ -17,6 +17,5 @@ print(f"The dual reaches {dual.objective:g}, at the multiplier {dual.values['bet
 
 looser = karush.Program(program.objective, {"between": (x - 3) ** 2 <= 1.001})
 change = karush.solve(looser).objective - solution.objective
-print(
-    f"Shadow price {solution.shadow_prices['between']:g}: 0.001 more room changes the optimum by {change:.4f}."
-)
+price = solution.shadow_prices["between"]
+print(f"Shadow price {price:g}: 0.001 more room changes the optimum by {change:.4f}.")

@@ -96,17 +96,17 @@ def _flat(value: Any) -> Array:
 
 def _jacobian(form: ConeForm, expression: Any) -> Any:
     try:
-        by_id = {variable.id: gradient for variable, gradient in expression.grad.items()}
+        gradients = expression.grad
     except TypeError:  # CVXPY adds up the terms of a sum even where one of them has no gradient
         return None
-    blocks = [sp.csr_array((expression.size, 0))]
-    for name, part in form.columns.items():
-        variable = form.program.variables[name]
-        gradient = by_id.get(variable.id, sp.csr_array((variable.size, expression.size)))
+    jacobian = sp.csr_array((expression.size, form.n))
+    for variable, gradient in gradients.items():
         if gradient is None:
             return None
+        part = form.columns[variable.name()]
         block = sp.csr_array(
             gradient if sp.issparse(gradient) else np.reshape(gradient, (variable.size, -1))
         ).T
-        blocks.append(block if part.spread is None else block @ part.spread)
-    return sp.hstack(blocks, format="csr")
+        block = sp.coo_array(block if part.spread is None else block @ part.spread)
+        jacobian += sp.csr_array((block.data, (block.row, block.col + part.span.start)), shape=jacobian.shape)
+    return jacobian
