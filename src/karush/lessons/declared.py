@@ -66,7 +66,7 @@ def _work(out: Document, solution: Solution) -> None:
     problem(out, case, as_declared=False)
     program.work(out, case)
     if isinstance(solution.witness, Overlap):
-        svm_checks.overlap(out, Sheet(solution, svm.in_fractions(solution), model.data.numbers))
+        svm_checks.overlap(out, Sheet(solution, svm.in_fractions(solution), model))
     elif isinstance(solution.witness, Separation):
         logistic.separation(out, solution, solution.witness)
     elif solution.status == Status.OPTIMAL:

@@ -25,7 +25,11 @@ if TYPE_CHECKING:
 MOST_FEATURES = 15
 _MOST_EXPANDED_ROWS = 2000
 _CORNER = 4  # of a Gram matrix that is too large to show whole
-_FORMULAS = {RBF: "exp(−γ‖x − z‖²)", Polynomial: "(γ x·z + r)^{{{degree}}}", Sigmoid: "tanh(γ x·z + r)"}
+_FORMULAS: dict[Any, str] = {
+    RBF: "exp(−γ‖x − z‖²)",
+    Polynomial: "(γ x·z + r)^{{{degree}}}",
+    Sigmoid: "tanh(γ x·z + r)",
+}
 
 
 def introduce(out: Document, model: Model) -> None:
@@ -97,7 +101,7 @@ def classifier(out: Document, sheet: Sheet) -> None:
 def _feature_space(out: Document, sheet: Sheet, kernel: Polynomial, X: Array) -> None:
     """k(x, z) = Σ cₘ·m(x)·m(z) over monomials m. So φₘ = √cₘ·m, and wₘ = √cₘ·Σαᵢyᵢm(xᵢ)."""
     n, (symbols, meanings) = sheet.n, coordinates(sheet.model)
-    gamma, r = as_fraction(kernel.gamma), as_fraction(kernel.coef0)
+    gamma, r = sheet.gamma, as_fraction(kernel.coef0)
     degrees = range(kernel.degree + 1) if r else [kernel.degree]
     terms = [term for k in degrees for term in combinations_with_replacement(range(X.shape[1]), k)]
     c = np.array(
@@ -116,7 +120,11 @@ def _feature_space(out: Document, sheet: Sheet, kernel: Polynomial, X: Array) ->
         "That gives the features, and $w = Σᵢ αᵢyᵢφ(xᵢ)$ gives their weights.",
         meanings,
     )
-    features = [times(_root(n, each, 1), name) for each, name in zip(c, names, strict=True)]
+    roots = [_root(n, each, 1) for each in c]
+    features = [
+        f"{root}·{name}" if name and "√" in root else times(root, name)
+        for root, name in zip(roots, names, strict=True)
+    ]
     w = [_root(n, each, 0 if n(v, size) == "0" else v) for each, v, size in zip(c, sums, sizes, strict=True)]
     out.columns({"feature $φⱼ(x)$": [f"${each}$" for each in features], "weight $wⱼ$": [f"${v}$" for v in w]})
 
@@ -159,4 +167,7 @@ def _root(n: Any, square: Any, multiple: Any) -> str:
         return decimal(float(multiple) * math.sqrt(square))
     outside = max(k for k in range(1, math.isqrt(inside) + 1) if inside % (k * k) == 0)
     rest, multiple = inside // outside**2, multiple * Fraction(outside, square.denominator)
-    return times(n(multiple), f"√{{{rest}}} " * (rest > 1))
+    if rest > 1 and multiple.denominator > 1:
+        top = times(str(abs(multiple.numerator)), f"√{{{rest}}}")
+        return f"{'−' * (multiple < 0)}÷{{{top}}}{{{multiple.denominator}}}"
+    return times(n(multiple), f"√{{{rest}}}" * (rest > 1))

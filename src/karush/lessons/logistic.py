@@ -43,8 +43,8 @@ class _Fit:
 
     def __init__(self, solution: Solution) -> None:
         self.solution, self.n = solution, Numbers.of(solution)
-        self.model: Any = solution.model
-        model, data, found = self.model, self.model.data, solution._require_point()
+        model: Any = solution.model
+        self.model, data, found = model, model.data, solution._require_point()
         self.binary, self.penalised = len(model.classes) == 2, model.C is not None
         self.rows, self.codes, self.C = data.numbers[data.active], data.codes[data.active], model.costs
         free = found.scores + found.point.b
@@ -67,7 +67,7 @@ def _with_reference(scores: Array) -> Array:
 def _solution(out: Document, fit: _Fit) -> None:
     n, model, solution = fit.n, fit.model, fit.solution
     out.heading("The solution")
-    out.say("The conditions have no solution in closed form, so they are solved numerically.", n.remark)
+    out.say("The conditions are nonlinear equations, which are solved numerically.", n.remark)
     if fit.binary:
         show_score(out, model, n, solution.w, solution.b)
     else:
@@ -77,7 +77,8 @@ def _solution(out: Document, fit: _Fit) -> None:
     mistaken = fit.scores[fit.own] <= np.where(fit.own, -np.inf, fit.scores).max(axis=1)
     shown = chosen(len(fit.rows), np.flatnonzero(mistaken), np.flatnonzero(~mistaken))
     out.say(
-        f"The row's own class is the likeliest in {(~mistaken).sum():,} of the {counted(len(mistaken), 'row')}.",
+        f"The row's own class is the likeliest in {(~mistaken).sum():,} of the "
+        f"{counted(len(mistaken), 'row')}.",
         left_out(len(shown), len(mistaken)),
     )
     columns = {"row": [str(row) for row in fit.rows[shown]]}
@@ -122,7 +123,8 @@ def _conditions(out: Document, fit: _Fit) -> None:
         )
     else:
         out.say(
-            "Stationarity in $z$ defines the multipliers $βᵢₖ$ from the fitted probabilities. Those of each row",
+            "Stationarity in $z$ defines the multipliers $βᵢₖ$ from the fitted probabilities. Those of "
+            "each row",
             "must add up to $1$.",
             n.verdict(fit.p.sum(axis=1) - 1, 1),
         )
@@ -132,7 +134,8 @@ def _conditions(out: Document, fit: _Fit) -> None:
     columns = chosen(moments.shape[1], np.argsort(-abs(moments - target).max(axis=0))[: MOST_ENTRIES // 2])
     k = int(np.argmax(abs(moments - target).max(axis=1)))
     out.say(
-        f"Stationarity in ${w}$, the gradient condition: $Σᵢ {term}xᵢ$ must be {f'${w}$' if fit.penalised else 'zero'}.",
+        f"Stationarity in ${w}$, the gradient condition: $Σᵢ {term}xᵢ$ must be "
+        f"{f'${w}$' if fit.penalised else 'zero'}.",
         f"Here is the class {label(model.classes[fit.free[k]])}, which misses most." * (not fit.binary),
         "The sum is split into the rows of the class and the others."
         if not fit.binary
@@ -156,17 +159,16 @@ def _conditions(out: Document, fit: _Fit) -> None:
 
 
 def _duality(out: Document, fit: _Fit) -> None:
-    n, model = fit.n, fit.model
+    n = fit.n
     loss, entropy = -fit.C @ fit.log_p[fit.own], fit.C @ entr(fit.p).sum(axis=1)
     half = (fit.W**2).sum() / 2 * fit.penalised
     out.heading("Primal equals dual")
     out.say(
-        "The primal objective $P$ is the summed loss, and the dual objective $D$ the summed entropy"
-        + (
-            ", plus and minus the penalty. By stationarity that is the same in both."
-            if fit.penalised
-            else "."
-        )
+        "The primal objective $P$ is the loss plus the penalty. The dual objective $D$ is the entropy "
+        "minus a "
+        "term that, by stationarity, is the penalty again. Loss and entropy are summed with their factors."
+        if fit.penalised
+        else "The primal objective $P$ is the summed loss, and the dual objective $D$ the summed entropy."
     )
     out.show(
         f"P & ≈ {f'{n(loss)} + {n(half)} ≈ ' * fit.penalised}{n(loss + half)}",
@@ -189,7 +191,8 @@ def separation(out: Document, solution: Solution, witness: Separation) -> None:
     margins = np.where(own, np.inf, leads).min(axis=1)
 
     out.heading("There is no finite optimum")
-    out.say(f"The data shows {witness.kind} separation. The proof is this direction.", n.remark)
+    out.say(n.remark)
+    out.say(f"The data shows {witness.kind} separation. The proof is this direction:")
     if binary:
         show_score(out, model, n, w, b)
     else:

@@ -59,9 +59,11 @@ def two_classes(out: Document, model: Any) -> None:
         s.b("∂L/∂b = 0 & ⇒  Σᵢ αᵢyᵢ = 0"),
     )
     out.say(
-        f"So ${share}$ is the probability that the model gives to the wrong label: a row pulls on $w$ as far as",
+        f"So ${share}$ is the probability that the model gives to the wrong label: a row pulls on $w$ "
+        "as far as",
         "it is badly fitted. Put this $α$ into the rest, and you have the gradient condition, that the",
-        "gradient of the original objective is zero. There are no inequalities, and so no conditions on signs",
+        "gradient of the original objective is zero. There are no inequalities, and so no conditions on "
+        "signs",
         "or slackness.",
     )
 
@@ -103,7 +105,8 @@ def many_classes(out: Document, model: Any) -> None:
 
     out.heading("The Lagrangian")
     out.say(
-        "There are no constraints, so to get a dual we make some. Give each score a variable $zᵢₖ$ of its own,",
+        "There are no constraints, so to get a dual we make some. Give each score a variable $zᵢₖ$ of "
+        "its own,",
         "with the constraint $zᵢₖ = fₖ(xᵢ)$ and a multiplier $βᵢₖ$. With the loss",
         "$ℓᵢ = log Σₖ exp zᵢₖ − Σₖ tᵢₖzᵢₖ$,",
     )
@@ -120,7 +123,8 @@ def many_classes(out: Document, model: Any) -> None:
         s.b("∂L/∂bₖ = 0 & ⇒  Σᵢ βᵢₖ = 0"),
     )
     out.say(
-        "So a multiplier measures what was observed less what is predicted. Put it into the rest, and you have",
+        "So a multiplier measures what was observed less what is predicted. Put it into the rest, and "
+        "you have",
         "the gradient condition, that the gradient of the original objective is zero.",
         "The reference class has no weights, so here and in the dual its sums are left out."
         * (model.reference is not None),
@@ -130,7 +134,8 @@ def many_classes(out: Document, model: Any) -> None:
     out.say(
         "The dual function $D$ is the least value of $L$, and a lower bound on the objective.",
         f"Write any multipliers as $βᵢₖ = {residual}$. The terms in the scores of row $i$ are then",
-        f"{f'${c}$ times ' * bool(c)}$log Σₖ exp zᵢₖ − Σₖ qᵢₖzᵢₖ$. That is bounded below only if the $qᵢₖ$ are",
+        f"{f'${c}$ times ' * bool(c)}$log Σₖ exp zᵢₖ − Σₖ qᵢₖzᵢₖ$. That is bounded below only if the "
+        "$qᵢₖ$ are",
         "probabilities. It is least at $zᵢₖ = log qᵢₖ$, where it is their entropy:",
     )
     out.show("H(qᵢ) & = −Σₖ qᵢₖ log qᵢₖ")
@@ -154,6 +159,7 @@ def _reading(out: Document, penalised: bool) -> None:
         "In words: choose the most uncertain predictions, with a charge for missing the data's sum of each"
         " column within each class."
         if penalised
-        else "In words: of all predictions that reproduce the data's sum of each column within each class, choose"
+        else "In words: of all predictions that reproduce the data's sum of each column within each "
+        "class, choose"
         " the most uncertain."
     )

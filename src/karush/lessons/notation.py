@@ -64,7 +64,7 @@ def symbol(name: str, *index: int) -> str | None:
     is_letter = len(letter) == 1 and (letter in _GREEK.values() or (letter.isascii() and letter.isalpha()))
     if not (stem := letter if is_letter and letter not in "λν" else word(name)):
         return None
-    joint = "" if all(len(k) == 1 for k in indices) else ","
+    joint = "" if all(len(k) == 1 for k in indices) and not numbered else ","
     return f"{stem}_{{{joint.join(indices)}}}" if indices else stem
 
 
@@ -86,9 +86,11 @@ def plain(maths: str) -> str:
             return f"[{content}]"
         return found[1] + _grouped(content)
 
-    maths, before = re.sub('["«»]', "", maths).replace("⦅", "(").replace("⦆", ")"), None
+    maths = re.sub('"([^"]*)"', lambda found: found[1].strip(), maths)
+    maths, before = maths.translate(str.maketrans("⦅⦆", "()", "«»")), None
     while maths != before:
         before = maths
+        maths = re.sub(r"(max|min)_\{([^{}]*)\}", r"\1 over \2 of", maths)
         maths = re.sub(r"([_^])\{([^{}]*)\}", script, maths)
         maths = re.sub(r"√\{([^{}]*)\}", lambda found: "√" + _grouped(found[1]), maths)
         maths = re.sub(r"÷\{([^{}]*)\}\{([^{}]*)\}", _quotient, maths)
@@ -102,7 +104,11 @@ def _quotient(found: re.Match[str]) -> str:
 
 
 def _grouped(text: str) -> str:
-    return text if re.fullmatch(r"[\d.]+|√?‖[^‖]*‖²?|√[0-9.]+|[^\W\d][₀-₉ᵢⱼₖ²]*", text) else f"({text})"
+    return (
+        text
+        if re.fullmatch(r"[\d.]+|√?‖[^‖]*‖²?|√[0-9.]+|√\((?:[^()]|\([^()]*\))*\)|[^\W\d][₀-₉ᵢⱼₖ²]*", text)
+        else f"({text})"
+    )
 
 
 def tex(maths: str) -> str:
@@ -143,7 +149,7 @@ def width(text: str) -> int:
 
 
 def broken(maths: str, room: int, depth: int = 0) -> list[str]:
-    """Lines of at most `room` columns, broken before a sign or after a comma, and outside brackets if it can."""
+    """Lines of at most `room` columns, broken at a sign or a comma, and outside brackets if it can."""
     if width(plain(maths)) <= room or depth > 3:
         return [maths]
     lines = [""]

@@ -59,7 +59,9 @@ class Numbers:
         rounded = f"Numbers are rounded to {DIGITS} digits"
         if self.exact:
             return f"{rounded}, since the exact fractions are too long to read. The checks use the fractions."
-        return f"{rounded}. The checks use all digits, and allow ${decimal(self.allowed)}$ of a sum's terms."
+        return (
+            f"{rounded}. The checks use all digits, and allow a relative error of ${decimal(self.allowed)}$."
+        )
 
     def __call__(self, value: Any, size: Any = 0) -> str:
         """A float that is only the rounding error of terms of this `size` is written 0."""
@@ -133,7 +135,7 @@ def times(coefficient: str, thing: str) -> str:
     sign, size = "−" * coefficient.startswith("−"), coefficient.removeprefix("−")
     if not thing or size == "1":
         return sign + (thing or size)
-    if thing[0] in "«−0123456789" or "^" in size:
+    if thing[0] in "«−⦅0123456789" or "^" in size:
         return f"{sign}{f'⦅{size}⦆' if '/' in size else size}·{factor(thing)}"
     gap = " " * thing.startswith(("log", "exp", "max", "min", "÷"))
     return sign + (f"⦅{size}⦆" if "/" in size else size) + gap + thing

@@ -83,12 +83,10 @@ def show_data(out: Document, model: Model, *, signs: bool) -> None:
     groups = [np.flatnonzero(data.codes[active] == k)[: _FEW_ROWS // 2] for k in range(len(data.classes))]
     rows = active[chosen(len(active), *groups[:MOST_ENTRIES])]
     out.say(
-        f"The data has {counted(len(active), 'row')} $xᵢ$, numbered from 0, and {counted(data.d, 'column')}.",
-        f"Rows of weight 0 play no part, and {data.n - len(active):,} of them are left out."
-        * (len(active) < data.n),
-        f"The label $yᵢ$ is $−1$ for the class {label(data.classes[0])} and $+1$ for {label(data.classes[1])}."
-        if signs
-        else "",
+        f"The data has {counted(len(active), 'row')} $xᵢ$ and {counted(data.d, 'column')}.",
+        f"That leaves out {counted(data.n - len(active), 'row')} of weight 0." * (len(active) < data.n),
+        "A row's number is its place in the input, counted from 0.",
+        _labels(*data.classes) if signs else "",
         left_out(len(rows), len(active)),
         f"Only the first {len(names)} columns are shown." * (len(names) < data.d),
     )
@@ -116,6 +114,12 @@ def show_data(out: Document, model: Model, *, signs: bool) -> None:
             ["row", *(quoted(name, 16) for name in names[:shown])],
             zip(columns[0], *_cells(mapped[:, :shown]), strict=True),
         )
+
+
+def _labels(negative: Any, positive: Any) -> str:
+    if (negative, positive) == (-1, 1):
+        return "The labels are $yᵢ = ±1$."
+    return f"The label $yᵢ$ is $−1$ for the class {label(negative)} and $+1$ for {label(positive)}."
 
 
 def _cells(matrix: Array) -> list[list[str]]:

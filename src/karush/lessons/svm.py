@@ -45,7 +45,7 @@ MOST_WORKED_PAIRS = 3
 def teach(out: Document, solution: Solution) -> None:
     model: Any = solution.model
     s, soft, read = Letters.of(model), model.C is not None, in_fractions(solution)
-    sheet = None if solution.pairs else Sheet(solution, read, model.data.numbers)
+    sheet = None if solution.pairs else Sheet(solution, read, model)
 
     out.heading("The problem")
     show_data(out, model, signs=not solution.pairs)
@@ -69,7 +69,7 @@ def teach(out: Document, solution: Solution) -> None:
         _outcome(out, sheet)
         return
     for pair in worked_pairs(out, solution):
-        _outcome(out.about(pair_name(pair)), Sheet(pair, read, model.data.numbers))
+        _outcome(out.about(pair_name(pair)), Sheet(pair, read, model))
 
 
 def in_fractions(solution: Solution) -> RationalData | None:
@@ -79,9 +79,12 @@ def in_fractions(solution: Solution) -> RationalData | None:
 
 def introduce_pairs(out: Document, solution: Solution) -> None:
     out.say(
-        f"There are {len(solution.classes)} classes, and an SVM separates two. So we go one against one: each",
-        f"of the {len(solution.pairs or ())} pairs of classes is a problem of its own, on the rows of those two,",
-        "with $yᵢ = −1$ for the first and $+1$ for the second. A new point goes to the class that wins most of",
+        f"There are {len(solution.classes)} classes, and an SVM separates two. So we go one against "
+        "one: each",
+        f"of the {len(solution.pairs or ())} pairs of classes is a problem of its own, on the rows of "
+        "those two,",
+        "with $yᵢ = −1$ for the first and $+1$ for the second. A new point goes to the class that wins "
+        "most of",
         "its pairs. The derivation is the same for every pair.",
     )
 
@@ -205,13 +208,16 @@ def _intercept(out: Document, sheet: Sheet) -> None:
     kinks, from_below = sheet.y - scores, (sheet.alpha > 0) != (sheet.y > 0)
     out.say(
         f"Every $αᵢ$ is $0$ or ${s.C}$, so no row is forced onto the margin, and no equation gives $b$.",
-        f"There are inequalities instead: $αᵢ = 0$ needs $yᵢf(xᵢ) ≥ 1$, and $αᵢ = {s.C}$ needs $yᵢf(xᵢ) ≤ 1$.",
+        f"There are inequalities instead: $αᵢ = 0$ needs $yᵢf(xᵢ) ≥ 1$, and $αᵢ = {s.C}$ needs "
+        "$yᵢf(xᵢ) ≤ 1$.",
         f"Each bounds $b$ on one side by $yᵢ − {score}$. The tightest are",
     )
+    bounds = []
     for side, pick, relation in ((from_below, np.argmax, "≥"), (~from_below, np.argmin, "≤")):
         if side.any():
             i = np.flatnonzero(side)[pick(kinks[side])]
-            out.show(f'b & {relation} {n(kinks[i], sheet.size)} & "from row {sheet.rows[i]}"')
+            bounds.append(f'b & {relation} {n(kinks[i], sheet.size)} & "from row {sheet.rows[i]}"')
+    out.show(*bounds)
     if sheet.solution.b_interval:
         out.say("So $b$ is not unique: every $b$ in this interval is optimal. We take its middle.")
 
@@ -224,7 +230,7 @@ def _margin(out: Document, sheet: Sheet) -> None:
     margin = f"≈ {decimal(sheet.solution.margin)}"
     if n.fractions:
         root = Fraction(math.isqrt(norm.denominator), math.isqrt(norm.numerator))
-        margin = f"= {n(root)}" if root**2 * norm == 1 else margin
+        margin = f"= {n(root)}" if root**2 * norm == 1 else f"= √{{{n(1 / norm)}}} {margin}"
     name = "‖w‖² = αᵀQα" if sheet.s.kernel else "‖w‖²"
     out.say(f"Since ${name} {n.eq} {n(norm)}$, the margin is $1/‖w‖ {margin}$.")
 
@@ -236,11 +242,7 @@ def _rows(out: Document, sheet: Sheet) -> None:
     }
     shown = chosen(len(roles), *kinds.values())
     places = {"on margin": "on the margin", "inside": "inside it", "outside": "outside it"}
-    counts = [
-        f"{len(at):,} {places.get(role, role)}"
-        for role, at in kinds.items()
-        if len(at) or role == "on margin"
-    ]
+    counts = [f"{len(at):,} {places.get(role, role)}" for role, at in kinds.items() if len(at)]
     out.say(
         f"Of the {counted(len(roles), 'row')}, we find {listed(counts)}.", left_out(len(shown), len(roles))
     )

@@ -36,7 +36,8 @@ def conditions(out: Document, sheet: Sheet) -> None:
             n.verdict(np.minimum(np.minimum(room, sheet.xi), 0), sheet.size),
         )
         out.say(
-            f"Dual feasibility: the least $αᵢ$ is ${n(alpha.min())}$ and the least $μᵢ$ is ${n(sheet.mu.min())}$.",
+            f"Dual feasibility: the least $αᵢ$ is ${n(alpha.min())}$ and the least $μᵢ$ is "
+            f"${n(sheet.mu.min())}$.",
             "Neither may be negative.",
             n.verdict(np.minimum(np.minimum(alpha, sheet.mu), 0), sheet.C),
         )
@@ -59,21 +60,23 @@ def _stationarity(out: Document, sheet: Sheet) -> None:
     else:
         miss, sizes = sheet.w - sheet.X.T @ beta, abs(sheet.X).T @ alpha + largest(sheet.w)
         out.say(
-            f"Stationarity in $w$: $w − Σᵢ αᵢyᵢxᵢ {n.eq} {n.vector(miss, largest(sizes))}$ must be zero.",
+            "Stationarity in $w$: the two sides of $w = Σᵢ αᵢyᵢxᵢ$ must agree.",
+            f"Their difference is ${n.vector(miss, largest(sizes))}$.",
             n.verdict(miss, sizes),
         )
     if s.intercept:
-        terms = beta[alpha > 0]
-        if len(terms) > MOST_ENTRIES:
-            terms = np.array([beta[sheet.y > 0].sum(), beta[sheet.y < 0].sum()])
+        terms, by_class = beta[alpha > 0], [beta[sheet.y > 0].sum(), beta[sheet.y < 0].sum()]
+        is_long = len(terms) > MOST_ENTRIES
         out.say(
-            f"Stationarity in $b$: {'class by class, ' * bool(len(terms) < (alpha > 0).sum())}"
-            f"$Σᵢ αᵢyᵢ {n.eq} {total(map(n, terms))}$ must be zero.",
+            "Stationarity in $b$: $Σᵢ αᵢyᵢ$ must be zero.",
+            "Class by class, it is" if is_long else "It is",
+            f"${total(map(n, by_class if is_long else terms))} {n.eq} {n(beta.sum(), alpha.sum())}$.",
             n.verdict(beta.sum(), alpha.sum()),
         )
     if sheet.soft:
         out.say(
-            f"Stationarity in $ξ$: $αᵢ + μᵢ$ must be ${s.C if s.weighted else f'C = {typed(sheet.model.C)}'}$",
+            "Stationarity in $ξ$: $αᵢ + μᵢ$ must be "
+            f"${s.C if s.weighted else f'C = {typed(sheet.model.C)}'}$",
             "in every row.",
             n.verdict(alpha + sheet.mu - sheet.C, sheet.C),
         )
@@ -125,11 +128,12 @@ def overlap(out: Document, sheet: Sheet) -> None:
     used = np.flatnonzero(theta)
     shown = used[chosen(len(used))]
     out.heading("The classes cannot be separated")
+    out.say(n.remark)
     out.say(
-        f"No ${'w, b' if s.intercept else 'w'}$ meets all the constraints. The proof is a weight $θᵢ ≥ 0$ for",
-        "each row, zero but for these.",
+        f"No ${'w, b' if s.intercept else 'w'}$ meets all the constraints. The proof is a weight "
+        "$θᵢ ≥ 0$ for",
+        "each row. The weights that are not zero follow.",
         left_out(len(shown), len(used)),
-        n.remark,
     )
     out.columns(
         {

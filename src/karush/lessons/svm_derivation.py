@@ -5,14 +5,14 @@ from karush.lessons.rows import Letters
 
 
 def widest_margin(out: Document, s: Letters) -> None:
-    wb, both = f"w{s.b(',b')}", "$w$ and $b$" if s.intercept else "$w$"
+    wb, both = f"w{s.b(', b')}", "$w$ and $b$" if s.intercept else "$w$"
     out.say(
         f"We classify $x$ by the sign of $f(x) = {s.f('')}$.",
         "There is no intercept, so the boundary passes through the origin." * (not s.intercept),
         "The distance from row $i$ to the boundary $f(x) = 0$ is $yᵢf(xᵢ)/‖w‖$, counted as negative on the",
         "wrong side. We want the boundary whose nearest row is furthest away. This is the max-min problem:",
     )
-    out.show(f"max_{{{wb}}} minᵢ ÷{{{s.margin}}}{{‖w‖}}")
+    out.show(f"max_{{{wb}}} min_{{i}} ÷{{{s.margin}}}{{‖w‖}}")
     out.say(
         f"Multiplying {both} by a positive number moves neither the boundary nor any distance.",
         "So if the classes can be separated, we may choose the scale at which the nearest row has",
@@ -31,7 +31,8 @@ def priced_slack(out: Document, s: Letters, cost: str) -> None:
     out.say(
         f"We classify $x$ by the sign of $f(x) = {s.f('')}$.",
         "There is no intercept, so the boundary passes through the origin." * (not s.intercept),
-        "The margin is the band in which $f(x)$ lies between $−1$ and $1$. It reaches $1/‖w‖$ to each side of",
+        "The margin is the band in which $f(x)$ lies between $−1$ and $1$. It reaches $1/‖w‖$ to each "
+        "side of",
         "the boundary, so a small $‖w‖$ makes it wide. A row should lie beyond it, with $yᵢf(xᵢ) ≥ 1$, but",
         f"may fall short by a slack $ξᵢ$, at the price ${s.C}$ for each unit.",
         cost,
@@ -110,13 +111,13 @@ def dual(out: Document, s: Letters, *, soft: bool) -> None:
         f"What is left is a convex quadratic in $w$, least at $w = {v}$. Put that in:",
     )
     out.show(
-        f"D & = ½‖w‖² − w·w + Σᵢ αᵢ",
+        "D & = ½‖w‖² − w·w + Σᵢ αᵢ",
         f"& = Σᵢ αᵢ − ½‖{v}‖²",
         f"& = Σᵢ αᵢ − ½ Σᵢ Σⱼ αᵢαⱼyᵢyⱼ {product}",
     )
     out.say(
-        f"$D$ does not hold $μ$, and $μᵢ = {s.C} − αᵢ ≥ 0$ only says that $αᵢ ≤ {s.C}$: $α$ lies in a box."
-        * soft,
+        f"$μ$ does not appear in $D$, and $μᵢ = {s.C} − αᵢ ≥ 0$ only says that $αᵢ ≤ {s.C}$: $α$ lies "
+        "in a box." * soft,
         f"With $Qᵢⱼ = yᵢyⱼ {product}$, the dual problem asks for the best of these bounds:",
     )
     out.show(

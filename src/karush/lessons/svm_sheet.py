@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from karush.data.rows import dense
+from karush.exact.data import RationalData, _gamma
 from karush.lessons.numbers import Numbers
 from karush.lessons.rows import Letters
 from karush.program.rational import as_fraction, product
 from karush.records import Array
 
 if TYPE_CHECKING:
-    from karush.exact.data import RationalData
     from karush.solution import Solution
 
 
 class Sheet:
-    """`read` holds the whole model's data in fractions, and `numbers` the row numbers of that."""
+    """`whole` is the model that this one may be a pair of, and `read` holds its data in fractions."""
 
-    def __init__(self, solution: Solution, read: RationalData | None, numbers: Array) -> None:
-        self.solution = solution
-        self.model: Any = solution.model
-        data = self.model.data
-        self.s, self.soft = Letters.of(self.model), self.model.C is not None
+    def __init__(self, solution: Solution, read: RationalData | None, whole: Any) -> None:
+        self.solution, self.whole, self._all = solution, whole, read
+        model: Any = solution.model
+        self.model, data = model, model.data
+        self.s, self.soft = Letters.of(model), model.C is not None
         self.rows = data.numbers[data.active]
-        self.read = read.take(np.searchsorted(numbers, self.rows)) if read and solution.exact else None
-        self.y = self.model.y.astype(int).astype(object) if self.read else self.model.y
+        self.read = (
+            read.take(np.searchsorted(whole.data.numbers, self.rows)) if read and solution.exact else None
+        )
+        self.y = model.y.astype(int).astype(object) if self.read else model.y
         self.w, self.b = solution.w, solution.b
         weights = getattr(solution.witness, "weights", None)
         self.n = Numbers.of(solution, solution.alpha, self.w, self.b, weights)
@@ -41,6 +44,13 @@ class Sheet:
     @cached_property
     def C(self) -> Array:
         return as_fraction(self.model.C) * self.read.weights if self.read else self.model.costs
+
+    @property
+    def gamma(self) -> Fraction:
+        """That of "scale" has a fraction which its float does not tell."""
+        if self.read and self._all and self._all.X is not None:
+            return _gamma(self.whole, self._all.X)
+        return as_fraction(self.model.embedding.kernel.gamma)
 
     def gram(self, positions: Array) -> Array:
         if self.read:

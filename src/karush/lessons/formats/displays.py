@@ -1,12 +1,14 @@
 """Displayed maths in TeX, which Markdown and LaTeX share. They differ in how a line ends."""
 
+import re
+
 from karush.lessons.document import Equations, Matrix, starts_with_relation
 from karush.lessons.notation import tex
 
 
 def display(step: Equations | Matrix, newline: str) -> str:
     if isinstance(step, Matrix):
-        rows = f" {newline}\n".join(" & ".join(map(tex, row)) for row in step.rows)
+        rows = f" {newline}\n".join(" & ".join(map(_signed, row)) for row in step.rows)
         # Not bmatrix, which holds ten columns at most and centres them.
         columns = "r" * len(step.rows[0])
         return f"{tex(step.left)} \\left[\\begin{{array}}{{{columns}}}\n{rows}\n\\end{{array}}\\right]"
@@ -14,10 +16,13 @@ def display(step: Equations | Matrix, newline: str) -> str:
     return f"\\begin{{aligned}}\n{lines}\n\\end{{aligned}}"
 
 
+def _signed(maths: str) -> str:
+    """A minus that opens a line is not one between two terms, nor the start of a Markdown list."""
+    return re.sub("^-", "{-}", tex(maths))
+
+
 def _line(left: str, right: str, remark: str) -> str:
-    """No line starts with a sign, which Markdown would take for a list."""
     gap = r"\quad" * bool(left and not starts_with_relation(right))
-    start = "{}" * tex(left).startswith(("-", "[")) + tex(left) + gap
-    # After \quad, a sign needs something on its left to be spaced as one between two terms.
-    rest = tex(right).replace(r"\quad ", r"\quad {}", right.startswith("  "))
-    return f"{start} & {rest}".strip() + (f" && {tex(remark)}" if remark else "")
+    # A continued line opens with \quad, after which a sign needs something on its left.
+    rest = _signed(right).replace(r"\quad ", r"\quad {}", right.startswith("  "))
+    return f"{_signed(left)}{gap} & {rest}".strip() + (f" && {tex(remark)}" if remark else "")

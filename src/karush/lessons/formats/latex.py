@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from karush.lessons.document import Document, Heading, Paragraph, Step, Table
+from karush.lessons.document import Document, Equations, Heading, Paragraph, Step, Table
 from karush.lessons.formats.displays import display
 from karush.lessons.notation import SUBSCRIPTS, SUPERSCRIPTS, SYMBOLS, rendered, tex, unscripted
 
@@ -11,7 +11,8 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[T1]{fontenc}
 \usepackage{lmodern,amsmath,amssymb,booktabs,graphicx,parskip}
 \usepackage[a4paper,margin=25mm]{geometry}
-\renewcommand{\arraystretch}{1.25}
+\renewcommand{\arraystretch}{1.3}
+\setlength{\jot}{4pt}
 \sloppy
 % A display or a table, centred, and shrunk if it is wider than the page.
 \newsavebox{\fitted}
@@ -26,7 +27,8 @@ _TEXT = (
         letter: rf"\{name}{{}}"
         for letter, name in re.findall(
             r"(\S)([A-Za-z]+)",
-            r"\textbackslash ^textasciicircum ~textasciitilde <textless >textgreater |textbar `textasciigrave "
+            r"\textbackslash ^textasciicircum ~textasciitilde <textless >textgreater |textbar "
+            "`textasciigrave "
             '"textquotedbl ßss æae ÆAE øo ØO łl ŁL œoe ŒOE £pounds €texteuro °textdegree …dots '
             "–textendash —textemdash ‘textquoteleft ’textquoteright “textquotedblleft ”textquotedblright",
         )
@@ -41,6 +43,7 @@ _ACCENTS = dict(
     )
 )
 _LONGEST_WORD = 24
+_MOST_LINES = 16  # of a display, which cannot break across pages
 
 
 def render(document: Document) -> str:
@@ -59,6 +62,9 @@ def _block(step: Step) -> str:
             columns = "".join("r" if numeric else "l" for numeric in step.numeric)
             lines = [rf"\fit{{\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body]
             return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}"])
+        case Equations(long) if len(long) > _MOST_LINES:
+            half = len(long) // 2
+            return f"{_block(Equations(long[:half]))}\n\n{_block(Equations(long[half:]))}"
     return r"\fit{$\displaystyle " + display(step, r"\\") + "$}"
 
 
@@ -83,7 +89,7 @@ def _letter(letter: str) -> str:
         return f"${SYMBOLS[letter].strip()}$"
     if letter in SUBSCRIPTS.values() or letter in SUPERSCRIPTS.values():
         return f"${{}}{tex(letter)}$"
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     if (alike := unscripted(letter)) != letter and len(alike) <= 3:

@@ -33,6 +33,7 @@ MOST_VARIABLES, MOST_CONSTRAINTS = 12, 24
 """Counting entries. A larger program is written in matrix form."""
 
 _MOST_NODES, _MOST_NODE_ENTRIES = 1000, 150
+_MOST_OPERATIONS = 300  # written out: about a page, of which the objective may take a third
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class Row:
     right: Any
     g: Any
     multiplier: Any
+
+    @property
+    def to_zero(self) -> str:
+        return "= 0" if self.relation == "=" else "≤ 0"
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,9 @@ class Case:
         self.form = model.general.form if model.declared else cone_form(model.forms["primal"])
         self.program, self.constraints = self.form.program, self.form.constraints
         self.sign = sense(self.program)
+        # The objective's letter. A model's f is its score.
+        self.f = "F" if model.listed_rows is not None or "f" in self.program.variables else "f"
+        self.t = "τ" if "t" in self.program.variables else "t"  # a step
         self.kinds = {name: part.cones.kind for name, part in self.form.rows.items() if part.cones}
         self.cones = [name for name, kind in self.kinds.items() if kind not in (Kind.ZERO, Kind.NONNEGATIVE)]
         self.plain = [name for name in self.kinds if name not in self.cones]
@@ -139,9 +147,13 @@ class Case:
         ]
 
     @property
+    def minimised(self) -> str:
+        return "−" * (self.sign < 0) + self.f
+
+    @property
     def x(self) -> str:
         """All the variables."""
-        return ",".join(map(self.letter, self.stems)) if 0 < len(self.stems) <= 3 else "x"
+        return ", ".join(map(self.letter, self.stems)) if 0 < len(self.stems) <= 3 else "x"
 
     @property
     def duals(self) -> str:
@@ -187,9 +199,16 @@ class Case:
                 rows.append(Row(name, i, left[i], relation, right[i], g, sp.Symbol(next(letters), real=True)))
         f = walk.entries(self.program.objective.expr).item()
         everything = sp.Tuple(f, *(row.g for row in rows))
-        if everything.has(sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I):
+        if (
+            everything.has(sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I)
+            or sp.count_ops(everything) > _MOST_OPERATIONS
+            or sp.count_ops(f) > _MOST_OPERATIONS / 3
+        ):
             return None
-        order = [*(row.multiplier for row in rows), *(s for symbols in x.values() for s in symbols.flat)]
+        order = [
+            *(row.multiplier for row in sorted(rows, key=lambda row: row.relation == "=")),
+            *(s for symbols in x.values() for s in symbols.flat),
+        ]
         decimals = any(q % 5 == 0 and 10**8 % q == 0 for q in (r.q for r in everything.atoms(sp.Rational)))
         return Entries(x, f, tuple(rows), Printer({s: k for k, s in enumerate(order)}, decimals))
 

@@ -2,27 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
-import scipy.optimize
-import sympy as sp
 
 from karush.lessons import endings
 from karush.lessons.document import Document, listed
 from karush.lessons.notation import quoted
-from karush.lessons.numbers import MOST_ENTRIES, MOST_ROWS, Numbers, decimal, factor, largest, times
-from karush.lessons.program.case import MOST_CONSTRAINTS, Case, Entries, value_of
-from karush.lessons.program.statement import derivative, gradient, lagrangian_of
-from karush.lessons.program.symbolic import Length
+from karush.lessons.numbers import MOST_ENTRIES, MOST_ROWS, Numbers, factor, largest, times
+from karush.lessons.program import stationarity
+from karush.lessons.program.case import MOST_CONSTRAINTS, Case, value_of
 from karush.lessons.rows import left_out
-from karush.models.program_certificate import OWN_VARIABLES
 from karush.models.program_findings import price_reading
-from karush.program.given import given_values
 from karush.program.rational import as_floats
-from karush.program.tangent import domain_margin
 from karush.records import Array
 from karush.structures.cones import Kind
 from karush.tolerances import FLOOR
@@ -66,7 +58,7 @@ class Lines:
     def name(self, k: int) -> str:
         return self.case.plain[self.owners[k]]
 
-    def label(self, k: int) -> str:
+    def label(self, k: Any) -> str:
         shape = self.case.form.rows[self.name(k)].shape
         index = np.unravel_index(k - self.starts[self.owners[k]], shape) if shape else ()
         return self.case.label(self.name(k), tuple(map(int, index)))
@@ -76,9 +68,9 @@ def optimum(out: Document, case: Case, dual: Any) -> None:
     lines = Lines(case)
     _solution(out, case, lines)
     out.heading("The conditions, checked")
-    _stationarity(out, case)
+    at = stationarity.check(out, case)
     _constraints(out, case, lines)
-    _duality(out, case, dual)
+    _duality(out, case, dual, at)
     _prices(out, case, lines)
 
 
@@ -86,10 +78,11 @@ def _solution(out: Document, case: Case, lines: Lines) -> None:
     n, shown = case.n, lines.shown
     out.heading("The solution")
     out.say(n.remark)
+    out.say(f"The optimum is ${case.f} {n.eq} {n(case.objective(case.values), _scale(case))}$, at")
     show_values(out, case, case.values, n)
     if len(shown):
         out.say(
-            "A constraint binds if its $g$ is zero. The multipliers are:",
+            "Each constraint has its multiplier, and binds if its $g$ is zero.",
             left_out(len(shown), len(lines.g), "constraint"),
         )
         z = [n(lines.z[k], largest(lines.z)) for k in shown]
@@ -104,123 +97,12 @@ def _solution(out: Document, case: Case, lines: Lines) -> None:
             }
         )
     for name in case.cones[:MOST_ENTRIES]:
-        z = np.atleast_2d(case.multipliers[name])
-        z = z.reshape(-1, z.shape[-1])
-        cut = max(z.shape) > MOST_ENTRIES
+        Z = np.atleast_2d(case.multipliers[name])
+        Z = Z.reshape(-1, Z.shape[-1])
+        cut = max(Z.shape) > MOST_ENTRIES
         out.say(f"The multiplier of the cone constraint {case.label(name)} {'begins' if cut else 'is'}")
-        out.matrix("λ ≈", [[n(v, largest(z)) for v in line[:MOST_ENTRIES]] for line in z[:MOST_ENTRIES]])
+        out.matrix("λ ≈", [[n(v, largest(Z)) for v in line[:MOST_ENTRIES]] for line in Z[:MOST_ENTRIES]])
     out.say(*(quoted(note, 600) for note in case.solution.unique.notes))
-
-
-def _by_certificate(case: Case, name: str) -> str:
-    solution = case.solution
-    if solution.exact:
-        return "This was verified in rational arithmetic."
-    assert solution.certificate is not None
-    residual = solution.certificate[name].residual
-    verdict = "holds" if residual <= solution.tol else "FAILS"
-    return f"The certificate finds a relative residual of ${decimal(residual, 2)}$, so this {verdict}."
-
-
-def _stationarity(out: Document, case: Case) -> None:
-    if case.entries and _is_inside(case, case.entries) and _by_substitution(out, case, case.entries):
-        return
-    assert case.solution.certificate is not None
-    if case.solution.certificate.method == OWN_VARIABLES:
-        out.say("Stationarity: the gradient of $L$ must be zero.", _by_certificate(case, "stationarity"))
-        return
-    out.say(
-        "Stationarity: zero must be a subgradient of $L$. At a kink, or on the edge of a function's domain, no",
-        "single gradient can show that. So each nonlinear term is rewritten as a constraint with a multiplier of",
-        "its own, and those multipliers supply the subgradient.",
-        _by_certificate(case, "stationarity"),
-    )
-
-
-def _is_inside(case: Case, entries: Entries) -> bool:
-    """Is the point clear of the edges of the domains, and of the tips of the norms?"""
-    if case.n.exact:
-        return True
-    x = given_values(case.form, {k: as_floats(v) for k, v in case.values.items()}, case.form.structure.q * 0)
-    norms = [
-        value_of(norm, entries.at(case.values), False) for norm in lagrangian_of(case, entries).atoms(Length)
-    ]
-    return min([domain_margin(case.form, x)[0], *norms]) > case.n.allowed * (largest(x) + FLOOR)
-
-
-def _by_substitution(out: Document, case: Case, entries: Entries) -> bool:
-    n, (derivatives, kinks) = case.n, gradient(case, entries)
-    values, weights = entries.at(case.values), entries.weights(case.multipliers)
-    at, free = _slopes(case, derivatives, kinks, values | weights)
-    if at is None:
-        return False
-    misses = np.array([value_of(d, at, n.exact) for d in derivatives])
-    terms = [
-        sum(
-            abs(value_of(t, at, False)) + FLOOR * abs(float(t.as_coeff_Mul()[0])) for t in sp.Add.make_args(d)
-        )
-        for d in derivatives
-    ]
-    if not np.isfinite(terms).all() or (free and not n.is_zero(misses, max(terms))):
-        return False
-    written = {s: n(v, largest(list(part.values()))) for part in (values, weights) for s, v in part.items()}
-    written |= {s: n(at[s], 1) for s in kinks}
-    if kinks:
-        out.say(
-            "Stationarity: away from its kink a slope is fixed. At the kink we choose it to make the sums zero."
-        )
-        out.columns(
-            {
-                "term": [f"${entries.write(kink)}$" for kink in kinks.values()],
-                "at its kink": ["yes" if s in free else "no" for s in kinks],
-                "allowed": [
-                    f"$[{n(k.least)}, 1]$" if s in free else f"${written[s]}$" for s, k in kinks.items()
-                ],
-                "slope": [f"${s} {n.eq} {written[s]}$" for s in kinks],
-            }
-        )
-    out.say(
-        "With these slopes every sum must be zero:"
-        if kinks
-        else "Stationarity: with these numbers, every derivative must be zero."
-    )
-    write = replace(entries.write, numbers=written)
-    starts = [derivative(x, bool(kinks)).replace("=", n.eq) for x in entries.variables]
-    out.show(
-        *(
-            f"{start} {write(d)} {n.eq} {n(miss, max(terms))}"
-            for start, d, miss in zip(starts, derivatives, misses, strict=True)
-        )
-    )
-    out.say(n.verdict(misses, max(terms)))
-    return True
-
-
-def _slopes(
-    case: Case, derivatives: list[Any], kinks: dict[Any, Any], at: dict[Any, Any]
-) -> tuple[Any, list[Any]]:
-    """`at` with a slope in range for each kink, or `None`; and the slopes that were free to choose."""
-    n, at, free = case.n, dict(at), []
-    reach = FLOOR + largest([v for s, v in at.items() if any(kink.has(s) for kink in kinks.values())])
-    for s, kink in kinks.items():
-        u = kink.args[0]
-        size = reach * sum(abs(float(term.as_coeff_Mul()[0])) for term in sp.Add.make_args(u))
-        if n.is_zero(value := value_of(u, at, n.exact), size):
-            free.append(s)
-        else:
-            at[s] = 1 if value > 0 else kink.least
-    if not free:
-        return at, free
-    origin = at | dict.fromkeys(free, 0)
-    A = np.array([[value_of(d.diff(s), origin, n.exact) for s in free] for d in derivatives])
-    b = -np.array([value_of(d, origin, n.exact) for d in derivatives])
-    if not np.isfinite(as_floats(np.c_[A, b])).all():
-        return None, free
-    lowest = [kinks[s].least for s in free]
-    slopes: Array = scipy.optimize.lsq_linear(as_floats(A), as_floats(b), (lowest, 1), method="bvls").x
-    if n.exact:  # a guess, which the caller checks
-        slopes = np.array([Fraction(v).limit_denominator(10**6) for v in slopes])
-    return at | dict(zip(free, np.clip(slopes, lowest, 1), strict=True)), free
 
 
 def _constraints(out: Document, case: Case, lines: Lines) -> None:
@@ -235,7 +117,7 @@ def _constraints(out: Document, case: Case, lines: Lines) -> None:
         for name in ("primal_feasibility", "dual_feasibility", "complementary_slackness"):
             out.say(
                 f"{name.replace('_', ' ').capitalize()}:",
-                _by_certificate(case, name).replace("The", "the", 1),
+                stationarity.by_certificate(case, name).replace("The", "the", 1),
             )
 
 
@@ -254,7 +136,8 @@ def _plain_constraints(out: Document, case: Case, lines: Lines, unequal: Array) 
     if not unequal.any():
         return
     out.say(
-        f"Dual feasibility: the least $λ$ is ${n(z[unequal].min(), largest(z))}$, and it must not be negative.",
+        f"Dual feasibility: the least $λ$ is ${n(z[unequal].min(), largest(z))}$, and it must not be "
+        "negative.",
         n.verdict(np.minimum(z[unequal], 0), largest(z) + FLOOR),
     )
     shown = lines.shown[unequal[lines.shown]]
@@ -272,16 +155,14 @@ def _scale(case: Case) -> float:
     return float(as_floats(case.solution.certificate.scale))
 
 
-def _duality(out: Document, case: Case, dual: Any) -> None:
+def _duality(out: Document, case: Case, dual: Any, at: dict[Any, Any]) -> None:
     n, entries, found = case.n, case.entries, case.solution.certificate
     assert found is not None
     P, D, sums = case.objective(case.values), found.dual_objective, ["", ""]
     if entries:
-        parts = entries.at(case.values), entries.weights(case.multipliers)
-        written = {s: n(v, largest(list(part.values()))) for part in parts for s, v in part.items()}
-        write = replace(entries.write, numbers=written)
+        write = stationarity.with_numbers(case, entries, at)
         sums[0] = write(entries.f)
-        if dual is not None and np.isfinite(float(value := value_of(dual, parts[0] | parts[1], n.exact))):
+        if dual is not None and np.isfinite(float(value := value_of(dual, at, n.exact))):
             D, sums[1] = value, write(dual)
     out.heading("Primal equals dual")
     out.say(
@@ -289,7 +170,7 @@ def _duality(out: Document, case: Case, dual: Any) -> None:
         if sums[1]
         else "Put the solution into the objective. The dual's value is the one that the certificate computed:"
     )
-    for_each = zip("fD", sums, (n(P, _scale(case)), n(D, _scale(case))), strict=True)
+    for_each = zip((case.f, "D"), sums, (n(P, _scale(case)), n(D, _scale(case))), strict=True)
     out.show(
         *(
             f"{name} & {f'{n.eq} {worked} ' * (worked not in ('', value))}{n.eq} {value}"
@@ -308,12 +189,12 @@ def _prices(out: Document, case: Case, lines: Lines) -> None:
     out.heading("Shadow prices")
     if case.solution.unique.multipliers is False:
         out.say(
-            "These multipliers may be one choice of many, so the rates below may hold in one direction only, or be bounds."
+            "These multipliers are one choice of many, so the rates below are only bounds on the true ones."
         )
     out.say(
         "A multiplier is the rate at which the optimum answers to a change in its constraint.",
-        "Raise one side of a constraint by a small amount $t$, and solve again. To first order:"
-        * bool(priced),
+        f"Raise one side of a constraint by a small amount ${case.t}$: the table gives the change, to "
+        "first order." * bool(priced),
         left_out(_MOST_PRICES, len(priced), "nonzero price"),
     )
     rows = []
@@ -324,7 +205,7 @@ def _prices(out: Document, case: Case, lines: Lines) -> None:
             [
                 lines.label(k),
                 f"the {side}",
-                f"{'rises' if price > 0 else 'falls'} by ${times(n(abs(price)), 't')}$",
+                f"{'rises' if price > 0 else 'falls'} by ${times(n(abs(price)), case.t)}$",
             ]
         )
     if rows:

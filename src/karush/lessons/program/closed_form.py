@@ -33,14 +33,21 @@ class ClosedForm:
     wolfe: list[Any] = field(default_factory=list)
     least: Any = sp.S.Zero
 
+    def require(self, e: Any, relation: str) -> None:
+        condition = e if e.is_Add else e.as_content_primitive()[1], relation
+        if not e.is_number and condition not in self.conditions:
+            self.conditions.append(condition)
 
-def closed_form(entries: Entries, sign: int) -> ClosedForm | None:
+
+def closed_form(entries: Entries, sign: int, f: Any) -> ClosedForm | None:
+    """Of the Lagrangian with the objective f."""
     x, variables = entries.variables, frozenset(entries.variables)
-    polynomial, curved = [], defaultdict(lambda: sp.S.Zero)
-    for weight, part in [(sign, entries.f), *((row.multiplier, row.g) for row in entries.rows)]:
+    polynomial = []
+    curved: dict[Any, Any] = defaultdict(int)
+    for weight, part in [(sign, f), *((row.multiplier, row.g) for row in entries.rows)]:
         for term in sp.Add.make_args(part):
             if degree(term, variables) <= 2:
-                polynomial.append(sp.expand(weight * term, log=False))
+                polynomial.append(sp.expand(sp.S.One * weight * term, log=False))
             else:
                 a, h = term.as_independent(*x, as_Add=False)
                 curved[h] += weight * a
@@ -48,7 +55,7 @@ def closed_form(entries: Entries, sign: int) -> ClosedForm | None:
     found = ClosedForm(whole.xreplace(origin), {v: whole.diff(v).xreplace(origin) for v in x})
     found.quadratic = sp.Add(*(term for term in sp.Add.make_args(whole) if degree(term, variables) == 2))
     found.least = found.rest
-    for h, a in curved.items():
+    for h, a in sorted(curved.items(), key=lambda term: entries.write.key(term[0])):
         v, *others = h.free_symbols
         if others or v in found.own or found.quadratic.has(v) or not _add_own(found, v, a, h):
             return None
@@ -70,9 +77,9 @@ def _add_own(found: ClosedForm, v: Any, a: Any, h: Any) -> bool:
     elif isinstance(h, sp.log):
         best, value, conditions = -a / t, -a - a * sp.log(t / -a), [(t, ">")]
     elif isinstance(h, sp.exp):
-        best, value, conditions = sp.log(-t / a), -a * XLogX(-t / a) - t, [(-t, "≥")]
+        best, value, conditions = sp.log(-t / a), t * sp.log(-t / a) - t, [(-t, ">")]
     elif h.is_Pow and h.exp == -1:
-        best, value, conditions = sp.sqrt(a / t), 2 * sp.sqrt(a * t), [(t, "≥")]
+        best, value, conditions = sp.sqrt(a / t), 2 * sp.sqrt(a * t), [(t, ">")]
     elif h.is_Pow and h.exp == sp.S.Half:
         best, value, conditions = a**2 / (4 * t**2), -(a**2) / (4 * t), [(t, ">")]
     else:
@@ -83,9 +90,8 @@ def _add_own(found: ClosedForm, v: Any, a: Any, h: Any) -> bool:
         conditions.append((-a if a.could_extract_minus_sign() else a, ">"))
     found.own[v], found.minimisers[v] = a * h, (best - m) / k
     found.least += value - sp.expand(t * m)
-    found.conditions += [
-        each for each in conditions if not each[0].is_number and each not in found.conditions
-    ]
+    for e, relation in conditions:
+        found.require(e, relation)
     return True
 
 
@@ -98,11 +104,9 @@ def _add_quadratic(found: ClosedForm, x: list[Any]) -> bool:
         for v, slope, curvature in zip(x, c, P.diagonal(), strict=True):
             found.minimisers[v] = sp.factor_terms(-slope) / sp.factor_terms(curvature)
             found.least -= sp.factor_terms(slope) ** 2 / (2 * sp.factor_terms(curvature))
-            if (
-                not curvature.is_number
-                and (condition := (curvature.as_content_primitive()[1], ">")) not in found.conditions
-            ):
-                found.conditions.append(condition)
+            # By convexity the curvature grows with the multipliers, so a constant part keeps it positive.
+            if not curvature.as_coeff_Add()[0]:
+                found.require(curvature, ">")
     elif not all(entry.is_Rational for entry in P):
         return False
     elif P.to_DM().det():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -10,7 +11,8 @@ from karush.lessons.document import Document, listed
 from karush.lessons.numbers import total
 from karush.lessons.program.case import Case, Entries
 from karush.lessons.program.closed_form import ClosedForm, closed_form
-from karush.lessons.program.statement import show_program
+from karush.lessons.program.statement import gradient, show_program
+from karush.lessons.program.symbolic import Kink
 from karush.program.condensed import is_quadratic
 from karush.structures.cones import Kind
 
@@ -20,31 +22,64 @@ _MOST_EXPANDED = 10  # terms of a quadratic dual that is also multiplied out
 def derive(out: Document, case: Case) -> Any:
     """Returns the dual objective, if it was found in closed form."""
     out.heading("The dual")
+    entries, found, kinks = case.entries, None, {}
+    if case.constraints:
+        _definition(out, case)
+        found = entries and closed_form(entries, case.sign, entries.f)
+    if entries and not found:
+        kinks = _kinks_of_objective(case, entries)
+        straightened = entries.f.xreplace({kink: s * kink.args[0] for s, kink in kinks.items()})
+        found = closed_form(entries, case.sign, straightened) if kinks else None
+    if entries and found:
+        if any(10**8 % r.q for r in found.least.atoms(sp.Rational)):  # no mix of 1.5 and 6/7
+            entries = replace(entries, write=replace(entries.write, decimals=False))
+        _straighten(out, entries, kinks)
+        _minimise(out, entries, found)
+        return _dual_problem(out, case, entries, found, kinks)
     if not case.constraints:
         out.say(
             "With no constraints there are no multipliers to choose, and the dual is just the optimal value.",
-            "A bound that can be checked comes from giving each nonlinear term a variable and a constraint of its",
-            "own, and taking the dual of that. We call this bound $D$.",
+            "A bound that can be checked comes from giving each nonlinear term a variable and a constraint",
+            "of its own, and taking the dual of that. We call this bound $D$.",
         )
-        return None
-    out.say(
-        "The dual function is the least value of $L$, with no constraints on the variables"
-        + (", and its sign changed back:" if case.sign < 0 else ":")
-    )
-    out.show(f"D({case.duals}) & = {'−' * (case.sign < 0)}min_{{{case.x}}} L")
-    out.say(
-        f"Whatever multipliers we choose{', within their limits' * ('λ' in case.duals)}, $D$ is",
-        f"{'a lower' if case.sign > 0 else 'an upper'} bound on $f$ at every feasible point. The dual problem",
-        "asks for the best such bound.",
-    )
-    if case.entries and (found := closed_form(case.entries, case.sign)):
-        _minimise(out, case.entries, found)
-        return _dual_problem(out, case, case.entries, found)
-    if case.form.structure.polyhedral and (not case.form.auxiliary_rows or is_quadratic(case.form)):
+    elif case.form.structure.polyhedral and (not case.form.auxiliary_rows or is_quadratic(case.form)):
         _matrix_form(out, case)
     else:
         out.say("Here the minimum is not worked out in closed form. Its value is found numerically.")
     return None
+
+
+def _definition(out: Document, case: Case) -> None:
+    out.say(
+        "The dual function is the least value of $L$, with no constraints on the variables.",
+        "We change its sign back, to compare it with a maximum." * (case.sign < 0),
+    )
+    out.show(f"D({case.duals}) & = {'−' * (case.sign < 0)}min_{{{case.x}}} L")
+    out.say(
+        "For any multipliers" + {True: " with $λ ≥ 0$,", False: ","}["λ" in case.duals]
+        if not case.cones
+        else "For any multipliers in their cones,",
+        f"$D$ is {'a lower' if case.sign > 0 else 'an upper'} bound on ${case.f}$ at every feasible point.",
+        "The dual problem asks for the best such bound.",
+    )
+
+
+def _kinks_of_objective(case: Case, entries: Entries) -> dict[Any, Any]:
+    """By their slopes. Empty unless every kink is a term of the objective."""
+    kinks, terms = gradient(case, entries)[1], {t.as_coeff_Mul()[1] for t in sp.Add.make_args(entries.f)}
+    others = sp.Tuple(*(terms - set(kinks.values())), *(row.g for row in entries.rows))
+    is_nested = any(kink.args[0].has(Kink) for kink in kinks.values())
+    return {} if others.has(Kink) or is_nested else kinks
+
+
+def _straighten(out: Document, entries: Entries, kinks: dict[Any, Any]) -> None:
+    if kinks:
+        out.say(
+            "A kink lies above each line through it whose slope is in its range. So putting such a line in",
+            "its place keeps a lower bound, and the slopes join the variables of the dual:",
+        )
+        write = entries.write
+        out.show(*(f"{write(kink)} & ≥ {write.weighted(s.name, kink.args[0])}" for s, kink in kinks.items()))
 
 
 def _minimise(out: Document, entries: Entries, found: ClosedForm) -> None:
@@ -71,21 +106,29 @@ def _minimise(out: Document, entries: Entries, found: ClosedForm) -> None:
             else "the coefficient is zero. Then that term drops out.",
         )
     if found.minimisers:
-        needs = listed([f"${_related(entries, *each)}$" for each in found.conditions])
-        lead = "The other terms are" if found.linear else "This is"
-        out.say(f"Provided that {needs}, {lead.lower()}" if needs else lead, "least at")
+        needs = [_related(entries, *each) for each in found.conditions]
+        if needs:
+            out.say(f"A minimum{' of the other terms' * bool(found.linear)} is reached only if")
+            out.show(*needs)
+        out.say(
+            "It is at" if needs else "The other terms are least at" if found.linear else "This is least at"
+        )
         out.show(
             *(f"{v} & = {write(found.minimisers[v])}" for v in entries.variables if v in found.minimisers)
         )
     if found.wolfe:
         out.say(
-            f"The quadratic part is flat in some direction, so stationarity does not fix {listed([f'${v}$' for v in found.wolfe])}.",
-            "We keep them, with stationarity as a constraint. Under it, the quadratic and the linear terms add up",
+            "The quadratic part is flat in some direction, so stationarity does not fix",
+            f"{listed([f'${v}$' for v in found.wolfe])}.",
+            "We keep them, with stationarity as a constraint. Under it, the quadratic and the linear "
+            "terms add up",
             "to minus the quadratic ones. This form is called Wolfe's dual.",
         )
 
 
-def _dual_problem(out: Document, case: Case, entries: Entries, found: ClosedForm) -> Any:
+def _dual_problem(
+    out: Document, case: Case, entries: Entries, found: ClosedForm, kinks: dict[Any, Any]
+) -> Any:
     write, constraints, dropped = entries.write, [], []
     for v in found.linear:
         sign = next((r.multiplier for r in entries.rows if r.relation != "=" and r.g == -v), None)
@@ -98,14 +141,18 @@ def _dual_problem(out: Document, case: Case, entries: Entries, found: ClosedForm
     ]
     constraints += [_related(entries, *each) for each in found.conditions]
     if signed := [
-        r.multiplier.name for r in entries.rows if r.relation != "=" and r.multiplier not in dropped
+        r.multiplier.name
+        for r in entries.rows
+        if r.relation != "=" and r.multiplier not in dropped and (r.multiplier, ">") not in found.conditions
     ]:
         constraints.append(f"{', '.join(signed)} ≥ 0")
-    names = listed([f"${each}$" for each in dropped], 24)
+    constraints += [f"{write(kink.least)} ≤ {s} ≤ 1" for s, kink in kinks.items()]
+    names = listed([f"${each}$" for each in dropped], len(dropped))
     out.say(
         (
-            f"The multiplier of a plain sign constraint, here {names}, appears in one of these equations and"
-            " nowhere else. It can be any number from $0$ up, so we drop it and leave an inequality."
+            f"The multiplier of a plain sign constraint ({names}) appears in one coefficient and"
+            " nowhere else. It can be any number from $0$ up, so we drop it, and the equation for that "
+            "coefficient becomes an inequality."
         )
         * bool(dropped),
         "Putting this into $L$ leaves the dual problem:"
@@ -137,7 +184,7 @@ def _matrix_form(out: Document, case: Case) -> None:
     stacked = ["the inequalities into $Ax ≤ b$"] * A + ["the equations into $Ex = e$"] * E
     out.say(
         f"For this section alone, stack the variables into one vector $x$, {listed(stacked)}, and write",
-        f"${'−' * (case.sign < 0)}f = {'½xᵀPx + ' * curved}q·x + r$. Collecting the terms in $x$ gives",
+        f"${case.minimised} = {'½xᵀPx + ' * curved}q·x + r$. Collecting the terms in $x$ gives",
     )
     out.show(f"L & = {'½xᵀPx + ' * curved}({slope})·x + {rest}")
     if curved:

@@ -34,6 +34,7 @@ _TEMPLATES = {
     "min": "min({})",
     "minimum": "min({})",
     "Hstack": "({})",
+    "special_index": "«some entries of»({})",
 }
 _UNSEEN = ("Promote", "broadcast_to", "Wrap")
 
@@ -110,7 +111,7 @@ class Formulas:
         return self._named[id(e)], _ATOM
 
     def _of_addexpression(self, e: Any) -> Any:
-        return total(self._written(a)[0] for a in e.args), _SUM
+        return total(text for text, _ in map(self._written, e.args) if text not in ("0", "−0")), _SUM
 
     def _of_negexpression(self, e: Any) -> Any:
         text, level = self._written(e.args[0])
@@ -152,11 +153,7 @@ class Formulas:
         return (f"√{{{self._written(e.args[0])[0]}}}", _ATOM) if p == "1/2" else self._raised(e.args[0], p)
 
     def _of_transpose(self, e: Any) -> Any:
-        return (
-            self._written(e.args[0])
-            if e.ndim < 2
-            else (f"{self._at_least(_ATOM, e.args[0])}^{{T}}", _PRODUCT)
-        )
+        return self._written(e.args[0]) if e.ndim < 2 else (self._raised(e.args[0], "T")[0], _ATOM)
 
     def _of_pnorm(self, e: Any) -> Any:
         order = "" if e.p == 2 else f"_{{{typed(float(e.p))}}}"
@@ -188,8 +185,8 @@ class Formulas:
             return (
                 ":"
                 if at == range(length)
-                else f"{at[0]},{at[1]}{',…' * (len(at) > 3)}{f',{at[-1]}' * (len(at) > 2)}"
+                else f"{at[0]}…{at[-1]}" + f' " in steps of " {at.step}' * (at.step != 1)
             )
 
-        index = "; ".join(map(part, e.key, e.args[0].shape))
+        index = ", ".join(map(part, e.key, e.args[0].shape))
         return f"{self._at_least(_ATOM, e.args[0])}[{index}]", _ATOM

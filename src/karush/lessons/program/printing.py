@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -10,7 +11,7 @@ from typing import Any
 import sympy as sp
 
 from karush.lessons.numbers import decimal, times, total, typed
-from karush.lessons.program.symbolic import Hinge, Length, Size, XLogX
+from karush.lessons.program.symbolic import Hinge, Kink, Length, Size, XLogX
 
 MOST_TERMS = 40
 
@@ -46,26 +47,29 @@ class Printer:
         if e.is_Add:
             return f"{weight}({inner})"
         sign, inner = "−" * inner.startswith("−"), inner.removeprefix("−")
-        return f"{sign}{weight}{'·' * (not e.as_coeff_Mul()[0] ** 2 == 1 or inner[0] in '«1le')}{inner}"
+        return f"{sign}{weight}{'·' * (abs(e.as_coeff_Mul()[0]) != 1 or inner[0] in '«1le')}{inner}"
 
-    def _key(self, e: Any) -> tuple[Any, ...]:
+    def key(self, e: Any) -> tuple[Any, ...]:
         ranks = sorted(self.rank.get(symbol, len(self.rank)) for symbol in e.free_symbols)
-        return not ranks, e.as_coeff_Mul()[1].is_Symbol, ranks, sp.default_sort_key(e.as_coeff_Mul()[1])
+        core = e.as_coeff_Mul()[1]
+        return not ranks, 2 * core.is_Symbol + isinstance(core, Kink), ranks, sp.default_sort_key(core)
 
     def _sum(self, e: Any) -> str:
-        terms = sorted(e.args, key=self._key)
-        if terms[0].could_extract_minus_sign():  # 1 − x, not −x + 1
+        terms = sorted(e.args, key=self.key)
+        if terms[0].could_extract_minus_sign() and terms[0].as_coeff_Mul()[1].is_Symbol:  # 1 − x, not −x + 1
             last = terms[-1]
             if not last.could_extract_minus_sign() and (last.is_number or len(terms) == 2):
                 terms = [last, *terms[:-1]]
-        written = [self._factor(t) if t in self.numbers else self(t) for t in terms[:MOST_TERMS]]
+        written = [
+            self._factor(t) if k and t in self.numbers else self(t) for k, t in enumerate(terms[:MOST_TERMS])
+        ]
         return total([*written, "⋯" * (len(terms) > MOST_TERMS)])
 
     def _product(self, e: Any) -> str:
         number, rest = e.as_coeff_Mul()
         factors = sorted(
             sp.Mul.make_args(rest),
-            key=lambda f: (not f.is_number, f.is_Add, not f.as_base_exp()[0].is_Symbol, self._key(f)[2:]),
+            key=lambda f: (not f.is_number, f.is_Add, not f.as_base_exp()[0].is_Symbol, self.key(f)[2:]),
         )
         below = [1 / f for f in factors if f.is_Pow and f.exp.is_negative]
         above = [f for f in factors if not (f.is_Pow and f.exp.is_negative)]
@@ -79,6 +83,8 @@ class Printer:
         if alone and number == 1 and len(factors) == 1:
             return self(factors[0])
         written = [self._factor(f) for f in factors]
+        if abs(number) != 1 or len(factors) > 1:
+            written = [f"⦅{text}⦆" if re.fullmatch(r"\d+/\d+", text) else text for text in written]
         product = "".join(
             _joint(left, right) + right for left, right in zip(["", *written], written, strict=False)
         )
@@ -108,6 +114,6 @@ class Printer:
 def _joint(left: str, right: str) -> str:
     if not left:
         return ""
-    if "«" in left + right or right[0].isdigit() or left[-1].isdigit():
+    if "«" in left + right or right.lstrip("⦅")[0].isdigit() or left.rstrip("⦆")[-1].isdigit():
         return "·"
     return " " * right.startswith(("log", "exp", "max"))

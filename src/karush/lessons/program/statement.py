@@ -32,7 +32,7 @@ def problem(out: Document, case: Case, *, as_declared: bool = True) -> None:
     described = [
         f"${case.letter(name)}$"
         + f" (for “{quoted(name, 24)}”)" * (case.stems[name] != name)
-        + f" with ${' × '.join(map(str, x.shape))}$ entries" * bool(x.shape)
+        + f" with ${' × '.join(map(str, x.shape))}$ {'entries' if x.size > 1 else 'entry'}" * bool(x.shape)
         for name, x in list(variables.items())[:MOST_ROWS]
     ] + [""] * (len(variables) - MOST_ROWS)
     has_arrays = any(x.shape for x in variables.values())
@@ -52,7 +52,8 @@ def problem(out: Document, case: Case, *, as_declared: bool = True) -> None:
         show_program(out, case.sign, write(entries.f), rows)
     elif case.form.n > MOST_VARIABLES or case.form.m > MOST_CONSTRAINTS:
         out.say(
-            f"That is {counted(case.form.n, 'variable')} and {counted(case.form.m, 'constraint')}, counting entries.",
+            f"That is {counted(case.form.n, 'variable')} and {counted(case.form.m, 'constraint')}, "
+            "counting entries.",
             f"They are written out one by one for at most {MOST_VARIABLES} and {MOST_CONSTRAINTS}.",
         )
     if unnamed := [(k, name) for k, name in enumerate(case.constraints, 1) if case.tag(name)[0] == '"']:
@@ -90,18 +91,21 @@ def lagrangian_of(case: Case, entries: Entries) -> Any:
 
 
 def lagrangian(out: Document, case: Case) -> None:
-    kinds, entries, f = set(case.kinds.values()), case.entries, "f" if case.sign > 0 else "−f"
+    kinds, entries, f = set(case.kinds.values()), case.entries, case.minimised
     out.heading("The Lagrangian")
     out.say(
-        "Call the objective $f$.",
-        "Maximising $f$ is minimising $−f$, so we work with that." * (case.sign < 0),
+        f"Call the objective ${case.f}$.",
+        f"Maximising ${case.f}$ is minimising ${f}$, so we work with that." * (case.sign < 0),
         f"There are no constraints, so the Lagrangian $L$ is just ${f}$." * (not kinds),
         "Write each inequality as $g ≤ 0$, where $g$ is the side that should be smaller minus the other, and"
         " give it a multiplier $λ ≥ 0$." * (Kind.NONNEGATIVE in kinds),
         "Write each equation as $g = 0$, where $g$ is the left side minus the right, and give it a multiplier"
         " $ν$ of either sign." * (Kind.ZERO in kinds),
-        "A cone constraint says that some $−g$ lies in a cone. Its multiplier $λ$ lies in the dual cone, which"
+        "A cone constraint says that some $−g$ lies in a cone. Its multiplier $λ$ lies in the dual "
+        "cone, which"
         " makes $λ·g ≤ 0$ wherever the constraint holds." * bool(case.cones),
+        "For $M ⪰ 0$ that is $g = −M$, with a matrix $λ ⪰ 0$, and the dot sums the products of their entries."
+        * (Kind.SEMIDEFINITE in kinds),
     )
     if not kinds:
         return
@@ -109,7 +113,7 @@ def lagrangian(out: Document, case: Case) -> None:
         write = entries.write
         out.show(
             *(
-                f"{r.multiplier} : & {write(r.g)} {'=' if r.relation == '=' else '≤'} 0 & {case.tag(r.name, r.index)}"
+                f"{r.multiplier}: & {write(r.g)} {r.to_zero} & {case.tag(r.name, r.index)}"
                 for r in entries.rows
             )
         )
@@ -143,7 +147,7 @@ def lagrangian(out: Document, case: Case) -> None:
 def gradient(case: Case, entries: Entries) -> tuple[list[Any], dict[Any, Any]]:
     """∂L/∂x for each variable, with a symbol for the slope of each kink; and the kinks, by those symbols."""
     L = lagrangian_of(case, entries)
-    kinks = sorted(L.atoms(Kink), key=entries.write._key)
+    kinks = sorted(L.atoms(Kink), key=entries.write.key)
     taken = {str(symbol)[0] for symbol in entries.variables}
     stem = "σ" if "s" in taken else "s"
     slopes = {kink: sp.Symbol(f"{stem}_{{{k}}}", real=True) for k, kink in enumerate(kinks)}
@@ -163,27 +167,30 @@ def conditions(out: Document, case: Case) -> None:
     )
     if entries:
         _stationarity(out, case, entries)
-    elif is_smooth(case.form):
+    elif is_smooth(case.form) or not case.form.auxiliary_rows:
         out.say("Inside the domains of the functions, that means that the gradient of $L$ is zero:")
-        out.show(f"{'−' * (case.sign < 0)}∇f{_GRADIENTS[case.duals]} = 0")
+        out.show(f"{'−' * (case.sign < 0)}∇{case.f}{_GRADIENTS[case.duals]} = 0")
     else:
         out.say(
-            "The problem has kinks or cones, so we do not rely on a gradient. A convex function is least where",
+            "The problem has kinks or cones, so we do not rely on a gradient. A convex function is "
+            "least where",
             "it has a level supporting plane: where zero is among its subgradients, $0 ∈ ∂L$.",
         )
     kinds = set(case.kinds.values())
     if kinds - {Kind.ZERO}:
-        either = ' " for an inequality, " g = 0 " for an equation"' * (Kind.ZERO in kinds)
         out.say("The other three apply to every constraint:")
         out.show(
-            '"primal feasibility:" & ' + ('"the constraint holds"' if case.cones else f"g ≤ 0{either}"),
-            '"dual feasibility:" & ' + ('λ ≥ 0, " or " λ " is in the dual cone"' if case.cones else "λ ≥ 0"),
+            '"primal feasibility:" & ' + ('"the constraint holds"' if case.cones else "g ≤ 0"),
+            '& g = 0  "for an equation"' * (Kind.ZERO in kinds and not case.cones),
+            '"dual feasibility:" & '
+            + ('λ ≥ 0 " or, for a cone, " λ ∈ "its dual cone"' if case.cones else "λ ≥ 0"),
             f'"complementary slackness:" & λ{"·" if case.cones else " "}g = 0',
         )
         out.say("By the last one, a constraint with room to spare has the multiplier $0$.")
     elif kinds:
         out.say(
-            "The other is that the equations hold. With no inequalities, there are no conditions on signs or slackness."
+            "The other is that the equations hold. With no inequalities, there are no conditions on "
+            "signs or slackness."
         )
     _slater(out, case)
 
@@ -192,7 +199,8 @@ def _stationarity(out: Document, case: Case, entries: Entries) -> None:
     (derivatives, kinks), write = gradient(case, entries), entries.write
     if kinks:
         out.say(
-            "$L$ has kinks, where it has no derivative. The condition is that zero is one of its subgradients.",
+            "$L$ has kinks, where it has no derivative. The condition is that zero is one of its "
+            "subgradients.",
             "So give each kink a slope:",
         )
         out.show(*(f"{s} & ∈ ∂{' ' * (kink.least == 0)}{write(kink)}" for s, kink in kinks.items()))
@@ -205,7 +213,7 @@ def _stationarity(out: Document, case: Case, entries: Entries) -> None:
         )
     else:
         has_norm = lagrangian_of(case, entries).has(Length)
-        out.say(f"So its derivatives vanish{', unless a norm is zero, where $L$ has a kink' * has_norm}:")
+        out.say(f"There its derivatives vanish{', unless a norm is zero, where $L$ has a kink' * has_norm}:")
     out.show(
         *(
             f"{derivative(x, bool(kinks))} {write(d)} = 0"
@@ -216,7 +224,7 @@ def _stationarity(out: Document, case: Case, entries: Entries) -> None:
 
 def derivative(x: Any, kinked: bool) -> str:
     """The start of a line on stationarity in x."""
-    return f'"in " {x} : &' if kinked else f"∂L/∂{x} & ="
+    return f'"for " {x}: &' if kinked else f"∂L/∂{x} & ="
 
 
 def _slater(out: Document, case: Case) -> None:
@@ -224,7 +232,8 @@ def _slater(out: Document, case: Case) -> None:
         return
     if case.form.structure.polyhedral:
         out.say(
-            "Conversely, an optimum always has such multipliers here. That needs Slater's condition in general,",
+            "Conversely, an optimum always has such multipliers here. That needs Slater's condition in "
+            "general,",
             "but not where the constraints are linear, or made of linear pieces.",
         )
         return

@@ -1,4 +1,4 @@
-"""A small program entry by entry, in SymPy. The expressions come from walking CVXPY's tree, never from text."""
+"""A small program entry by entry, in SymPy. It comes from walking CVXPY's tree, never from text."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 import sympy as sp
+from cvxpy.atoms.affine.add_expr import AddExpression
 
 from karush.errors import InputError
 from karush.program.rational import as_fraction, as_fractions
@@ -145,4 +146,8 @@ def sides(constraint: Any) -> tuple[Any, str, Any]:
     if len(constraint.args) == 1:
         return constraint.args[0], "≥" if isinstance(constraint, cp.NonNeg) else relation, cp.Constant(0)
     left, right = constraint.args
-    return (right, "≥", left) if relation == "≤" and not left.variables() else (left, relation, right)
+    opens_with_constant = isinstance(left, AddExpression) and left.args[0].is_constant()  # as 1 − ξ does
+    is_bound = not left.variables() or (
+        opens_with_constant and len(left.variables()) < len(right.variables())
+    )
+    return (right, "≥", left) if relation == "≤" and is_bound else (left, relation, right)

@@ -27,41 +27,52 @@ def conflict(out: Document, case: Case, witness: Conflict) -> None:
         out.say("The domains of the functions have no point in common.", _by_residual(case, witness))
         endings.remedy(out, case.solution)
         return
+    out.say(n.remark)
     out.say(
-        f"The conflict lies in {listed([case.label(name) for name in witness.constraints])}.",
-        "The proof is a weight for each constraint, which for an inequality is not negative. At a feasible point",
+        f"The conflict lies in {listed([f'“{case.label(name)}”' for name in witness.constraints])}.",
+        "The proof is a weight for each constraint, which for an inequality is not negative. At a "
+        "feasible point",
         "each weight times its $g$ is at most $0$, and so is their sum.",
-        n.remark,
     )
     if not (entries and _added_up(out, case, entries, witness)):
         shown = witness.constraints[:MOST_ROWS]
-        out.say(left_out(len(shown), len(witness.constraints), "constraint"))
-        out.show(*(f"{case.tag(name)} : & {n.vector(witness.ray[name])}" for name in shown))
+        out.say(left_out(len(shown), len(witness.constraints), "constraint"), "The weights are:")
+        out.show(*(f"{case.tag(name)}: & {n.vector(witness.ray[name])}" for name in shown))
+        if entries:
+            out.say("So a feasible point would have")
+            out.show(f"{_weighted_sum(n, entries, witness)} ≤ 0")
         out.say(
-            f"But with these weights the sum is at least ${n(witness.excess)}$ at every point: a contradiction.",
+            f"But with these weights the sum is at least ${n(witness.excess)}$ wherever the functions "
+            "are defined: a "
+            "contradiction.",
             _by_residual(case, witness),
         )
     out.say(
-        "The dual shows it too: adding ever more of these weights to the multipliers improves $D$ without end."
+        "The dual shows it too: adding ever more of these weights to the multipliers improves $D$ "
+        "without end."
     )
     endings.remedy(out, case.solution)
+
+
+def _weighted_sum(n: Numbers, entries: Entries, witness: Conflict) -> str:
+    weights = entries.weights(witness.ray).values()
+    pairs = [(n(weight), row.g) for weight, row in zip(weights, entries.rows, strict=True) if weight]
+    return combination([weight for weight, _ in pairs], [f"({entries.write(g)})" for _, g in pairs])
 
 
 def _by_residual(case: Case, witness: Conflict | Descent) -> str:
     if case.solution.exact:
         return "This was verified in rational arithmetic."
-    return f"Checked on the program's coefficients, this leaves a relative residual of ${decimal(witness.residual, 2)}$."
+    residual = decimal(witness.residual, 2)
+    return f"Checked on the program's coefficients, this leaves a relative residual of ${residual}$."
 
 
 def _added_up(out: Document, case: Case, entries: Entries, witness: Conflict) -> bool:
     """Returns whether the sum is a positive constant, which needs no more than addition."""
-    n, write, x = case.n, entries.write, entries.variables
+    n, x = case.n, entries.variables
     weights = entries.weights(witness.ray)
     used = [(row, weights[row.multiplier]) for row in entries.rows if weights[row.multiplier]]
     if any(degree(row.g, frozenset(x)) > 1 for row, _ in used):
-        out.show(
-            f"{total(write.weighted(n(weight), row.g) if weight != 1 else write(row.g) for row, weight in used)} ≤ 0"
-        )
         return False
     origin = dict.fromkeys(x, 0)
     G = np.array(
@@ -79,10 +90,10 @@ def _added_up(out: Document, case: Case, entries: Entries, witness: Conflict) ->
 
     out.show(
         *(
-            f"{n(weight)} × {case.tag(row.name, row.index)} : & {written(line)} {'=' if row.relation == '=' else '≤'} 0"
+            f"{n(weight)} × {case.tag(row.name, row.index)}: & {written(line)} {row.to_zero}"
             for (row, weight), line in zip(used, G, strict=True)
         ),
-        f'"sum" : & {n(sums[-1])} ≤ 0',
+        f'"sum": & {n(sums[-1])} ≤ 0',
     )
     negative = [min(weight, 0) for row, weight in used if row.relation != "="]
     out.say(
@@ -96,9 +107,9 @@ def _added_up(out: Document, case: Case, entries: Entries, witness: Conflict) ->
 def descent(out: Document, case: Case, witness: Descent) -> None:
     n = Numbers.of(case.solution, *witness.point.values(), *witness.ray.values())
     out.heading("The objective is unbounded")
+    out.say(n.remark)
     out.say(
         "The proof is a feasible point, and a direction in which one can walk from it for ever.",
-        n.remark,
         "The point is",
     )
     show_values(out, case, witness.point, n)
@@ -108,7 +119,8 @@ def descent(out: Document, case: Case, witness: Descent) -> None:
     if witness.bends:
         out.say(
             "The gain is slower than any line, like that of $log t$, and the path bends: it follows",
-            f"{counted(len(witness.bends), 'more direction')} as well, each far less far than the one before.",
+            f"{counted(len(witness.bends), 'more direction')} as well, each far less far than the one "
+            "before.",
             _by_residual(case, witness),
         )
     elif entries and all(
@@ -123,7 +135,7 @@ def descent(out: Document, case: Case, witness: Descent) -> None:
 
 def _along_a_line(out: Document, case: Case, entries: Entries, witness: Descent, n: Numbers) -> None:
     start, ray = entries.at(witness.point), entries.at(witness.ray)
-    t = "τ" if "t" in map(str, entries.variables) else "t"
+    t = case.t
 
     def line(e: Any) -> list[Any]:
         return [
@@ -141,7 +153,7 @@ def _along_a_line(out: Document, case: Case, entries: Entries, witness: Descent,
         f"Put the point plus ${t}$ times the direction into the objective, and into each constraint's $g$:"
     )
     out.show(
-        f"f & {n.eq} {written[0]}",
+        f"{case.f} & {n.eq} {written[0]}",
         *(
             f"g & {n.eq} {text} & {case.tag(row.name, row.index)}"
             for row, text in zip(entries.rows, written[1:], strict=True)
@@ -153,23 +165,28 @@ def _along_a_line(out: Document, case: Case, entries: Entries, witness: Descent,
     ]
     if misses:
         out.say(
-            f"For all ${t} ≥ 0$ each $g$ must stay at most $0${', and an equation’s at $0$' * ('ν' in case.duals)}.",
+            f"For all ${t} ≥ 0$ each $g$ must stay at most "
+            f"$0${', and that of an equation at $0$' * ('ν' in case.duals)}.",
             n.verdict(np.array(misses), size),
         )
     out.say(
-        f"Meanwhile $f$ {'rises' if G[0, 1] > 0 else 'falls'} by ${n(abs(G[0, 1]))}$ for each unit of ${t}$."
+        f"Meanwhile ${case.f}$ {'rises' if G[0, 1] > 0 else 'falls'} by ${n(abs(G[0, 1]))}$ for each "
+        f"unit of ${t}$."
     )
 
 
 def _step_by_step(out: Document, case: Case, witness: Descent, n: Numbers) -> None:
     points = [{name: value + t * witness.ray[name] for name, value in witness.point.items()} for t in _STEPS]
-    columns = {"$t$": n.cells(_STEPS), "$f$": n.cells([case.objective(point) for point in points], 0)}
+    columns = {
+        f"${case.t}$": n.cells(_STEPS),
+        f"${case.f}$": n.cells([case.objective(point) for point in points], 0),
+    }
     if case.plain:
         worst = []
         for g, sizes in map(case.constraint_values, points):
             misses = [largest(g[k] if case.kinds[k] == Kind.ZERO else np.maximum(g[k], 0)) for k in g]
             worst.append(f"${n(max(misses), max(map(largest, sizes.values())))}$")
         columns["largest violation"] = worst
-    out.say("At the point plus $t$ times the direction:")
+    out.say(f"At the point plus ${case.t}$ times the direction:")
     out.columns({**columns})
-    out.say("It goes on like this for every $t$.", _by_residual(case, witness))
+    out.say(f"It goes on like this for every ${case.t}$.", _by_residual(case, witness))

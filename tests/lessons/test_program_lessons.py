@@ -1,0 +1,120 @@
+"""The worked solution of a program: its dual, its checks and its witnesses."""
+
+from dataclasses import replace
+
+import cvxpy as cp
+import numpy as np
+import pytest
+
+import karush
+from karush.lessons.program.case import Case, value_of
+from karush.lessons.program.closed_form import closed_form
+
+x, t = cp.Variable(2, name="x"), cp.Variable(name="t")
+S = cp.Variable((2, 2), symmetric=True, name="S")
+A = np.array([1.0, 3.0])
+DIET = karush.Program(
+    cp.Minimize(2 * x[0] + 3 * x[1]),
+    {"energy": 3 * x[0] + 2 * x[1] >= 12, "protein": x[0] + 2 * x[1] >= 8, "sign": x >= 0},
+)
+
+
+def explained(program, **options):
+    text = " ".join(karush.solve(program, **options).explain().split())
+    assert "FAILS" not in text
+    return text
+
+
+def missing(text, *expected):
+    return [each for each in expected if each not in text]
+
+
+def test_a_linear_program_gets_the_textbook_dual_and_its_prices():
+    assert not missing(
+        explained(DIET, exact=True),
+        "∂L/∂x₀ = 2 − 3λ₁ − λ₂ − λ₃ = 0",
+        "maximise 12λ₁ + 8λ₂ subject to 3λ₁ + λ₂ ≤ 2 from x₀ 2λ₁ + 2λ₂ ≤ 3 from x₁ λ₁, λ₂ ≥ 0",
+        "D = 12·(1/4) + 8·(5/4) = 13",
+        "energy the constant side rises by (1/4)t",
+    )
+
+
+def test_a_wrong_multiplier_is_caught_and_not_said_to_hold():
+    solution = karush.solve(DIET, exact=True)
+    wrong = dict(solution._exact.multipliers) | {"energy": solution.multipliers["energy"] + 1}
+    text = replace(solution, _exact=replace(solution._exact, multipliers=wrong)).explain()
+    assert text.count("FAILS") == 2  # stationarity and the gap
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [
+        cp.Minimize(cp.sum_squares(x - A)),
+        cp.Minimize(cp.quad_form(x, np.array([[2.0, 1], [1, 3]]))),
+        cp.Maximize(cp.sum(cp.entr(x))),
+        cp.Maximize(cp.sum(cp.log(A + 2 * x))),
+        cp.Maximize(A @ cp.sqrt(x)),
+        cp.Minimize(A @ cp.inv_pos(x)),
+        cp.Minimize(cp.sum(cp.exp(1 - 2 * x))),
+        cp.Minimize(4 * cp.norm1(x - A)),
+    ],
+    ids=["squares", "coupled", "entropy", "log", "root", "inverse", "exp", "abs"],
+)
+def test_the_closed_form_is_the_dual_function_away_from_the_optimum_too(objective):
+    program = karush.Program(objective, {"budget": A @ x <= 2, "tie": x[0] - x[1] == 0.25})
+    solution = karush.solve(program)
+    case, multipliers = Case(solution), {"budget": 0.75, "tie": 0.25}
+    least = closed_form(case.entries, case.sign, case.entries.f).least
+    found = case.sign * value_of(least, case.entries.weights(multipliers), exact=False)
+    assert found == pytest.approx(program.dual_function(multipliers), rel=1e-6)
+    assert "FAILS" not in solution.explain()
+
+
+def test_a_kink_gets_a_subgradient_and_no_derivative():
+    text = explained(karush.Program(cp.Minimize(cp.sum_squares(x - A) / 2 + 2 * cp.norm1(x))), exact=True)
+    assert not missing(text, "x = (0, 1)", "|x₀| yes [−1, 1] s₀ = 1/2", "−1 ≤ s₀ ≤ 1")
+    assert "∂L/∂" not in text
+
+
+@pytest.mark.parametrize(
+    "objective", [cp.norm(x) + x[0] / 2, cp.power(t, 1.5) + t], ids=["tip of a norm", "edge of a domain"]
+)
+def test_no_gradient_is_tested_where_there_is_none(objective):
+    assert "zero must be a subgradient" in explained(karush.Program(cp.Minimize(objective)))
+
+
+@pytest.mark.parametrize(
+    ("objective", "constraint", "written"),
+    [
+        (cp.Minimize(cp.trace(S) + S[0, 1]), S >> np.eye(2), "⪰ 0"),
+        (cp.Maximize(cp.log_det(S)), cp.trace(S) <= 2, "log_det(S)"),
+        (cp.Minimize(t), cp.SOC(t, x - A), "‖x − c₁‖ ≤ t"),
+        (cp.Minimize(cp.sum_largest(x, 1)), cp.sum(x) == 1, "sum_largest(x, 1)"),
+    ],
+    ids=["semidefinite", "log_det", "second-order", "sum_largest"],
+)
+def test_any_atom_or_cone_is_explained(objective, constraint, written):
+    assert not missing(explained(karush.Program(objective, {"c": constraint})), written, "So it is optimal")
+
+
+def test_slaters_condition_is_reported_where_it_matters():
+    program = karush.Program(cp.Minimize(t), {"ball": cp.square(t) <= 1})
+    assert not missing(explained(program), "Slater", "Such a point was found", "λ > 0")
+
+
+def test_infeasible_constraints_are_added_up_to_a_contradiction():
+    program = karush.Program(cp.Minimize(t), {"low": t >= 3, "high": 2 * t <= 4})
+    assert not missing(explained(program, exact=True), "1/2 × high: t − 2 ≤ 0", "1 ≤ 0: a contradiction")
+
+
+def test_an_unbounded_program_is_walked_along_its_ray():
+    program = karush.Program(cp.Maximize(cp.sum(x)), {"tie": x[0] == x[1]})
+    assert not missing(explained(program, exact=True), "f rises by 2 for each unit of t", "holds exactly")
+
+
+def test_a_large_program_is_written_in_matrix_form():
+    z = cp.Variable(300, name="z")
+    program = karush.Program(cp.Minimize(cp.sum_squares(z - np.arange(300))), {"cap": z <= 100})
+    text = explained(program)
+    assert not missing(text, "‖z − c₁‖²", "Px + q + Aᵀλ = 0", "of the 300 constraints")
+    assert len(text) < 7000
