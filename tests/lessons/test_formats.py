@@ -10,6 +10,8 @@ import pytest
 
 import karush
 from karush import lessons
+from karush.lessons.document import Document
+from karush.lessons.formats.text import render
 from karush.lessons.notation import broken, plain, tex
 
 AWKWARD = "\\input{x} $a$ <b>&#%_^~`|*[y](z) -- é中\x1b[31m"
@@ -61,6 +63,12 @@ def test_the_notation_reads_as_text_and_as_tex(maths, as_text, as_tex):
 
 def test_a_long_formula_breaks_between_its_terms():
     assert broken("a(b + c) + d(e + f) + g", 14) == ["a(b + c)", "+ d(e + f) + g"]
+
+
+def test_a_matrix_that_is_too_wide_for_the_terminal_keeps_its_entries_whole():
+    document = Document("Wide")
+    document.matrix("K =", [["−1.23×10^{−12}"] * 8] * 2)
+    assert render(document).count("−1.23×10⁻¹²") == 16
 
 
 def test_users_text_cannot_steer_a_terminal_or_leave_its_80_columns(awkward):

@@ -27,7 +27,11 @@ def explain(
     out = Document(quoted(title or kind[0].upper() + kind[1:], _LONGEST_TITLE))
     for remark in filter(str.strip, remarks):
         out.say(quoted(remark, _LONGEST_DESCRIPTION))
-    out.say(f"Problem: {quoted(kind, _LONGEST_TITLE)}." * bool(title), f"Status: {solution.status}.")
+    out.say(
+        f"Problem: {quoted(kind, _LONGEST_TITLE)}." * bool(title),
+        f"Status: {solution.status}.",
+        "Long numbers are rounded." * (not solution.exact),
+    )
     with np.errstate(all="ignore"):
         import_module(f"{__name__}.{solution.model.lesson}").teach(out, solution)
 

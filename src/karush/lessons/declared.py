@@ -38,13 +38,15 @@ def teach(out: Document, solution: Solution) -> None:
 
 def _formula(out: Document, model: Any) -> None:
     """The first line of the docstring of `primal`, if that reads `min … s.t. …`."""
-    line = (model.primal.__doc__ or "").strip().partition("\n")[0]
+    base = getattr(model, "base", model)  # of a variant
+    line = (base.primal.__doc__ or "").strip().partition("\n")[0].partition(". The ")[0]
     found = re.fullmatch(r"(min|max) (.+?)(?: +s\.t\. +(.+))?", line)
-    if not found or not all(sign in _PLAIN_MATHS or (sign.isascii() and sign.isalnum()) for sign in line):
+    is_maths = all(sign in _PLAIN_MATHS or (sign.isascii() and sign.isalnum()) for sign in line)
+    if not found or not is_maths or re.search("[A-Za-z]{4}", line):
         return
     out.say(
         "In symbols, with $f(x) = w·x + b$," if "f(x" in line else "In symbols,",
-        "the problem is as follows.",
+        "the problem is as follows." if base is model else "the model that this one changes is as follows.",
         "$Cᵢ$ is $C$ times the weight of row $i$." * ("Cᵢ" in line),
         "There is no intercept, so $b = 0$." * (not model.intercept),
     )
@@ -58,6 +60,8 @@ def _work(out: Document, solution: Solution) -> None:
     case = Case(solution)
     out.say(
         "We put in the data, and treat the problem as a general convex program.",
+        "The weight of the first column is $w₀$."
+        * (model.embedding.kernel is None and len(model.classes) < 3),
         "Each row stands for its line of a factor of the Gram matrix, which has the kernel's inner products."
         * (model.embedding.kernel is not None),
         "An index counts the rows that take part, so it can differ from a row's number."

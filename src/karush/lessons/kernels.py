@@ -13,7 +13,16 @@ import numpy as np
 from karush.data.kernels import RBF, Polynomial, Sigmoid
 from karush.data.rows import dense
 from karush.lessons.document import Document
-from karush.lessons.numbers import MOST_ENTRIES, combination, decimal, largest, times, total, typed
+from karush.lessons.numbers import (
+    MOST_ENTRIES,
+    combination,
+    decimal,
+    is_rounded,
+    largest,
+    times,
+    total,
+    typed,
+)
 from karush.lessons.rows import coordinates
 from karush.lessons.svm_sheet import Sheet
 from karush.program.rational import as_fraction
@@ -24,6 +33,7 @@ if TYPE_CHECKING:
 
 MOST_FEATURES = 15
 _MOST_EXPANDED_ROWS = 2000
+_WIDEST_ENTRY = 7
 _CORNER = 4  # of a Gram matrix that is too large to show whole
 _FORMULAS: dict[Any, str] = {
     RBF: "exp(−γ‖x − z‖²)",
@@ -45,8 +55,7 @@ def introduce(out: Document, model: Model) -> None:
 
 
 def _is(value: float) -> str:
-    is_rounded = typed(value) == decimal(value) and float(f"{value:.6g}") != value
-    return f"{'≈' if is_rounded else '='} {typed(value)}"
+    return f"{'≈' if is_rounded(value) else '='} {typed(value)}"
 
 
 def gram_matrix(out: Document, sheet: Sheet) -> None:
@@ -63,16 +72,14 @@ def gram_matrix(out: Document, sheet: Sheet) -> None:
 def show_matrix(out: Document, name: str, M: Array, sheet: Sheet) -> None:
     """With fewer digits if it is rounded and wide."""
     entries = [[typed(v) for v in row] for row in M]
-    if sheet.n.exact and all(
-        len(entry) <= 7 and not _rounded(entry, v) for entry, v in zip(np.ravel(entries), M.flat, strict=True)
+    if (
+        sheet.n.exact
+        and not any(map(is_rounded, M.flat))
+        and max(map(len, np.ravel(entries))) <= _WIDEST_ENTRY
     ):
         out.matrix(f"{name} =", entries)
     else:
         out.matrix(f"{name} ≈", [[decimal(v, 4 if len(M) < 7 else 3) for v in row] for row in M])
-
-
-def _rounded(entry: str, value: Fraction) -> bool:
-    return "^" in entry or Fraction(entry.replace("−", "-")) != value
 
 
 def classifier(out: Document, sheet: Sheet) -> None:

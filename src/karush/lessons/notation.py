@@ -26,7 +26,8 @@ _GREEK = {
 _COMMANDS = (
     "≤le ≥ge ≠ne ≈approx ∈in ⪰succeq ⇒Rightarrow ⇔Leftrightarrow →to ↦mapsto ∞infty ∂partial ∇nabla ·cdot "
     "×times ±pm ∘circ …ldots ⋯cdots ‖Vert |vert ⟨langle ⟩rangle Σsum Πprod ℓell √sqrt ÷frac ΔDelta "
-    "ΛLambda ΓGamma ΘTheta ΦPhi ΩOmega"
+    "ΛLambda ΓGamma ΘTheta ΦPhi ΩOmega ΞXi ΨPsi ∝propto ≫gg ≪ll ≡equiv ⪯preceq ∉notin "
+    "⊂subset ⊆subseteq ∩cap ∪cup ∅emptyset ∀forall ∃exists ⊥perp ←leftarrow ∑sum ∏prod ∫int"
 )
 SYMBOLS = (
     {letter: rf"\{name} " for name, letter in _GREEK.items()}
@@ -113,7 +114,7 @@ def _grouped(text: str) -> str:
 
 def tex(maths: str) -> str:
     """With no backslash before punctuation, which Markdown would take for an escape of its own."""
-    return re.sub(r" +(?=[ _^}]|$)", "", _TOKEN.sub(_tex_token, maths))
+    return re.sub(r" +(?=[ _^]|$)", "", _TOKEN.sub(_tex_token, maths))
 
 
 def _tex_token(found: re.Match[str]) -> str:

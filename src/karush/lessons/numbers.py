@@ -112,11 +112,17 @@ def typed(value: Any, *, decimals: bool = True) -> str:
     if isinstance(value, float | np.floating) and not math.isfinite(value):
         return decimal(value)
     exact = as_fraction(value.item() if isinstance(value, np.bool_) else value)
-    if (decimals or exact.denominator == 1) and 10**8 % exact.denominator == 0 and abs(exact) < 10**15:
+    if (decimals or exact.denominator == 1) and 10**10 % exact.denominator == 0 and abs(exact) < 10**15:
         digits = format((Decimal(exact.numerator) / exact.denominator).normalize(), "f")
         if len(digits) <= _TYPED_DIGITS + 2:
             return digits.replace("-", "−")
     return str(exact).replace("-", "−") if is_short(exact) and exact.denominator < 10**4 else decimal(exact)
+
+
+def is_rounded(value: Any) -> bool:
+    """By `typed`."""
+    written = typed(value).replace("−", "-")
+    return "^" in written or Fraction(written) != as_fraction(value)
 
 
 def bracketed(entries: Sequence[str], most: int = MOST_ENTRIES) -> str:

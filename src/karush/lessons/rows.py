@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from karush.data.maps import DistanceMap, PolarMap
 from karush.data.rows import dense
 from karush.lessons.document import Document, counted, listed
 from karush.lessons.notation import quoted, symbol
@@ -18,6 +20,10 @@ if TYPE_CHECKING:
     from karush.models.base import Model
 
 _FEW_ROWS, _FEW_COLUMNS = 6, 4  # shown of data that is too large to show whole
+_MAPS = {
+    PolarMap: "They are its distance from the origin, and its angle from the first axis in radians.",
+    DistanceMap: "There is one for each prototype $p$, with the value $exp(−γ‖x − p‖²)$.",
+}
 _TAKEN = {*"bCfwyLKαξμ"}
 
 
@@ -90,7 +96,7 @@ def show_data(out: Document, model: Model, *, signs: bool) -> None:
         left_out(len(rows), len(active)),
         f"Only the first {len(names)} columns are shown." * (len(names) < data.d),
     )
-    headings = ["row", *(quoted(name, 16) for name in names)]
+    headings = ["row", *(quoted(name, 20) for name in names)]
     columns = [[str(row) for row in data.numbers[rows]], *_cells(dense(data.X[rows][:, : len(names)]))]
     if signs or not data.classes:
         headings, columns = [*headings, "$yᵢ$"], [*columns, *_cells(data.outcomes[rows, None])]
@@ -107,11 +113,12 @@ def show_data(out: Document, model: Model, *, signs: bool) -> None:
         shown = len(names) if len(names) <= MOST_ENTRIES else _FEW_COLUMNS
         out.say(
             f"The {quoted(features)} turns each row into {counted(len(names), 'new column')}.",
+            _MAPS.get(type(features), ""),
             "From here on, $x$ stands for the mapped row.",
             f"Its first {shown} columns are:" * (shown < len(names)),
         )
         out.table(
-            ["row", *(quoted(name, 16) for name in names[:shown])],
+            ["row", *(quoted(name, 20) for name in names[:shown])],
             zip(columns[0], *_cells(mapped[:, :shown]), strict=True),
         )
 
@@ -142,9 +149,12 @@ def _monomial(name: str) -> str:
     """Such as x₁²x₂ for `x1^2*x2`. Empty if the name will not do in a formula."""
     factors = []
     for base, _, power in (part.partition("^") for part in name.split("*")):
-        if not (letter := symbol(base)) or letter in _TAKEN or not (power or "1").isascii():
-            return ""
-        if power and not power.isdigit():
+        if (
+            not (letter := symbol(base))
+            or letter in _TAKEN
+            or " " in base
+            or not re.fullmatch("[0-9]{0,3}", power)
+        ):
             return ""
         factors.append(letter + f"^{{{power}}}" * bool(power))
     return ("·" if "«" in "".join(factors) else "").join(factors)

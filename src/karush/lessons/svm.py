@@ -174,7 +174,7 @@ def _solution(out: Document, sheet: Sheet) -> None:
     if s.kernel:
         kernels.classifier(out, sheet)
     else:
-        out.say("So the classifier is")
+        out.say("So the classifier is" * (len(sheet.w) <= MOST_ENTRIES))
         show_score(out, sheet.model, n, sheet.w, sheet.b)
     _margin(out, sheet)
     _rows(out, sheet)

@@ -25,4 +25,4 @@ def _line(left: str, right: str, remark: str) -> str:
     gap = r"\quad" * bool(left and not starts_with_relation(right))
     # A continued line opens with \quad, after which a sign needs something on its left.
     rest = _signed(right).replace(r"\quad ", r"\quad {}", right.startswith("  "))
-    return f"{_signed(left)}{gap} & {rest}".strip() + (f" && {tex(remark)}" if remark else "")
+    return f"{_signed(left)}{gap} & {rest}".strip() + (rf" && \quad {tex(remark)}" if remark else "")

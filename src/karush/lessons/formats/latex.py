@@ -14,6 +14,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \renewcommand{\arraystretch}{1.3}
 \setlength{\jot}{4pt}
 \sloppy
+\widowpenalty=10000 \clubpenalty=10000
 % A display or a table, centred, and shrunk if it is wider than the page.
 \newsavebox{\fitted}
 \newcommand{\fit}[1]{\sbox{\fitted}{#1}\par\nopagebreak\smallskip{\centering

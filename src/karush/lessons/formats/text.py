@@ -111,6 +111,9 @@ def _matrix(left: str, rows: list[list[str]]) -> list[str]:
         f"{side[0]} {'  '.join(map(str.rjust, row, widths))} {side[1]}"
         for row, side in zip(rows, sides, strict=True)
     ]
+    if width(lines[0]) > COLUMNS and (half := len(widths) // 2):
+        first, rest = [row[:half] for row in rows], [row[half:] for row in rows]
+        return [*_matrix(left, first), "", *_matrix("continued to the right:", rest)]
     if INDENT + width(left) + 1 + width(lines[0]) > COLUMNS:
         return [" " * INDENT + left, *lines]
     middle = (len(rows) - 1) // 2

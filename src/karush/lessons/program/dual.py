@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import sympy as sp
 
 from karush.lessons.document import Document, listed
-from karush.lessons.numbers import total
+from karush.lessons.numbers import is_rounded, total
 from karush.lessons.program.case import Case, Entries
 from karush.lessons.program.closed_form import ClosedForm, closed_form
 from karush.lessons.program.statement import gradient, show_program
@@ -33,6 +34,8 @@ def derive(out: Document, case: Case) -> Any:
     if entries and found:
         if any(10**8 % r.q for r in found.least.atoms(sp.Rational)):  # no mix of 1.5 and 6/7
             entries = replace(entries, write=replace(entries.write, decimals=False))
+        if any(is_rounded(Fraction(r.p, r.q)) for r in found.least.atoms(sp.Rational)):
+            out.say("Some coefficients in this section are too long to give in full, and are rounded.")
         _straighten(out, entries, kinks)
         _minimise(out, entries, found)
         return _dual_problem(out, case, entries, found, kinks)
@@ -89,7 +92,10 @@ def _minimise(out: Document, entries: Entries, found: ClosedForm) -> None:
         slope = found.slopes[v]
         return f"({write(slope)}){'·' * ('«' in v.name)}{v}" if slope.is_Add else write(slope * v)
 
-    curved = [write(found.quadratic), *map(write, found.own.values())]
+    curved = [
+        write(sp.collect(found.quadratic, [v**2 for v in entries.variables])),
+        *map(write, found.own.values()),
+    ]
     terms = [*curved, *map(collected, entries.variables), write(found.rest)]
     out.say("To find the minimum, collect the terms of $L$ by variable:")
     out.show(f"L & = {total(term for term in terms if term != '0')}")
