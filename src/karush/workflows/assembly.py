@@ -11,7 +11,7 @@ from karush.solution import Solution
 from karush.solvers import native
 from karush.solvers.tools import tools
 from karush.workflows.options import NATIVE
-from karush.workflows.routes import Route
+from karush.workflows.verdicts import Route
 
 _LOOSE_TOL = 1e-4
 _NO_INTERIOR = (

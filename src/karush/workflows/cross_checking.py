@@ -18,8 +18,9 @@ from karush.workflows import form_audit, options
 from karush.workflows.assembly import composite_of, solution_of, summed
 from karush.workflows.exactly import exact_finish
 from karush.workflows.options import NATIVE
-from karush.workflows.routes import Route, take_route
+from karush.workflows.routes import take_route
 from karush.workflows.solving import is_small, labelled, routes_by_hand, total_size
+from karush.workflows.verdicts import Route
 
 MOST_ROWS, MOST_ENTRIES = 50_000, 1_000_000
 """Up to this size Clarabel takes the primal and the dual. Past it, CVXPY is left out."""

@@ -19,7 +19,8 @@ from karush.workflows import options
 from karush.workflows.assembly import composite_of, solution_of
 from karush.workflows.exactly import exact_finish
 from karush.workflows.options import AUTO, NATIVE
-from karush.workflows.routes import Route, take_route
+from karush.workflows.routes import take_route
+from karush.workflows.verdicts import Route
 
 CVXPY_FIRST_ROWS, CVXPY_FIRST_ENTRIES = 2000, 100_000
 """Up to this size `"auto"` starts with CVXPY. For one-vs-one, the pairs' sizes add up."""

@@ -1,0 +1,105 @@
+"""From a solver's proposal to a status, by a certificate or a witness."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+from karush.budget import Budget
+from karush.models.subject import Subject
+from karush.records import Attempt, Evidence, FormValues, Status, Witness
+from karush.solvers.tools import tools
+from karush.tolerances import POLISH_REACH
+from karush.workflows.options import NATIVE
+
+_AS_GOOD_AS_INFINITE = 1e10  # the objective that a max-min margin of about 1e-5 stands for
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """`raw` holds the form's own numbers, as the solver returned them."""
+
+    attempt: Attempt
+    evidence: Evidence | None = None
+    witness: Witness | None = None
+    raw: FormValues | None = None
+
+    @property
+    def certified(self) -> bool:
+        return self.attempt.status != Status.UNCERTIFIED
+
+    @property
+    def gap(self) -> float:
+        """A program's points are not made feasible first, so there every residual counts."""
+        if self.evidence is None:
+            return math.inf
+        certificate = self.evidence.certificate
+        gap = certificate.worst if certificate.method else certificate.gap
+        return math.inf if math.isnan(gap) else gap
+
+
+def judged(
+    model: Subject, route: Route, tol: float, budget: Budget, known: Route | None, search: bool
+) -> Route:
+    attempt, evidence = route.attempt, route.evidence
+    if evidence and evidence.certificate.holds(tol):
+        witness = _witness(model, route, tol, budget, known) if _is_far_out(evidence, tol) else None
+        if witness is None:
+            settled = model.settle(evidence, tools(budget))
+            evidence = settled if settled.certificate.holds(tol) else evidence
+            return replace(route, attempt=replace(attempt, status=Status.OPTIMAL), evidence=evidence)
+    elif known:
+        witness = known.witness if known.witness and _bears_out(route, known.witness) else None
+    else:
+        has_failed = search and attempt.claimed not in ("timeout", "unsupported")
+        witness = _witness(model, route, tol, budget, None) if has_failed else None
+    if witness is None:
+        return replace(route, attempt=replace(attempt, message=attempt.message or _shortfall(route, tol)))
+    if attempt.solver == NATIVE:
+        attempt = replace(attempt, objective=finite(witness.infimum), gap=None)
+    return Route(replace(attempt, status=witness.status, message=""), witness=witness, raw=route.raw)
+
+
+def _witness(model: Subject, route: Route, tol: float, budget: Budget, known: Route | None) -> Witness | None:
+    return (
+        known.witness
+        if known
+        else model.diagnose(route.evidence and route.evidence.point, tol, tools(budget))
+    )
+
+
+def _is_far_out(evidence: Evidence, tol: float) -> bool:
+    """Does the gap pass only beside terms that dwarf the objective? Far along a ray, any point's does."""
+    certificate = evidence.certificate
+    error = (certificate.gap + certificate["rounding"].residual) * certificate.scale
+    return certificate.method is not None and error > tol * max(abs(certificate.primal_objective), 1.0)
+
+
+def _bears_out(route: Route, witness: Witness) -> bool:
+    """Does the solver's own answer point to the verdict that another route has proved?"""
+    objective = route.attempt.objective
+    if math.isfinite(witness.infimum):
+        return objective is not None and abs(objective - witness.infimum) <= POLISH_REACH * max(
+            witness.infimum, 1
+        )
+    if route.raw is None:
+        return route.attempt.claimed.startswith(("infeasible", "unbounded"))
+    return objective is None or objective > _AS_GOOD_AS_INFINITE
+
+
+def _shortfall(route: Route, tol: float) -> str:
+    if route.attempt.claimed == "timeout":
+        return "time ran out"
+    if route.evidence is None:
+        claimed = route.attempt.claimed
+        if claimed.startswith("optimal"):
+            return "it claims an optimum, but there is none" if route.raw else "its numbers are not finite"
+        if claimed == "user_limit":
+            return "it stopped at its limit on iterations or time"
+        return f"it says {claimed}, which no witness confirms"
+    failure = route.evidence.certificate.failures(tol)[0]
+    return f"{failure.name.replace('_', ' ')} {failure.residual:.1e} exceeds tol"
+
+
+def finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
