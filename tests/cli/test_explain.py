@@ -14,11 +14,9 @@ def test_it_works_in_decimals_where_there_are_no_fractions(run):
     assert (refused.exit_code, refused.stdout) == (2, "")
 
 
-@pytest.mark.parametrize(
-    ("name", "start"), [("markdown", "# The cheapest diet"), ("latex", r"\documentclass")]
-)
+@pytest.mark.parametrize(("name", "start"), [("markdown", "# Three points"), ("latex", r"\documentclass")])
 def test_it_prints_the_format_that_was_asked_for(run, name, start):
-    assert run("explain problems/diet.toml --format", name).stdout.startswith(start)
+    assert run("explain problems/three_points.toml --no-exact --format", name).stdout.startswith(start)
 
 
 def test_options_change_the_problem_and_drop_a_description_that_no_longer_applies(run):

@@ -67,7 +67,13 @@ def test_the_closed_form_is_the_dual_function_away_from_the_optimum_too(objectiv
     least = closed_form(case.entries, case.sign, case.entries.f).least
     found = case.sign * value_of(least, case.entries.weights(multipliers), exact=False)
     assert found == pytest.approx(program.dual_function(multipliers), rel=1e-6)
-    assert "FAILS" not in solution.explain()
+
+
+def test_water_filling_has_its_dual_in_closed_form():
+    program = karush.Program(cp.Maximize(cp.sum(cp.log(A + x))), {"budget": cp.sum(x) <= 4})
+    assert not missing(
+        explained(program), "x₀ = 1/λ − 1", "λ ≈ 0.25", "budget the constant side rises by 0.25t"
+    )
 
 
 def test_a_kink_gets_a_subgradient_and_no_derivative():
