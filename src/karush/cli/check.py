@@ -23,32 +23,18 @@ Multipliers = Annotated[
 ]
 
 
+@options.reads_a_problem
 def check(
-    context: typer.Context,
     file: options.File,
     w: W = None,
     b: B = None,
     alpha: Alpha = None,
     value: Values = None,
     multiplier: Multipliers = None,
-    model: options.Model = None,
-    cost: options.C = None,
-    epsilon: options.Epsilon = None,
-    intercept: options.Intercept = None,
-    kernel: options.Kernel = None,
-    gamma: options.Gamma = None,
-    degree: options.Degree = None,
-    coef0: options.Coef0 = None,
-    feature_map: options.Map = None,
-    reference: options.Reference = None,
-    target: options.Target = None,
-    features: options.Features = None,
-    weights: options.Weights = None,
-    missing: options.Missing = None,
-    header: options.Header = None,
     tol: options.Tol = 1e-9,
     time_limit: options.TimeLimit = None,
     json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Judge your own answer, and say what fails where.
 
@@ -67,7 +53,7 @@ def check(
         if len(answer.get("b", ())) == 1:
             (answer["b"],) = answer["b"]
         answer |= {"values": _named(value, "--value"), "multipliers": _named(multiplier, "--multiplier")}
-        given = options.problem_options(context.params)
+        given = options.problem_options(shared)
         progress(f"reading {file}")
         import karush
         from karush.report.details import Details

@@ -1,8 +1,6 @@
 """`karush explain`."""
 
-from __future__ import annotations
-
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,37 +22,23 @@ _EXACT_SECONDS = 10.0
 """Fractions that nobody asked for get this long. Those that take longer are too long to read."""
 
 
+@options.reads_a_problem
 def explain(
-    context: typer.Context,
     file: options.File,
-    model: options.Model = None,
-    cost: options.C = None,
-    epsilon: options.Epsilon = None,
-    intercept: options.Intercept = None,
-    kernel: options.Kernel = None,
-    gamma: options.Gamma = None,
-    degree: options.Degree = None,
-    coef0: options.Coef0 = None,
-    feature_map: options.Map = None,
     loss_matrix: options.LossMatrix = None,
-    reference: options.Reference = None,
-    target: options.Target = None,
-    features: options.Features = None,
-    weights: options.Weights = None,
-    missing: options.Missing = None,
-    header: options.Header = None,
     solver: Solver = "auto",
     exact: Exact = None,
     tol: options.Tol = 1e-9,
     time_limit: options.TimeLimit = None,
     format: Format = "text",
+    **shared: Any,
 ) -> None:
     """Write out the worked solution: Lagrangian, KKT conditions, dual, answer and checks.
 
     Exits with 0 for a certified verdict, 1 if it is uncertified, and 2 for bad input.
     """
     with working() as progress:
-        given = options.problem_options(context.params)
+        given = options.problem_options(shared, loss_matrix)
         progress(f"reading {file}")
         import time
 

@@ -1,6 +1,8 @@
 """The options that commands share, and the text of their values turned into numbers and names."""
 
+import inspect
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any
@@ -56,11 +58,41 @@ TimeLimit = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
+_PROBLEM_OPTIONS = {
+    "model": Model,
+    "cost": C,
+    "epsilon": Epsilon,
+    "intercept": Intercept,
+    "kernel": Kernel,
+    "gamma": Gamma,
+    "degree": Degree,
+    "coef0": Coef0,
+    "feature_map": Map,
+    "reference": Reference,
+    "target": Target,
+    "features": Features,
+    "weights": Weights,
+    "missing": Missing,
+    "header": Header,
+}
 _AS_GIVEN = ("model", "intercept", "kernel", "degree", "reference", "target", "weights", "missing", "header")
 
 
-def problem_options(parameters: dict[str, Any]) -> dict[str, Any]:
-    """A command's parameters as the options of `load_problem`."""
+def reads_a_problem(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the data and model options, after FILE. Its `**shared` receives them."""
+    file, *own, _ = inspect.signature(command).parameters.values()
+    shared = [
+        file.replace(name=name, annotation=kind, default=None) for name, kind in _PROBLEM_OPTIONS.items()
+    ]
+    parameters = [file, *shared, *own]
+    # Typer reads a command's options from these two.
+    vars(command)["__signature__"] = inspect.Signature(parameters)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+def problem_options(parameters: dict[str, Any], losses: str | None = None) -> dict[str, Any]:
+    """The shared options, and a loss matrix, as the options of `load_problem`."""
     options = {name: parameters[name] for name in _AS_GIVEN} | {"map": parameters["feature_map"]}
     for name, key in (("C", "cost"), ("coef0", "coef0"), ("epsilon", "epsilon")):
         text = parameters[key]
@@ -69,7 +101,7 @@ def problem_options(parameters: dict[str, Any]) -> dict[str, Any]:
         options["gamma"] = "scale" if gamma.lower() == "scale" else number(gamma, "--gamma")
     if (features := parameters["features"]) is not None:
         options["features"] = [name.strip() for name in features.split(",") if name.strip()]
-    if (losses := parameters.get("loss_matrix")) is not None:
+    if losses is not None:
         options["loss_matrix"] = _square(numbers(losses, "--loss-matrix"))
     return options
 

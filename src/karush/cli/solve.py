@@ -1,8 +1,6 @@
 """`karush solve`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -32,25 +30,10 @@ AlphaRanges = Annotated[
 ]
 
 
+@options.reads_a_problem
 def solve(
-    context: typer.Context,
     file: options.File,
-    model: options.Model = None,
-    cost: options.C = None,
-    epsilon: options.Epsilon = None,
-    intercept: options.Intercept = None,
-    kernel: options.Kernel = None,
-    gamma: options.Gamma = None,
-    degree: options.Degree = None,
-    coef0: options.Coef0 = None,
-    feature_map: options.Map = None,
     loss_matrix: options.LossMatrix = None,
-    reference: options.Reference = None,
-    target: options.Target = None,
-    features: options.Features = None,
-    weights: options.Weights = None,
-    missing: options.Missing = None,
-    header: options.Header = None,
     solver: Solver = None,
     form: Form = None,
     exact: Exact = False,
@@ -58,6 +41,7 @@ def solve(
     tol: options.Tol = 1e-9,
     time_limit: options.TimeLimit = None,
     json: options.Json = False,
+    **shared: Any,
 ) -> None:
     """Solve a problem and certify the answer.
 
@@ -65,7 +49,7 @@ def solve(
     certified verdict, 1 if it is uncertified or the routes contradict each other, and 2 for bad input.
     """
     with working() as progress:
-        given = options.problem_options(context.params)
+        given = options.problem_options(shared, loss_matrix)
         progress(f"reading {file}")
         import karush
         from karush.report import json as objects
@@ -108,7 +92,7 @@ def solve(
         raise typer.Exit(NOT_PROVEN)
 
 
-def _details(problem: Problem, solution: Solution, *, form: bool, alpha_ranges: bool) -> Details:
+def _details(problem: "Problem", solution: "Solution", *, form: bool, alpha_ranges: bool) -> "Details":
     from karush.files.expected import compare_expected
     from karush.records import Status
     from karush.report.decisions import tally_decisions
