@@ -42,7 +42,7 @@ def rational_data(model: Model) -> RationalData:
         return RationalData(None, _semidefinite(X), row_weights(data))
     degree, gamma, coef0 = 1, Fraction(1), Fraction(0)
     if kernel is not None:
-        degree, gamma, coef0 = kernel.degree, _gamma(model, X), as_fraction(kernel.coef0)
+        degree, gamma, coef0 = kernel.degree, rational_gamma(model, X), as_fraction(kernel.coef0)
     rank = min(data.n, math.comb(X.shape[1] + degree, degree))
     length = 2 * limits.digits(X) + limits.digits(np.array([gamma, coef0]))
     limits.require_short_fractions(rank * degree * length)
@@ -78,7 +78,7 @@ def row_weights(data: Dataset) -> Array:
     return balanced if (balanced.astype(float) == data.weights).all() else as_fractions(data.weights)
 
 
-def _gamma(model: Model, X: Array) -> Fraction:
+def rational_gamma(model: Model, X: Array) -> Fraction:
     """A fitted kernel keeps only the float of `"scale"`, which is recognised in the same way."""
     data, features, kernel = model.data, model.embedding.features, model.embedding.kernel
     floats = dense(features(data.X) if features else data.X)[data.active]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from karush.data.rows import dense
-from karush.exact.data import RationalData, _gamma
+from karush.exact.data import RationalData, rational_gamma
 from karush.lessons.numbers import Numbers
 from karush.lessons.rows import Letters
 from karush.program.rational import as_fraction, product
@@ -49,7 +49,7 @@ class Sheet:
     def gamma(self) -> Fraction:
         """That of "scale" has a fraction which its float does not tell."""
         if self.read and self._all and self._all.X is not None:
-            return _gamma(self.whole, self._all.X)
+            return rational_gamma(self.whole, self._all.X)
         return as_fraction(self.model.embedding.kernel.gamma)
 
     def gram(self, positions: Array) -> Array:
