@@ -132,7 +132,8 @@ def conflict_lines(witness: Conflict) -> Lines:
 
 def descent_lines(witness: Descent) -> Lines:
     if witness.slope:
-        change = f"{'rises' if witness.slope > 0 else 'falls'} by at least {number(abs(witness.slope))} with each step"
+        way = "rises" if witness.slope > 0 else "falls"
+        change = f"{way} by at least {number(abs(witness.slope))} with each step"
     else:
         change = "improves without bound, though ever more slowly"
     lines = ["Witness: start from the feasible point", *named_lines(witness.point), "and walk along the ray"]
