@@ -26,7 +26,17 @@ ROOT = Path(__file__).parent.parent
                 "Lagrangian",
             ],
         ),
-        ("docs/programs.md", ["36.0 [2. 6.]", "labour 0.0 True 0.25 0.25", "2.25", "42.0", "False"]),
+        (
+            "docs/programs.md",
+            [
+                "36.0 [2. 6.]",
+                "labour 0.0 True 0.25 0.25",
+                "minimize 14 wood + 18 labour subject to x[0]: wood + 3 labour ≥ 3",
+                "2.25",
+                "42.0",
+                "False",
+            ],
+        ),
         ("docs/extending.md", ["[1. 0.] [False True]", "['yes']", "no-finite-optimum", "True [0 1]"]),
         ("docs/certificates.md", ["False 1.0", "yᵢf(xᵢ) ≥ 1 0 0.5"]),
     ],

@@ -134,7 +134,7 @@ def test_only_a_known_version_opens(load, version, message):
 REFUSED = [
     ('titel = "x"\n' + DATA, "unknown key 'titel'. Did you mean 'title'"),
     ("C = 1\n" + DATA, r"unknown key 'C'. It belongs in \[model\]"),
-    ("[model]\nc = 1\n" + DATA, "Did you mean 'C'"),
+    ("[model]\nC = 2\nc = 1\n" + DATA, "Did you mean 'C'"),
     ('[model]\nkernel = { type = "rbf", gama = 1 }\n' + DATA, "`model.kernel`.*Did you mean 'gamma'"),
     ('[model]\nkernel = { type = "rbf", degree = 2 }\n' + DATA, "does not apply to the rbf kernel"),
     ('[model]\ntype = "hard-margin"\nC = 1\n' + DATA, "does not apply to the hard-margin model"),

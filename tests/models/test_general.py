@@ -86,6 +86,8 @@ def test_dependent_constraints_are_said_to_share_their_multiplier():
     twice = solve(Program(cp.Minimize(x), {"one": x >= 1, "two": 2 * x >= 2}))
     assert twice.unique.multipliers is False
     assert "not unique" in str(twice)
+    assert "raises the optimum" not in str(twice)
+    assert "only bounds them" in " ".join(twice.explain().split())
     assert solve(Program(cp.Minimize(x), {"one": x >= 1, "two": 2 * x >= 1})).unique.multipliers is True
 
 
@@ -148,3 +150,14 @@ def test_check_gives_the_place_and_the_distance():
     assert karush.check(DEMAND, multipliers={"demand": 1}).objective == pytest.approx(2.25)
     with pytest.raises(karush.InputError, match="no variable 'w'"):
         karush.check(DEMAND, w=[1, 1, 1])
+
+
+def test_awkward_declarations_are_solved_and_explained():
+    v.value = np.ones(3)  # left from an earlier solve
+    objective = cp.sum_squares(v - 2) + cp.cvar(v, 0.5) + cp.transforms.indicator([v <= 5])
+    program = Program(cp.Minimize(objective), {"cap": v <= 1, "none": np.zeros((0, 3)) @ v <= np.zeros(0)})
+    solution = solve(program)
+    assert (solution.objective, solve(program.dual()).objective) == pytest.approx((4, 4))
+    assert list(v.value) == [1, 1, 1]
+    assert "Certified" in str(solution)
+    assert "FAILS" not in solution.explain()

@@ -16,6 +16,7 @@ REFUSED = {
     "integer": (cp.Minimize(cp.Variable(name="n", integer=True)), {}, "variable n is integer"),
     "boolean": (cp.Minimize(cp.Variable(name="on", boolean=True)), {}, "0 <= on <= 1"),
     "finite_set": (cp.Minimize(x), {"pick": cp.FiniteSet(x, [1, 2])}, "'pick' allows a finite set"),
+    "name": (cp.Minimize(x), {0: x >= 0}, "must be text"),
     "product": (cp.Minimize(x**2 + cp.exp(x * y)), {}, r"The objective .*: x \* y is neither"),
     "maximised": (cp.Maximize(cp.sum_squares(v)), {}, r"maximizes sum_squares\(v\), which is convex"),
     "outside": (cp.Minimize(x), {"ring": x**2 >= 1}, r"'ring' .* greater side, power\(x, 2\), is convex"),

@@ -13,6 +13,7 @@ from karush.files.overrides import overridden, refuse_options
 from karush.files.program_schema import ProgramFile, declares_program
 from karush.files.schema import VERSION, DataSection, Expected, ProblemFile, validated
 from karush.files.sources import read_examples
+from karush.files.spelling import respelled
 from karush.files.text import extension, text_lines
 from karush.files.variants import varied
 from karush.records import Array
@@ -20,6 +21,8 @@ from karush.records import Array
 if TYPE_CHECKING:
     from karush.models.base import Model
     from karush.program import Program
+
+_TOP_KEYS = (*ProblemFile.model_fields, *ProgramFile.model_fields)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +98,7 @@ def _program_problem(written: ProgramFile, source: str) -> Problem:
 def _read_problem_file(path: Path) -> ProblemFile | ProgramFile:
     text = "".join(text_lines(path))
     try:
-        keys = tomllib.loads(text)
+        keys = respelled(tomllib.loads(text), _TOP_KEYS)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     except RecursionError:
@@ -117,5 +120,6 @@ def _read_problem_file(path: Path) -> ProblemFile | ProgramFile:
         return validated(ProblemFile, keys, str(path))
     if "constants" in keys:
         # As the text that was typed, 0.1 stays one tenth.
-        keys["constants"] = tomllib.loads(text, parse_float=lambda typed: typed.replace("_", ""))["constants"]
+        as_typed = tomllib.loads(text, parse_float=lambda typed: typed.replace("_", ""))
+        keys["constants"] = respelled(as_typed, _TOP_KEYS)["constants"]
     return validated(ProgramFile, keys, str(path))

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from karush.errors import InputError
-from karush.files.spelling import listed, quoted, suggestion
+from karush.files.spelling import listed, quoted, respelled, suggestion
 
 VERSION = 2
 PROGRAM_ANSWERS = ("values", "multipliers", "conflict")
@@ -118,6 +118,7 @@ class Section(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         known = list(cls.model_fields)
+        given = respelled(given, known) if isinstance(given, dict) else given
         for key in given if isinstance(given, dict) else ():
             if key not in known:
                 homes = [name for name, section in _HOMES.items() if key in section.model_fields]

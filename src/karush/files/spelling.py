@@ -67,3 +67,11 @@ def _same_number(name: Any, label: float) -> bool:
         return float(name) == label
     except ValueError:
         return False
+
+
+def respelled(table: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    """The table with `keys` in their own letter case. A key that stands twice is left for an error."""
+    proper = {key.lower(): key for key in keys}
+    proper |= {short: f"{short}imize" for short in ("min", "max") if f"{short}imize" in proper}
+    renamed = {proper.get(key.lower(), key): value for key, value in table.items()}
+    return renamed if len(renamed) == len(table) else table

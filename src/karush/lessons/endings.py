@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from karush.lessons.document import Document, listed
 from karush.lessons.notation import quoted
 from karush.lessons.numbers import Numbers, decimal
@@ -49,9 +51,12 @@ def uncertified(out: Document, solution: Solution) -> None:
         out.say(
             "The best point that was found is not proven to be a solution, and nothing is claimed for it.",
             f"What fails there: {failing}." * bool(failing),
-            f"The objective is about ${decimal(found.primal_objective)}$,",
-            f"and that of the dual about ${decimal(found.dual_objective)}$.",
+            f"The objective is about ${decimal(found.primal_objective)}$, and that of the dual",
+            f"differs from it by ${decimal(abs(found.primal_objective - found.dual_objective))}$.",
         )
+        if solution.strictly_feasible is False and solution.multipliers:
+            size = max(float(np.max(np.abs(each), initial=0.0)) for each in solution.multipliers.values())
+            out.say(f"The largest multiplier there is ${decimal(size)}$.")
         certificate(out, solution)
     out.say(quoted(solution.advice or "", 600) * bool(solution.advice))
 

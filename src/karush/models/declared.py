@@ -126,7 +126,9 @@ class DeclaredModel(Model):
         """A strictly convex penalty on every weight leaves one w. The rest is not decided."""
         P, w = self.structure.P, self.general.form.columns["w"].span
         is_diagonal = P[w].nnz == np.count_nonzero(P.diagonal()[w])
-        return Uniqueness(w=True if is_diagonal and P.diagonal()[w].all() else None)
+        w_unique = True if is_diagonal and P.diagonal()[w].all() else None
+        undecided = " or ".join(["w"] * (not w_unique) + ["b"] * self.intercept + ["α"])
+        return Uniqueness(w=w_unique, notes=(f"This is one optimum. Others may differ in {undecided}.",))
 
     def distance(self, one: Evidence, other: Evidence) -> float:
         return self.general.distance(_of_program(one), _of_program(other))

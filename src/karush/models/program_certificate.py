@@ -90,7 +90,7 @@ def _certificate(form: ConeForm, found: Residuals, method: str) -> Certificate:
 
     sign, plain = sense(form.program), method == OWN_VARIABLES
     conditions = (
-        Condition("gap", "(P − D)/P = 0", found.gap),
+        Condition("gap", "|P − D|/|P| = 0", found.gap),
         worst(
             "stationarity", f"{'−' * (sign < 0)}∇f + Σλᵢ∇gᵢ = 0" if plain else "x minimises the Lagrangian"
         ),

@@ -42,6 +42,8 @@ def checked(program: Program) -> Program:
                 + f", with 0 <= {name} <= 1."
                 * (kind == "boolean")
             )
+    for name in (name for name in program.constraints if not isinstance(name, str)):
+        raise InputError(f"A constraint's name must be text, such as 'c{name}', not {name!r}.")
     objective = _checked("The objective", program.objective)
     constraints = {name: _checked(f"The constraint {name!r}", c) for name, c in program.constraints.items()}
     if objective is program.objective and all(c is program.constraints[k] for k, c in constraints.items()):

@@ -67,6 +67,11 @@ class Program:
 
         return dual_function(self, multipliers, named)
 
+    def __str__(self) -> str:
+        from karush.program.writing import written
+
+        return written(self)
+
     def __repr__(self) -> str:
         names = ", ".join(self.variables), ", ".join(self.constraints) or "none"
         return f"<Program: {self.objective.NAME} over {names[0]}; constraints: {names[1]}>"
@@ -132,12 +137,15 @@ def is_equality(program: Program, name: str) -> bool:
 
 
 @contextmanager
-def assigned(program: Program, values: Mapping[str, Any]) -> Iterator[None]:
-    """The variables hold `values` for a while, even if those break an attribute such as `nonneg`."""
+def assigned(program: Program, values: Mapping[str, Any] | None) -> Iterator[None]:
+    """The variables hold `values`, or none, for a while, even against an attribute such as `nonneg`."""
     before = {name: x._value for name, x in program.variables.items()}
     try:
         for name, x in program.variables.items():
-            x.save_value(np.asarray(values[name], dtype=float).reshape(x.shape))
+            if values is None:
+                x._value = None
+            else:
+                x.save_value(np.asarray(values[name], dtype=float).reshape(x.shape))
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             yield
     finally:

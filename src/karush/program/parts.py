@@ -92,7 +92,9 @@ def constraint_part(constraint: Any, start: int) -> tuple[Part, Any]:
     elif isinstance(constraint, kinds.PowCone3D):
         kind, exponents = Kind.POWER, np.ravel(constraint.alpha.value, order="F") * np.ones(count)
     else:
-        raise InputError(f"The cone {type(constraint).__name__} is not supported.")
+        raise InputError(
+            f"The cone {type(constraint).__name__} is not supported here. Use rel_entr or geo_mean."
+        )
     g = -cp.hstack(pieces)
     by_columns = np.arange(g.size).reshape(g.shape).ravel(order="F")
     spread = sp.eye_array(g.size, format="csr")[by_columns]

@@ -6,7 +6,6 @@ constraints come first in x and z, in their order, and the auxiliary ones follow
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -22,7 +21,7 @@ from cvxpy.utilities.coeff_extractor import CoeffExtractor
 
 from karush.errors import InputError
 from karush.program.convexity import checked, rewritten
-from karush.program.named import Program, all_constraints, sense
+from karush.program.named import Program, all_constraints, assigned, sense
 from karush.program.parts import Part, constraint_part, variable_part
 from karush.records import Array
 from karush.structures import ConeProgram
@@ -65,7 +64,7 @@ def label_at(parts: Mapping[str, Part], position: int) -> str | None:
 
 def cone_form(program: Program) -> ConeForm:
     try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        with assigned(program, None):  # the reduction computes with old values, and can fail on them
             return _cone_form(checked(program))
     except RecursionError:
         raise InputError("An expression is nested too deeply. Use vectors in place of a loop.") from None

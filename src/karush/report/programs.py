@@ -28,6 +28,7 @@ def value_lines(solution: Solution) -> Lines:
     if solution.rows is not None or not solution.values:
         return []
     best = [] if solution.status == Status.OPTIMAL else ["The best point, which is not certified:"]
+    best += ["The dual's variables, which are the multipliers:"] * (solution.form == "dual")
     return best + named_lines(solution.values, "")
 
 
@@ -47,7 +48,11 @@ def named_lines(values: Mapping[str, Any], indent: str = INDENT) -> Lines:
 
 def constraint_lines(solution: Solution) -> Lines:
     """Those with an entry for each row of data are in the table of rows."""
-    shown = [each for each in solution._findings.constraints or () if each.name not in solution.model.per_row]
+    shown = [
+        each
+        for each in solution._findings.constraints or ()
+        if np.size(each.slack) and each.name not in solution.model.per_row
+    ]
     if solution.status != Status.OPTIMAL or not shown:
         return []
     total = sum(np.size(each.slack) for each in shown)
@@ -60,7 +65,8 @@ def constraint_lines(solution: Solution) -> Lines:
     )
     head = [("constraint", "slack", "binds", "multiplier", "shadow price")] * bool(rows)
     table = layout.table(head + rows[:_LINES], "<><>>")
-    return [heading, *table, *layout.omitted(len(rows) - _LINES, "constraint"), *_reading(shown)]
+    reading = [] if solution.unique.multipliers is False else _reading(shown)  # then a price is only a bound
+    return [heading, *table, *layout.omitted(len(rows) - _LINES, "constraint"), *reading]
 
 
 def _rows(finding: ConstraintFinding, *, everything: bool) -> list[tuple[str, ...]]:

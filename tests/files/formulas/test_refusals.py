@@ -56,7 +56,9 @@ CONSTRAINTS = [
     ("0 <= x >= 1", ">=", "two <= or two >="),
     ("1 <= 2", "<=", "two constants"),
     ("v <= [1, 2]", "<=", "do not fit"),
-    ("x, y >= 0", ",", "[x, y] >= 0"),
+    ("x >= 0, y >= 0", ",", "[x, y] >= 0"),
+    ("1,5*x <= 2", ",", "decimal mark"),
+    ("xy <= 2", "xy", "write x*y"),
     ("x <= inf", "inf", "leave out a bound"),
 ]
 CASES = [("minimize", *case) for case in OBJECTIVES] + [("constraints.k", *case) for case in CONSTRAINTS]

@@ -167,8 +167,8 @@ def _product(op: str, build: Callable[..., Any], rule: Callable[..., Any], left:
         return applied(op, build, left, right, rule=rule)
     if not (left.is_constant or right.is_constant):
         raise FormulaError(
-            "This product cannot be shown to be convex or concave. Either one factor is constant, or both "
-            "are affine."
+            "This product cannot be shown to be convex or concave. Make one factor constant, or both affine. "
+            "For x^0.5 * y^0.5 write geo_mean(x, y), and to maximise x^a * y^b, maximise a*log(x) + b*log(y)."
         )
     return applied(
         op, lambda *ab: build(*(signed(a) if a.is_constant() else a for a in ab)), left, right, rule=rule

@@ -69,6 +69,10 @@ class Evaluation:
         entry = re.fullmatch(r"(.+?)_?[0-9]+", name)
         if entry and entry[1] in self.names and self.names[entry[1]].shape:
             hint = f" The first entry of {entry[1]} is {entry[1]}[0]."
+        elif products := [
+            f"{a}*{b}" for a in self.names if (b := name.removeprefix(a)) in self.names and a != b
+        ]:
+            hint = f" For a product, write {products[0]}."
         elif name.lower() in FUNCTIONS:
             hint = f" The function is written with brackets: {name.lower()}(x)."
         elif name.lower() in ("inf", "infinity", "∞", "nan"):

@@ -135,7 +135,16 @@ class _Parser:
         return FormulaError(_ADVICE.get(self.next.kind, f"Expected {wanted}, but {found}."), self.next.span)
 
     def formula(self) -> tuple[list[Node], list[Node]]:
-        sides, relations = [self.sum()], []
+        listed = [self.sum()]
+        # As in x, y >= 0. Between numbers a comma is more likely a decimal mark.
+        while (
+            listed[-1].op in ("name", "index")
+            and self.next.kind == ","
+            and self.tokens[self.at + 1].kind == "name"
+        ):
+            self.take(",")
+            listed.append(self.postfix())
+        sides, relations = [self.node("list", listed[0].span[0], *listed) if listed[1:] else listed[0]], []
         while token := self.take(*RELATIONS):
             relations.append(Node(token.kind, span=token.span))
             sides.append(self.sum())
@@ -157,7 +166,9 @@ class _Parser:
         while self.next.kind in ("*", "·", "/", "@", "name", "("):
             token = self.take("*", "·", "/", "@")
             if not token and (op == "/" or (_ends_raised(last) and last.span[1] == self.next.span[0])):
-                message = "After / or ^, a product with no sign can be read in two ways. Write * or brackets."
+                message = (
+                    "After / or ^, a product with no sign can be read in two ways. Write 1/2*x or 1/(2x)."
+                )
                 raise FormulaError(message, self.next.span)
             op, last = token.kind if token else "beside", self.factor()
             left = self.node(op, left.span[0], left, last)

@@ -187,14 +187,20 @@ def _prices(out: Document, case: Case, lines: Lines) -> None:
     if not len(lines.z):
         return
     out.heading("Shadow prices")
-    if case.solution.unique.multipliers is False:
-        out.say(
-            "These multipliers are one choice of many, so the rates below are only bounds on the true ones."
-        )
+    # With several multipliers, each gives a line that touches the optimal value from one side only.
+    bounds, never = case.solution.unique.multipliers is False, "below" if case.sign > 0 else "above"
+    gives = (
+        f"the best that can happen. The optimum is never {never} that"
+        if bounds
+        else "the change, to first order"
+    )
     out.say(
-        "A multiplier is the rate at which the optimum answers to a change in its constraint.",
-        f"Raise one side of a constraint by a small amount ${case.t}$: the table gives the change, to "
-        "first order." * bool(priced),
+        "These multipliers are one choice of many. Then a constraint can have one rate upwards and another "
+        "downwards, and its multiplier only bounds them."
+        if bounds
+        else "A multiplier is the rate at which the optimum answers to a change in its constraint.",
+        f"Raise one side of a constraint by a small amount ${case.t}$: the table gives {gives}."
+        * bool(priced),
         left_out(_MOST_PRICES, len(priced), "nonzero price"),
     )
     rows = []
@@ -209,10 +215,12 @@ def _prices(out: Document, case: Case, lines: Lines) -> None:
             ]
         )
     if rows:
-        out.table(["in the constraint", "raise", "and the optimum"], rows)
+        out.table(["in the constraint", "raise", "and the optimum" + ", at best," * bounds], rows)
     idle = np.setdiff1d(np.arange(len(lines.z)), priced)
     names = listed([lines.label(k) if j < MOST_ENTRIES else "" for j, k in enumerate(idle)], MOST_ENTRIES)
-    out.say(
-        f"The price is $0$ for {names}: a small change there makes no difference, to first order."
-        * bool(len(idle))
+    effect = (
+        "no change there improves the optimum"
+        if bounds
+        else "a small change there makes no difference, to first order"
     )
+    out.say(f"The price is $0$ for {names}: {effect}." * bool(len(idle)))

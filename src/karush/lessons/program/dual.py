@@ -117,7 +117,11 @@ def _minimise(out: Document, entries: Entries, found: ClosedForm) -> None:
             out.say(f"A minimum{' of the other terms' * bool(found.linear)} is reached only if")
             out.show(*needs)
         out.say(
-            "It is at" if needs else "The other terms are least at" if found.linear else "This is least at"
+            "One point where it is reached is"
+            if needs
+            else "The other terms are least at"
+            if found.linear
+            else "This is least at"
         )
         out.show(
             *(f"{v} & = {write(found.minimisers[v])}" for v in entries.variables if v in found.minimisers)

@@ -10,6 +10,7 @@ import cvxpy as cp
 import numpy as np
 import sympy as sp
 from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.atom import Atom
 
 from karush.errors import InputError
 from karush.program.rational import as_fraction, as_fractions
@@ -117,7 +118,7 @@ class Symbolic(Walk):
         rule = next((_RULES[kind.__name__] for kind in type(e).__mro__ if kind.__name__ in _RULES), None)
         if rule:
             return rule(e, *map(self.entries, e.args))
-        if not e.args or e.is_atom_affine():
+        if not e.args or (isinstance(e, Atom) and e.is_atom_affine()):
             return super()._expand(e)
         if e.is_constant():
             return as_fractions(e.value)
