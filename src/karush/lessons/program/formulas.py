@@ -99,7 +99,7 @@ class Formulas:
         name = getattr(e, "_name", None)
         letter = symbol(name) if name else None
         if not letter and (e.size == 1 or (isinstance(value, np.ndarray) and not value.any())):
-            text = typed(np.ravel(dense(value) if e.ndim == 2 else value)[0])
+            text = typed(np.ravel(dense(value) if e.ndim == 2 else value)[0] if e.size else 0)
             return text, _NEGATED if text[0] == "−" else _PRODUCT if "/" in text or "^" in text else _ATOM
         if id(e) not in self._named:
             taken = {*self.constants, *self.letters.values()}
