@@ -112,6 +112,25 @@ def test_with_neither_an_optimum_nor_a_ray_nothing_is_claimed(name):
     assert solve(NO_VERDICT[name], solver="clarabel").status == "uncertified"
 
 
+FAR_AWAY = {
+    "inverse": cp.inv_pos(x) <= 1e-8,
+    "logarithm": cp.log(x) >= 35,
+    "matrix": cp.bmat([[x, 1], [1, 1e-8]]) >> 0,
+}
+
+
+@pytest.mark.parametrize("name", FAR_AWAY)
+def test_a_feasible_set_far_away_is_not_called_empty(name):
+    assert solve(Program(Min(x), {"far": FAR_AWAY[name]}), solver="clarabel").status in (
+        "optimal",
+        "uncertified",
+    )
+
+
+def test_an_interior_is_found_beside_a_large_optimum():
+    assert solve(Program(Min(x), {"root": cp.sqrt(x) >= 1e4})).strictly_feasible is True
+
+
 NO_INTERIOR = {
     "no_multiplier": Program(Min(x), {"a": x**2 <= 0}),
     "touching_discs": Program(

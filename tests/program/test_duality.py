@@ -68,6 +68,14 @@ def test_a_singular_quadratic_keeps_the_slope_in_its_range():
     assert solve(dual).values["floor"] == pytest.approx(1)
 
 
+def test_rounding_adds_no_constraint_to_the_dual():
+    """The objective and the constraint both ignore a common shift, so the slope is always in the range."""
+    z = cp.Variable(80, name="z")
+    spread = cp.sum_squares(z - cp.sum(z) / 80 - np.sin(np.arange(80)))
+    program = Program(cp.Minimize(spread), {"apart": z[0] - z[1] >= 3})
+    assert solve(program.dual()).objective == pytest.approx(solve(program).objective)
+
+
 def test_a_large_matrix_gives_wolfes_dual():
     v = cp.Variable(250, name="v")
     program = Program(cp.Minimize(cp.quad_form(v, np.eye(250) + 0.01)), {"sum": cp.sum(v) >= 1})

@@ -5,6 +5,7 @@ import time
 
 import cvxpy as cp
 import pytest
+import scipy.sparse as sp
 from peers import roughly
 from samples import QP_SOLVERS
 
@@ -69,3 +70,13 @@ def test_a_solver_that_ignores_its_time_limit_is_stopped(program, monkeypatch):
 def test_a_system_with_no_fork_solves_in_this_process(program, monkeypatch):
     monkeypatch.delattr(os, "fork", raising=False)
     assert run(program, "clarabel", 1e-9, Budget()).numbers.multipliers["floor"] == roughly(2)
+
+
+def test_clarabel_still_runs_after_this_process_has_used_its_threads():
+    A = sp.random(300, 1500, 0.01, random_state=0, format="csr")
+    x = cp.Variable(1500, name="x")
+    program = karush.Program(cp.Minimize(cp.norm(x)), {"fit": A @ x == A.sum(axis=1).A1})
+    optimum = program.problem.solve(solver="CLARABEL", direct_solve_method="faer")
+    assert karush.solve(program, solver="clarabel", time_limit=60).objective == pytest.approx(
+        optimum, rel=1e-6
+    )

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from karush.program.standard import ConeForm
-from karush.program.tangent import domain_margin, sides_at
+from karush.program.tangent import domain_margin, is_smooth, sides_at, tangent
 from karush.records import Array, ConePoint
 from karush.structures import Tools, rays
 from karush.structures.residuals import residuals, row_sizes
 from karush.tolerances import DEFAULT_TOL, NOISE, TIE
 
 _CLEARLY = 1e-6  # room that no rounding error in the linear constraints could have bought
+_STEP = 1e-4  # the share of room to aim for; its square must stay below the room asked for
 _BEYOND_DOUBT = 1e3  # times a solver's miss in the linear constraints, which could buy a little depth
 
 
@@ -44,8 +46,9 @@ def needs_interior(form: ConeForm) -> bool:
 
 def interior_point(form: ConeForm, hint: Array | None, tools: Tools) -> Array | None:
     """Slater's condition in its refined form: linear constraints need not hold strictly."""
-    if hint is not None and _holds_as_written(form, hint, _CLEARLY):
-        return hint
+    for near in _near(form, hint, tools) if hint is not None else ():
+        if _holds_as_written(form, near, _CLEARLY):
+            return near
     program = form.structure
     x = tools.minimise(rays.deepest(program)).x[:-1]
     s, sizes, slopes = program.b - program.A @ x, row_sizes(program, x), program.magnitudes.of_rows
@@ -57,6 +60,15 @@ def interior_point(form: ConeForm, hint: Array | None, tools: Tools) -> Array | 
         (k.depth(k.of(s)) > k.of(doubt).max(axis=1)).all() for k in program.cones if not k.polyhedral
     )
     return x if is_deep or _holds_as_written(form, x, _CLEARLY) else None
+
+
+def _near(form: ConeForm, x: Array, tools: Tools) -> Iterator[Array]:
+    """x, and a short step from it against the gradients of the curved constraints."""
+    yield x
+    if is_smooth(form) and (near := tangent(form, x)):
+        own, inward = x[: form.n], _STEP * row_sizes(form.structure, x)[: form.m] * ~_linear(form)
+        step = tools.minimise(rays.nearest_feasible(replace(near, b=near.b - near.A @ own - inward))).x
+        yield np.r_[own + step, x[form.n :]]
 
 
 def _holds_as_written(form: ConeForm, x: Array, room: float) -> bool:

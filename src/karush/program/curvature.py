@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
+from karush.data.rows import dense
 from karush.records import Array
 from karush.tolerances import RANK
 
@@ -34,13 +35,13 @@ class Curvature:
         """P₁₁⁻¹, in fractions if P is. Of a diagonal P, the diagonal."""
         if self.diagonal:
             return 1 / P.diagonal()[self.pivots]
-        block = _dense(P[self.pivots][:, self.pivots])
+        block = dense(P[self.pivots][:, self.pivots])
         inverse = _rational_inverse(block) if block.dtype == object else scipy.linalg.inv(block)
         return (inverse + inverse.T) / 2
 
     def dependence(self, P: Any) -> Array:
         """M"""
-        return _dense(P[self.rest][:, self.pivots]) @ self.inverse(P)
+        return dense(P[self.rest][:, self.pivots]) @ self.inverse(P)
 
 
 def curvature_of(P: Any) -> Curvature | None:
@@ -50,16 +51,12 @@ def curvature_of(P: Any) -> Curvature | None:
         return Curvature(curved, curved[:0], diagonal=True)
     if len(curved) > MOST_INVERTED:
         return None
-    block = _dense(P[curved][:, curved])
+    block = dense(P[curved][:, curved])
     scales = np.sqrt(block.diagonal())
     factor, order, rank, _ = scipy.linalg.lapack.dpstrf(block / np.outer(scales, scales), tol=RANK)
     if factor[rank - 1, rank - 1] ** 2 < _WELL_CONDITIONED:
         return None
     return Curvature(np.sort(curved[order[:rank] - 1]), np.sort(curved[order[rank:] - 1]), diagonal=False)
-
-
-def _dense(matrix: Any) -> Array:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def _rational_inverse(matrix: Array) -> Array:

@@ -21,9 +21,10 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
+from karush.data.rows import dense
 from karush.errors import InputError
 from karush.program.condensed import Condensed, is_quadratic
-from karush.program.curvature import MOST_INVERTED, curvature_of
+from karush.program.curvature import MOST_INVERTED, Curvature, curvature_of
 from karush.program.named import Program, sense, unused
 from karush.program.parts import Part, membership
 from karush.program.polynomial import rational_form
@@ -33,6 +34,7 @@ from karush.records import Array, ConePoint, FormValues
 from karush.structures.cones import Kind
 
 _MOST_EXACT_ENTRIES = 5000
+_CANCELLED = 1e-12  # the rounding error of M, which comes from an inverse
 
 
 def dual_of(program: Program) -> Program:
@@ -155,9 +157,23 @@ class Dual:
                     key = unused(name, self._constraints)
                     self._constraints[key], self._holds[key] = self._balance(columns, shape, signed), columns
         if self.curvature and len(rest := self.curvature.rest):
-            M, key = self.curvature.dependence(self.data.P), unused("range", self._constraints)
-            self._constraints[key] = _constant(M) @ self._slope(self.curvature.pivots) == self._slope(rest)
-            self._holds[key] = rest
+            key = unused("range", self._constraints)
+            self._constraints[key], self._holds[key] = self._range(self.curvature), rest
+
+    def _range(self, k: Curvature) -> Any:
+        """Mc₁ = c₂. A coefficient that is only rounding error would constrain z for nothing."""
+        M, A = k.dependence(self.data.P), self.data.A
+        c1, c2 = (np.column_stack([dense(A[:, part]).T, self.data.q[part]]) for part in (k.pivots, k.rest))
+        rows = M @ c1 - c2
+        if rows.dtype != object:
+            rows[
+                abs(rows) <= _CANCELLED * (abs(M).max(axis=1, keepdims=True) * abs(c1).sum(axis=0) + abs(c2))
+            ] = 0
+        used = [(name, z) for name, z in self._z.items() if rows[:, self.rows[name].span].any()]
+        terms = [
+            _product(rows[:, self.rows[name].span], z, self.rows[name], k.rest.shape) for name, z in used
+        ]
+        return _total(terms, k.rest.shape) == _constant(0 - rows[:, -1])
 
     def _balance(self, columns: Array, shape: tuple[int, ...], signed: bool) -> Any:
         """c(z) = 0 or c(z) ≥ 0, written so that the multiplier is +x."""

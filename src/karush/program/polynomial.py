@@ -103,6 +103,8 @@ def _require_small(pending: list[Any]) -> None:
     while pending:
         if id(e := pending.pop()) not in seen:
             seen.add(id(e))
+            if isinstance(e, cp.Problem):
+                raise refusal("a part", "is itself a problem")
             pending += e.args
             if e.size > MOST_ENTRIES:
                 raise refusal(f"a part of shape {e.shape}", f"is past the limit of {MOST_ENTRIES:,} entries")

@@ -94,6 +94,10 @@ def _options(solver: str, tol: float, budget: Budget) -> dict[str, Any]:
     options: dict[str, Any] = dict.fromkeys(_TOLERANCES.get(solver, ()), min(accuracy, 1e-5))
     if solver in _TIME_LIMITS and math.isfinite(budget.deadline):
         options[_TIME_LIMITS[solver]] = max(budget.remaining, 1e-3)
+    if (
+        solver == "clarabel"
+    ):  # a forked child would wait for ever on a thread pool that its parent had started
+        options["max_threads"] = 1
     if solver == "osqp":
         options["max_iter"] = 50_000
     return options

@@ -12,6 +12,7 @@ from operator import attrgetter
 import numpy as np
 
 from karush.records import Array
+from karush.tolerances import EPSILON
 
 
 class Kind(StrEnum):
@@ -59,14 +60,40 @@ class Cones:
 
     def outside_dual(self, z: Array) -> Array:
         """The same for the dual cone, {z: z·s ≥ 0 for every s in the cone}."""
-        if self.kind == Kind.ZERO:
-            return np.zeros(self.count)
+        return np.zeros(self.count) if self.kind == Kind.ZERO else self.outside(self.from_dual(z))
+
+    def from_dual(self, z: Array) -> Array:
+        """Lines that are in this cone exactly if those of z are in its dual. Not for the zero cone."""
         if self.kind == Kind.EXPONENTIAL:
-            z = np.column_stack([z[:, 0] - z[:, 1], -z[:, 0], z[:, 2]])
-        elif self.kind == Kind.POWER:
+            return np.column_stack([z[:, 0] - z[:, 1], -z[:, 0], z[:, 2]])
+        if self.kind == Kind.POWER:
             a = np.asarray(self.exponents)
-            z = z / np.column_stack([a, 1 - a, np.ones(self.count)])
-        return self.outside(z)
+            return z / np.column_stack([a, 1 - a, np.ones(self.count)])
+        return z
+
+    def doubt(self, s: Array) -> Array:
+        """By what share of itself a line's smallest side may be too small, for a curved cone.
+
+        In pq ≥ u², p = 0 beside u = 1e-8 is within rounding of the cone, and yet no share of p mends it.
+        """
+        with np.errstate(all="ignore"):
+            if self.kind == Kind.SECOND_ORDER:
+                side = np.maximum(s[:, 0] - abs(s[:, 1:2]).sum(axis=1), 0)
+                return np.where(
+                    s[:, 2:].any(axis=1), np.maximum(self.outside(s), EPSILON * s[:, 0]) / side, 0.0
+                )
+            if self.kind == Kind.SEMIDEFINITE:
+                S = unpacked(s)
+                roots = np.sqrt(abs(np.diagonal(S, axis1=1, axis2=2)))
+                scaled = np.where(S == 0, 0.0, np.clip(S / roots[:, None] / roots[:, :, None], -2, 2))
+                return self.outside(packed(scaled))
+            x, y, t = s.T
+            if self.kind == Kind.EXPONENTIAL:
+                short = np.where(y == 0, np.where(x > 0, np.inf, 0.0), x / y - np.log(t / y))
+            else:
+                a = np.asarray(self.exponents)
+                short = np.where(t == 0, 0.0, abs(t) / (x**a * y ** (1 - a)) - 1)
+        return np.maximum(np.where(np.isnan(short), np.inf, short), 0)
 
     def depth(self, s: Array) -> Array:
         """Positive exactly where a line is strictly inside its cone, and then about as far as it is."""

@@ -136,24 +136,27 @@ def infeasibility_residual(program: ConeProgram, z: Array) -> float:
     margin = float(_ratio(-program.b @ z, abs(program.b) @ abs(z)))
     misses = [_ratio(abs(program.A.T @ z), program.magnitudes.AT @ abs(z))]
     misses += [_ratio(k.outside_dual(k.of(z)), k.of(abs(z)).max(axis=1)) for k in program.cones]
-    return _against(_largest(misses), margin)
+    doubts = [k.doubt(k.from_dual(k.of(z))) for k in program.cones if not k.polyhedral]
+    return _against(_largest(misses), _largest(doubts), margin)
 
 
 def descent_residual(program: ConeProgram, d: Array) -> float:
     """The same for a direction of endless descent: Pd = 0 and q·d < 0, with −Ad in the cones."""
-    return _against(cone_residual(program, d), float(_ratio(-program.q @ d, abs(program.q) @ abs(d))))
+    return cone_residual(program, d, float(_ratio(-program.q @ d, abs(program.q) @ abs(d))))
 
 
-def cone_residual(program: ConeProgram, d: Array) -> float:
+def cone_residual(program: ConeProgram, d: Array, margin: float = 1.0) -> float:
     """The share of their terms by which Pd = 0 misses, and −Ad misses the cones."""
     s, rows = -(program.A @ d), program.magnitudes.A @ abs(d)
     misses = [_ratio(abs(program.P @ d), program.magnitudes.P @ abs(d))]
-    return _largest(misses + [_ratio(k.outside(k.of(s)), k.of(rows).max(axis=1)) for k in program.cones])
+    misses += [_ratio(k.outside(k.of(s)), k.of(rows).max(axis=1)) for k in program.cones]
+    doubts = [k.doubt(k.of(s)) for k in program.cones if not k.polyhedral]
+    return _against(_largest(misses), _largest(doubts), margin)
 
 
 def _largest(misses: list[Array]) -> float:
-    return float(np.max([miss.max(initial=0.0) for miss in misses]))
+    return float(np.max([0.0, *(miss.max(initial=0.0) for miss in misses)]))
 
 
-def _against(miss: float, margin: float) -> float:
-    return miss if margin > max(TIE, miss / FLOOR) else np.inf
+def _against(miss: float, doubt: float, margin: float) -> float:
+    return miss if margin > TIE and miss < FLOOR * margin and doubt < FLOOR * margin else np.inf

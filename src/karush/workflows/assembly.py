@@ -17,7 +17,8 @@ _LOOSE_TOL = 1e-4
 _NO_INTERIOR = (
     "No strictly feasible point was found, so Slater's condition may fail. Then multipliers need not exist, "
     "the dual optimum may fall short of the primal one, and a solver's large multipliers mean nothing. Write "
-    "a constraint that leaves no room as what it amounts to (x == 0 for x² <= 0), or loosen it a little."
+    "a constraint that leaves no room as what it amounts to (x == 0 for x² <= 0), or loosen it a little. "
+    "If it does leave room, rescale: very large or small numbers can hide it."
 )
 
 

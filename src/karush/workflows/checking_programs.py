@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
 from karush.budget import Budget
@@ -91,6 +92,8 @@ def _completed_values(form: ConeForm, values: Mapping[str, Any], solvers: Tools)
     kept = np.ones(len(whole.b), dtype=bool)
     for name, constraint in form.constraints.items():
         kept[form.rows[name].span] = any(variable.name() not in values for variable in constraint.variables())
+        # A power cone of many dimensions is a tree of small ones, which define its inner variables.
+        kept[form.rows[name].span] |= isinstance(constraint, cp.PowConeND)
     q = whole.q + whole.P @ x + whole.A.T @ ~kept
     rows = replace(whole, b=whole.b - whole.A @ x).only(kept)
     x[free] = solvers.minimise(
