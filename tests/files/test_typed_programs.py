@@ -36,3 +36,9 @@ def test_a_key_in_two_spellings_is_refused(tmp_path):
     (tmp_path / "twice.toml").write_text(CLEAN.replace('minimize = "x + c*y"', 'minimize = "x"\nMin = "y"'))
     with pytest.raises(karush.InputError, match="'Min'"):
         karush.load_problem(tmp_path / "twice.toml")
+
+
+def test_a_quadratic_is_explained_as_typed_and_not_as_a_sum_of_squares(tmp_path):
+    (tmp_path / "typed.toml").write_text(CLEAN.replace("x + c*y", "x^2 + x*y + y^2"))
+    text = karush.solve(karush.load_problem(tmp_path / "typed.toml").model, exact=True).explain()
+    assert "minimise  x² + xy + y²" in text

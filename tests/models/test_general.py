@@ -114,6 +114,9 @@ def test_a_program_predicts_nothing():
 
 DEMAND = Program(cp.Minimize(cp.sum_squares(v)), {"demand": cp.sum(v) >= 3})
 KINK = Program(cp.Minimize(cp.abs(x - 1) + cp.abs(y) / 2), {"tie": x + y == 3})
+POWER = Program(
+    cp.Maximize(x), {"cone": cp.PowConeND(v, x, np.array([0.2, 0.3, 0.5])), "sum": cp.sum(v) <= 1}
+)
 CHECKED = {
     "right": (DEMAND, {"v": [1, 1, 1]}, set()),
     "with_multiplier": (DEMAND, {"values": {"v": 1}, "multipliers": {"demand": 2}}, set()),
@@ -125,6 +128,7 @@ CHECKED = {
     "one_variable": (KINK, {"x": 1}, set()),
     "beside_a_kink": (KINK, {"x": 1.01, "y": 1.99}, {"gap"}),
     "wrong_subgradient": (KINK, {"x": 1, "y": 2, "multipliers": {"tie": -0.4}}, {"gap"}),
+    "inner_variables": (POWER, {"v": [0.2, 0.3, 0.5], "x": 0.2**0.2 * 0.3**0.3 * 0.5**0.5}, set()),
     "outside_the_domain": (Program(cp.Minimize(cp.inv_pos(x) + x)), {"x": -1}, {"primal_feasibility"}),
     "cancelling_multipliers": (
         Program(cp.Minimize(x**2 + y**2), {"up": x + y <= 2, "down": x + y >= 2}),

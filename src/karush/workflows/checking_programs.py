@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 
 from karush.budget import Budget
@@ -39,8 +38,9 @@ def check_program(
     solution = solve(general, time_limit=time_limit)
     best = solution._evidence.point if solution._evidence and solution.status == Status.OPTIMAL else origin
     solvers = tools(Budget().within(time_limit))
-    x = _completed_values(form, values, solvers) if values else best.x
-    z = given_multipliers(form, multipliers, best.z)
+    x, z = given_values(form, values, best.x), given_multipliers(form, multipliers, best.z)
+    if values and not general.certify(ConePoint(x, best.z)).certificate.holds(tol):
+        x = _completed_values(form, values, solvers)
     if multipliers and form.auxiliary_rows:
         z = _completed_multipliers(form, ConePoint(x, z), solvers)
     certificate = general.certify(ConePoint(x, z)).certificate
@@ -92,8 +92,6 @@ def _completed_values(form: ConeForm, values: Mapping[str, Any], solvers: Tools)
     kept = np.ones(len(whole.b), dtype=bool)
     for name, constraint in form.constraints.items():
         kept[form.rows[name].span] = any(variable.name() not in values for variable in constraint.variables())
-        # A power cone of many dimensions is a tree of small ones, which define its inner variables.
-        kept[form.rows[name].span] |= isinstance(constraint, cp.PowConeND)
     q = whole.q + whole.P @ x + whole.A.T @ ~kept
     rows = replace(whole, b=whole.b - whole.A @ x).only(kept)
     x[free] = solvers.minimise(

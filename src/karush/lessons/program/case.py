@@ -193,11 +193,11 @@ class Case:
         )
         for name, constraint in self.constraints.items():
             one, relation, other = sides(constraint)
-            left, right = np.broadcast_arrays(walk.entries(one), walk.entries(other))
+            left, right = np.broadcast_arrays(_plainest(walk.entries(one)), _plainest(walk.entries(other)))
             for i in np.ndindex(left.shape):
                 g = right[i] - left[i] if relation == "≥" else left[i] - right[i]
                 rows.append(Row(name, i, left[i], relation, right[i], g, sp.Symbol(next(letters), real=True)))
-        f = walk.entries(self.program.objective.expr).item()
+        f = _plainest(walk.entries(self.program.objective.expr)).item()
         everything = sp.Tuple(f, *(row.g for row in rows))
         if (
             everything.has(sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I)
@@ -255,3 +255,15 @@ def value_of(e: Any, at: Mapping[Any, Any], exact: bool) -> Any:
     if exact and found.is_Rational:
         return Fraction(found.p, found.q)
     return float(found) if found.is_number and found.is_extended_real else np.nan
+
+
+def _plainest(entries: Array) -> Array:
+    """A file's x² + xy + y² reaches CVXPY as (x + y/2)² + ¾y². Such squares are multiplied out again."""
+
+    def plain(e: Any) -> Any:
+        powers = e.atoms(sp.Pow)
+        is_quadratic = e.is_polynomial() and all(p.exp == 2 and not p.base.has(sp.Pow) for p in powers)
+        is_completed = any(p.base.is_Add and not p.base.as_coeff_Add()[0] for p in powers)
+        return sp.expand(e) if is_quadratic and is_completed else e
+
+    return np.vectorize(plain, otypes=[object])(entries)
