@@ -26,6 +26,9 @@ FLOOR = 1e-4
 """A program's optimum, or all terms of a constraint, can be 0, and nothing can be small relative to that.
 So a size is never taken below this share of the natural one. At the default tol that leaves 1e-13."""
 
+NO_BOUND = 1e19
+"""An upper bound this large stands for none, as 1e20 does in many data sets."""
+
 RANK = 1e-13
 """A singular value below this share of the largest, on scaled columns, is rounding error."""
 

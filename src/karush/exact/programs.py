@@ -17,11 +17,12 @@ from karush.exact.answer import Answer
 from karush.exact.quadratic import Proposal, farkas_ray, propose
 from karush.models.general import GeneralProgram
 from karush.models.program_findings import constraint_columns, price_reading
+from karush.models.program_witnesses import CONFLICT_REMEDY, descent_remedy
 from karush.program.given import given_multipliers, given_values
-from karush.program.named import Program, all_constraints, sense
+from karush.program.named import Program, all_constraints, constraint_function, sense
 from karush.program.polynomial import named_size, rational_form
 from karush.program.rational import as_floats
-from karush.program.terms import Walk, constraint_function
+from karush.program.terms import Walk
 from karush.records import Array, ConePoint, Conflict, ConstraintFinding, Descent, Evidence, Findings, Status
 
 _WORTH_STARTING_FROM = 1e-6
@@ -97,15 +98,12 @@ class RationalProgram:
     def _conflict(self, z: Array) -> Conflict:
         z = z / abs(z[: named_size(self.qp.rows)]).max()
         names = tuple(name for name, rows in self.qp.rows.items() if z[rows].any())
-        remedy = "Loosen or drop one of the constraints that conflict."
-        return Conflict(self._multipliers(z), names, -(self.qp.b @ z), 0.0, remedy)
+        return Conflict(self._multipliers(z), names, -(self.qp.b @ z), 0.0, CONFLICT_REMEDY)
 
     def _descent(self, x: Array, d: Array) -> Descent:
         d, sign = d / abs(d[: named_size(self.qp.columns)]).max(), sense(self.program)
         moving = [name for name, columns in self.qp.columns.items() if d[columns].any()]
-        remedy = (
-            f"A constraint may be missing, or point the wrong way: nothing stops {', '.join(moving[:8])}."
-        )
+        remedy = descent_remedy(moving)
         return Descent(
             self._values(x), self._values(d), sign * (self.qp.q @ d), (), 0.0, -sign * math.inf, remedy
         )

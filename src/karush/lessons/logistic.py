@@ -8,11 +8,12 @@ import numpy as np
 from scipy.special import entr, expit, log_softmax
 
 from karush.lessons import endings, logistic_derivation
-from karush.lessons.document import Document, counted
+from karush.lessons.document import Document
 from karush.lessons.notation import quoted
 from karush.lessons.numbers import MOST_ENTRIES, Numbers, largest, typed
 from karush.lessons.rows import chosen, column_names, label, left_out, row_list, show_data, show_score
 from karush.records import Array, Separation, Status
+from karush.report.layout import counted
 from karush.tolerances import TIE
 
 if TYPE_CHECKING:

@@ -11,10 +11,11 @@ import numpy as np
 
 from karush.data.maps import DistanceMap, PolarMap
 from karush.data.rows import dense
-from karush.lessons.document import Document, counted, listed
+from karush.lessons.document import Document, listed
 from karush.lessons.notation import quoted, symbol
 from karush.lessons.numbers import MOST_ENTRIES, MOST_ROWS, Numbers, combination, typed
 from karush.records import Array
+from karush.report.layout import counted
 
 if TYPE_CHECKING:
     from karush.models.base import Model

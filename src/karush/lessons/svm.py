@@ -11,7 +11,7 @@ import numpy as np
 from karush.data.rows import dense
 from karush.exact.data import RationalData, rational_data
 from karush.lessons import endings, kernels, svm_checks, svm_derivation
-from karush.lessons.document import Document, counted, listed
+from karush.lessons.document import Document, listed
 from karush.lessons.numbers import (
     MOST_ENTRIES,
     MOST_ROWS,
@@ -35,6 +35,7 @@ from karush.lessons.rows import (
 )
 from karush.lessons.svm_sheet import Sheet
 from karush.records import Status
+from karush.report.layout import counted
 
 if TYPE_CHECKING:
     from karush.solution import Solution

@@ -39,9 +39,7 @@ def needs_interior(form: ConeForm) -> bool:
     """With linear constraints alone, and functions that are defined everywhere, multipliers always exist."""
     if form.structure.polyhedral:
         return False
-    return not (
-        _has_no_cones(form) and _linear(form).all() and domain_margin(form, form.structure.q)[1] is None
-    )
+    return form.has_cones or not _linear(form).all() or domain_margin(form, form.structure.q)[1] is not None
 
 
 def interior_point(form: ConeForm, hint: Array | None, tools: Tools) -> Array | None:
@@ -79,13 +77,9 @@ def _holds_as_written(form: ConeForm, x: Array, room: float) -> bool:
         _linear(form), np.where(form.structure.equations[: form.m], abs(g), g) <= TIE * sizes, curved
     )
     inside = domain_margin(form, x)[0] > room * abs(x[: form.n]).max(initial=0.0)
-    return bool(held.all() and inside and _has_no_cones(form))
+    return bool(held.all() and inside and not form.has_cones)
 
 
 def _linear(form: ConeForm) -> Array:
     """Which of the user's rows have no auxiliary variable."""
     return np.diff(form.structure.A[: form.m, form.n :].indptr) == 0
-
-
-def _has_no_cones(form: ConeForm) -> bool:
-    return all(part.cones and part.cones.polyhedral for part in form.rows.values())

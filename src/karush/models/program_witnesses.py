@@ -26,6 +26,8 @@ from karush.structures.residuals import (
 )
 from karush.tolerances import NOISE, WITNESS
 
+CONFLICT_REMEDY = "Loosen or drop one of the constraints that conflict."
+
 MOST_SPARED = 30
 """A conflict of up to this many named constraints is tried without each of them in turn."""
 
@@ -94,7 +96,7 @@ def _conflict(form: ConeForm, z: Array) -> Conflict:
         constraints=names,
         excess=-float(form.structure.b @ z),
         residual=infeasibility_residual(form.structure, z),
-        remedy="Loosen or drop one of the constraints that conflict."
+        remedy=CONFLICT_REMEDY
         if names
         else "No point lies in the domains of all the functions. Look at the arguments of log and the like.",
     )
@@ -147,6 +149,10 @@ def widest_direction(directions: ConeProgram, growth: Array, tools: Tools) -> Ar
     return _ray(directions, tools.minimise(rays.widest(directions, growth)).x[: len(directions.q)], residual)
 
 
+def descent_remedy(moving: list[str]) -> str:
+    return f"A constraint may be missing, or point the wrong way: nothing stops {', '.join(moving[:8])}."
+
+
 def _described(form: ConeForm, start: Array, steps: list[Array], residual: float) -> Descent:
     """Of several steps, each is taken far less far than the one before."""
     ray, *bends = (d / (abs(d[: form.n]).max(initial=0.0) or 1.0) for d in steps)
@@ -158,7 +164,7 @@ def _described(form: ConeForm, start: Array, steps: list[Array], residual: float
         bends=(),
         residual=residual,
         infimum=-sense(form.program) * np.inf,
-        remedy=f"A constraint may be missing, or point the wrong way: nothing stops {', '.join(moving[:8])}.",
+        remedy=descent_remedy(moving),
     )
     if not bends:
         return descent

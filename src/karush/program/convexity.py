@@ -17,6 +17,7 @@ from cvxpy.atoms.atom import Atom
 from cvxpy.atoms.quad_form import QuadForm
 from scipy.sparse.linalg import splu
 
+from karush.data.rows import dense
 from karush.errors import InputError
 from karush.program.named import Program
 from karush.tolerances import SEMIDEFINITE
@@ -143,8 +144,7 @@ def _is_semidefinite(P: Any) -> bool:
     if not allowed or P.diagonal().min() < -allowed:
         return not allowed
     if n <= _DENSE or not sp.issparse(P):
-        dense = P.toarray() if sp.issparse(P) else P
-        return not scipy.linalg.lapack.dpotrf(dense + allowed * np.eye(n))[1]
+        return not scipy.linalg.lapack.dpotrf(dense(P) + allowed * np.eye(n))[1]
     try:  # with pivots on the diagonal, LU is Cholesky's factorisation
         shifted = sp.csc_array(P + allowed * sp.eye_array(n))
         factors = splu(shifted, "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True})

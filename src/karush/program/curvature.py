@@ -7,13 +7,13 @@ Let P₁₁ be the largest block of P that has an inverse, so that P = [I; M]·P
 from __future__ import annotations
 
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import scipy.linalg
 
 from karush.data.rows import dense
+from karush.program.rational import from_flint, to_flint
 from karush.records import Array
 from karush.tolerances import RANK
 
@@ -36,7 +36,9 @@ class Curvature:
         if self.diagonal:
             return 1 / P.diagonal()[self.pivots]
         block = dense(P[self.pivots][:, self.pivots])
-        inverse = _rational_inverse(block) if block.dtype == object else scipy.linalg.inv(block)
+        if block.dtype == object:
+            return from_flint(to_flint(block).inv().entries()).reshape(block.shape)
+        inverse = scipy.linalg.inv(block)
         return (inverse + inverse.T) / 2
 
     def dependence(self, P: Any) -> Array:
@@ -57,10 +59,3 @@ def curvature_of(P: Any) -> Curvature | None:
     if factor[rank - 1, rank - 1] ** 2 < _WELL_CONDITIONED:
         return None
     return Curvature(np.sort(curved[order[:rank] - 1]), np.sort(curved[order[rank:] - 1]), diagonal=False)
-
-
-def _rational_inverse(matrix: Array) -> Array:
-    from flint import fmpq, fmpq_mat
-
-    inverse = fmpq_mat([[fmpq(v.numerator, v.denominator) for v in line] for line in matrix]).inv()
-    return np.array([[Fraction(int(v.p), int(v.q)) for v in line] for line in inverse.tolist()], dtype=object)

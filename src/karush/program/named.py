@@ -95,6 +95,13 @@ def all_constraints(program: Program) -> dict[str, Any]:
     return named
 
 
+def constraint_function(constraint: Any) -> Any:
+    """The g of g ≤ 0 or g = 0."""
+    import cvxpy as cp
+
+    return -constraint.expr if isinstance(constraint, cp.NonNeg) else constraint.expr
+
+
 def unused(name: str, taken: Container[str]) -> str:
     while name in taken:
         name += "_"

@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from karush.errors import InputError
+from karush.program.named import constraint_function
 from karush.records import Array
 from karush.structures.cones import Cones, Kind
 
@@ -74,7 +75,7 @@ def constraint_part(constraint: Any, start: int) -> tuple[Part, Any]:
         return Part(cones.rows, shape, spread, cones)
 
     if isinstance(constraint, kinds.Equality | kinds.Zero | kinds.Inequality | kinds.NonPos | kinds.NonNeg):
-        g = -constraint.expr if isinstance(constraint, kinds.NonNeg) else constraint.expr
+        g = constraint_function(constraint)
         kind = Kind.ZERO if isinstance(constraint, kinds.Equality | kinds.Zero) else Kind.NONNEGATIVE
         return part(kind, g.size, 1, g.shape), g
     if isinstance(constraint, kinds.PSD):

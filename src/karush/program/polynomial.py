@@ -16,9 +16,9 @@ import cvxpy as cp
 import numpy as np
 
 from karush.errors import InputError
-from karush.program.named import Program, all_constraints, sense
+from karush.program.named import Program, all_constraints, constraint_function, sense
 from karush.program.rational import product, zeros
-from karush.program.terms import Sum, Walk, constraint_function, refusal
+from karush.program.terms import Sum, Walk, refusal
 from karush.records import Array
 
 MOST_COLUMNS, MOST_ROWS, MOST_ENTRIES = 500, 1000, 250_000

@@ -7,8 +7,8 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
 
+from karush.data.rows import dense
 from karush.records import Array
 
 TYPED_DIGITS = 15
@@ -42,7 +42,7 @@ def as_fraction(value: Any) -> Fraction:
 
 def as_fractions(values: Any) -> Array:
     """`as_fraction` of each entry, in a dense array of objects. Infinities stay floats."""
-    values = values.toarray() if sp.issparse(values) else np.asarray(values)
+    values = np.asarray(dense(values))
     entries = values.ravel().tolist()
     exact = {value: value if abs(value) == math.inf else as_fraction(value) for value in set(entries)}
     return np.array([exact[value] for value in entries], dtype=object).reshape(values.shape)

@@ -49,6 +49,11 @@ class ConeForm:
         """How many rows are the user's own."""
         return max((part.span.stop for part in self.rows.values()), default=0)
 
+    @property
+    def has_cones(self) -> bool:
+        """Is any of the user's constraints neither an equation nor an inequality?"""
+        return not all(part.cones and part.cones.polyhedral for part in self.rows.values())
+
     def values(self, x: Array) -> dict[str, Any]:
         return {name: part.read(x) for name, part in self.columns.items()}
 

@@ -9,8 +9,9 @@ import numpy as np
 import scipy.sparse as sp
 from cvxpy.atoms.atom import Atom
 
+from karush.data.rows import dense
 from karush.program.convexity import nodes
-from karush.program.named import assigned, sense
+from karush.program.named import assigned, constraint_function, sense
 from karush.program.standard import ConeForm
 from karush.records import Array
 from karush.structures import ConeProgram
@@ -18,7 +19,7 @@ from karush.structures import ConeProgram
 
 def is_smooth(form: ConeForm) -> bool:
     """Are all constraints equations or inequalities, with no atom that has a kink?"""
-    if not all(part.cones and part.cones.polyhedral for part in form.rows.values()):
+    if form.has_cones:
         return False
     inner = (node for tree in _trees(form) for node in nodes(tree) if node.args)
     return all(isinstance(node, Atom) and node.is_atom_smooth() for node in inner)
@@ -84,14 +85,14 @@ def _trees(form: ConeForm) -> list[Any]:
 def _sides(form: ConeForm) -> dict[str, Any]:
     """The g of each g ≤ 0 and g = 0."""
     return {
-        name: -constraint.expr if isinstance(constraint, cp.NonNeg) else constraint.expr
+        name: constraint_function(constraint)
         for name, constraint in form.constraints.items()
         if (cones := form.rows[name].cones) and cones.polyhedral
     }
 
 
 def _flat(value: Any) -> Array:
-    return np.ravel(value.toarray() if sp.issparse(value) else value, order="F")
+    return np.ravel(dense(value), order="F")
 
 
 def _jacobian(form: ConeForm, expression: Any) -> Any:

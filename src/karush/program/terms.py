@@ -13,8 +13,8 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-import scipy.sparse as sp
 
+from karush.data.rows import dense
 from karush.errors import InputError
 from karush.program.convexity import shown
 from karush.program.rational import RationalConstant, as_fraction, as_fractions, product
@@ -65,11 +65,6 @@ class Sum:
 def refusal(culprit: Any, reason: str) -> InputError:
     text = shown(culprit)
     return InputError(f"Exact answers need a linear or quadratic program in fractions, but {text} {reason}.")
-
-
-def constraint_function(constraint: Any) -> Any:
-    """The g of g ≤ 0 or g = 0."""
-    return -constraint.expr if isinstance(constraint, cp.NonNeg) else constraint.expr
 
 
 class Walk:
@@ -223,7 +218,7 @@ def _constant(leaf: Any) -> Array:
         return leaf.fractions
     if leaf.value is None:
         raise refusal(leaf, "has no value")
-    values = leaf.value.toarray() if sp.issparse(leaf.value) else leaf.value
+    values = dense(leaf.value)
     if leaf.is_complex() or np.isnan(values).any():
         raise refusal(leaf, "is not a real number")
     return as_fractions(values)
@@ -241,4 +236,4 @@ def _rearranged(e: Any, arguments: list[Array]) -> Any:
         start + np.arange(a.size).reshape(a.shape) for start, a in zip(starts, arguments, strict=False)
     ]
     moved = e.numeric([np.asarray(numbers, dtype=float) for numbers in serials])
-    return pool[np.asarray(moved.toarray() if sp.issparse(moved) else moved).astype(int)]
+    return pool[np.asarray(dense(moved)).astype(int)]

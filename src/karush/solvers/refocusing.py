@@ -15,7 +15,7 @@ from karush.records import Array, ConePoint
 from karush.solvers import cvxpy_adapter, native
 from karush.solvers.native.conic.scaling import scaled
 from karush.structures import ConeProgram
-from karush.structures.cone_program import Refocused
+from karush.structures.cone_program import Refocused, power_of_two
 from karush.structures.cones import Kind
 from karush.structures.residuals import residuals
 
@@ -70,7 +70,7 @@ def _balanced(program: ConeProgram, own_rows: int, x: Array) -> ConeProgram:
     )
     p, q = (abs(b - A @ x)[rows] for rows in (first, first + 1))
     ratio = np.clip(np.sqrt(np.nan_to_num(q / p, nan=1.0)), 1 / _MOST_STRETCH, _MOST_STRETCH)
-    kappa = np.where(rotated, np.exp2(np.round(np.log2(ratio))), 1.0)  # a power of 2 rounds nothing
+    kappa = np.where(rotated, power_of_two(ratio), 1.0)
     stretch = np.ones(m)
     stretch[first], stretch[first + 1] = kappa / 2, 1 / kappa / 2
     back = mix @ sp.diags_array(stretch)

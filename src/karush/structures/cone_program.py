@@ -10,6 +10,7 @@ import numpy as np
 
 from karush.records import Array, ConePoint
 from karush.structures.cones import Cones, Kind, joined
+from karush.tolerances import NO_BOUND
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +46,8 @@ class ConeProgram:
 
     @property
     def endless(self) -> Array:
-        """The inequalities whose bound stands for infinity, as 1e20 does in many data sets."""
-        return self.rows_of(Kind.NONNEGATIVE) & (self.b >= 1e19)
+        """The inequalities whose bound stands for infinity."""
+        return self.rows_of(Kind.NONNEGATIVE) & (self.b >= NO_BOUND)
 
     def freed(self, rows: Array) -> ConeProgram:
         """The program with 0·x ≤ 1 in place of the marked inequalities."""
@@ -101,3 +102,8 @@ def largest_in_rows(matrix: Any, entries: Array) -> Array:
     largest, filled = np.zeros(matrix.shape[0]), np.diff(matrix.indptr) > 0
     largest[filled] = np.maximum.reduceat(entries, matrix.indptr[:-1][filled])
     return largest
+
+
+def power_of_two(value: Any) -> Array:
+    """The nearest one. As a unit it rounds nothing."""
+    return np.exp2(np.round(np.log2(value)))

@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
+from karush.data.rows import dense
 from karush.errors import InputError
 from karush.lessons.notation import quoted, symbol, word
 from karush.lessons.numbers import Numbers, largest
 from karush.lessons.program.printing import Printer
 from karush.lessons.program.symbolic import Symbolic, sides
 from karush.program.convexity import nodes
-from karush.program.named import assigned, sense
+from karush.program.named import assigned, constraint_function, sense
 from karush.program.rational import as_floats
 from karush.program.standard import cone_form
-from karush.program.terms import Walk, constraint_function
+from karush.program.terms import Walk
 from karush.records import Array, Conflict, Descent
 from karush.structures.cones import Kind
 from karush.tolerances import FLOOR
@@ -219,7 +220,7 @@ class Case:
             return Walk.at(self.program.variables, values)(expression)
         with assigned(self.program, values):
             value = expression.value
-        return np.asarray(value.toarray() if hasattr(value, "toarray") else value, dtype=float)
+        return np.asarray(dense(value), dtype=float)
 
     def objective(self, values: Mapping[str, Any]) -> Any:
         """Rounding can leave a point just outside a function's domain. The certificate has a value for it."""

@@ -8,13 +8,14 @@ import numpy as np
 import sympy as sp
 
 from karush.data.rows import dense
-from karush.lessons.document import Document, counted, listed
+from karush.lessons.document import Document, listed
 from karush.lessons.notation import quoted
 from karush.lessons.numbers import MOST_ENTRIES, MOST_ROWS, bracketed, total, typed
 from karush.lessons.program.case import MOST_CONSTRAINTS, MOST_VARIABLES, Case, Entries
 from karush.lessons.program.formulas import Formulas
 from karush.lessons.program.symbolic import Kink, Length, Slope
 from karush.program.tangent import is_smooth
+from karush.report.layout import counted
 from karush.structures.cones import Kind
 
 _MOST_SLATER_ENTRIES = 20_000  # the search is a solve of its own

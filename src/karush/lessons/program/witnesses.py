@@ -8,13 +8,14 @@ import numpy as np
 import sympy as sp
 
 from karush.lessons import endings
-from karush.lessons.document import Document, counted, listed
+from karush.lessons.document import Document, listed
 from karush.lessons.numbers import MOST_ROWS, Numbers, combination, decimal, largest, times, total
 from karush.lessons.program.case import Case, Entries, value_of
 from karush.lessons.program.checks import show_values
 from karush.lessons.program.symbolic import degree
 from karush.lessons.rows import left_out
 from karush.records import Conflict, Descent
+from karush.report.layout import counted
 from karush.structures.cones import Kind
 
 _STEPS = (0, 1, 10, 100, 1000)

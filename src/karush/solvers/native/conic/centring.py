@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from karush.records import Array, ConePoint
-from karush.structures.cone_program import ConeProgram
+from karush.structures.cone_program import ConeProgram, power_of_two
 from karush.structures.cones import Cones, Kind, order_of
 
 
@@ -46,7 +46,7 @@ def _stretch(cones: Cones, s: Array, z: Array) -> Array:
         beta = (ratios / np.median(ratios, axis=1, keepdims=True)) ** 0.25
     else:
         beta = np.ones(cones.count)
-    return np.exp2(np.round(np.log2(np.where(np.isnan(beta), 1.0, beta))))
+    return power_of_two(np.where(np.isnan(beta), 1.0, beta))
 
 
 def _bands(cones: Cones, beta: Array) -> Array:

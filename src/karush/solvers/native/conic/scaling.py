@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from karush.records import Array, ConePoint
-from karush.structures.cone_program import ConeProgram, largest_in_rows
+from karush.structures.cone_program import ConeProgram, largest_in_rows, power_of_two
 from karush.tolerances import FLOOR
 
 SWEEPS = 8  # each halves the exponent by which a row or a column is out of scale
@@ -58,7 +58,7 @@ def scaled(program: ConeProgram, point: ConePoint) -> Scaled:
         D, E = sweep()
         D, E = np.fmin(np.maximum(D, x), cost / column_terms), np.fmin(np.maximum(E, z / cost), 1 / row_terms)
 
-    D, E, cost = (np.exp2(np.round(np.log2(factor))) for factor in (D, E, float(cost)))
+    D, E, cost = power_of_two(D), power_of_two(E), float(power_of_two(cost))
     columns, rows = sp.diags_array(D), sp.diags_array(E)
     P, A = sp.csr_array(columns @ program.P @ columns / cost), sp.csr_array(rows @ program.A @ columns)
     return Scaled(

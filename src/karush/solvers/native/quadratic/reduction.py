@@ -7,7 +7,7 @@ from scipy import sparse
 
 from karush.records import Array, ConePoint
 from karush.solvers.native.quadratic.saddle import Saddle
-from karush.structures.cone_program import ConeProgram
+from karush.structures.cone_program import ConeProgram, power_of_two
 from karush.tolerances import FLOOR, NOISE, TIE
 
 _PASSES = 12  # of equilibration; what imbalance is left costs an iteration or two at most
@@ -117,8 +117,8 @@ def _equilibrate(P: Any, A: Any, general: int) -> tuple[Array, Array]:
     for _ in range(_PASSES):
         columns = np.where(in_columns > 0, in_columns / (MT @ rows), 1)
         rows = in_rows / (M @ columns)
-    columns = _power_of_two(columns)
-    return columns, _power_of_two(1 / np.maximum.reduceat(size.data * columns[A.indices], A.indptr[:-1]))
+    columns = power_of_two(columns)
+    return columns, power_of_two(1 / np.maximum.reduceat(size.data * columns[A.indices], A.indptr[:-1]))
 
 
 def _units(curvature: Array, q: Array, b: Array) -> tuple[float, float]:
@@ -132,11 +132,7 @@ def _units(curvature: Array, q: Array, b: Array) -> tuple[float, float]:
 def _typical(values: Array) -> float:
     """The upper quartile of the sizes, without zeros and the rounding errors that stand for them."""
     sizes = np.sort(abs(values[abs(values) > TIE * largest(values)]))
-    return float(_power_of_two(sizes[3 * (len(sizes) - 1) // 4])) if len(sizes) else 1.0
-
-
-def _power_of_two(value: Array | float) -> Array:
-    return np.exp2(np.round(np.log2(value)))
+    return float(power_of_two(sizes[3 * (len(sizes) - 1) // 4])) if len(sizes) else 1.0
 
 
 def _scaled(matrix: Any, rows: Array, columns: Array) -> Any:

@@ -15,6 +15,7 @@ from scipy.linalg import lapack
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import splu
 
+from karush.data.rows import dense as as_dense
 from karush.records import Array
 
 Inverse = Callable[[Array], Array]
@@ -157,16 +158,12 @@ class _Coupling:
     def through(self, inverse: Inverse) -> Array:
         if self.pairs is None:
             right = np.zeros((self.size, self.B.shape[1]))
-            right[self.touched] = _as_array(self.B)
+            right[self.touched] = as_dense(self.B)
             return self.B.T @ inverse(right)[self.touched]
         probes = np.zeros((self.size, self.width))
         probes[self.touched, self.rank] = 1
         self.pairs.data = inverse(probes)[self.rows, self.rank[self.pairs.indices]]
-        return _as_array(self.B.T @ (self.pairs @ self.B))
-
-
-def _as_array(matrix: Any) -> Array:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+        return as_dense(self.B.T @ (self.pairs @ self.B))
 
 
 def _row_scales(diagonal: Array) -> Array:

@@ -11,9 +11,8 @@ from karush.solvers.native.quadratic.interior_point import Iterate, cold_start, 
 from karush.solvers.native.quadratic.reduction import Reduced, largest
 from karush.structures.cone_program import ConeProgram
 from karush.structures.residuals import descent_residual, infeasibility_residual, residuals
-from karush.tolerances import DEFAULT_TOL, FLOOR
+from karush.tolerances import DEFAULT_TOL, FLOOR, NO_BOUND
 
-_INFINITE = 1e19  # an upper bound this large stands for none
 _FAR = 1e10  # a row this far from the origin is left out at first, since it would spoil every scale
 
 _EXACT = 1e-11  # a few times the certificate's own resolution where the optimum is 0
@@ -42,7 +41,7 @@ def solve(program: ConeProgram, budget: Budget) -> ConePoint:
         return ConePoint(origin.x, np.where(np.arange(len(b)) == false.argmax(), -np.sign(b), 0.0))
     with np.errstate(all="ignore"):
         best = _Best(program, origin)
-        finite = (sizes > 0) & (program.equations | (b < _INFINITE))
+        finite = (sizes > 0) & (program.equations | (b < NO_BOUND))
         near = finite & (program.equations | (b < _FAR * sizes))
         for kept in (near, finite) if (near != finite).any() else (near,):
             if len(program.q) and best.error > _CLOSE:
@@ -60,7 +59,7 @@ def polish(program: ConeProgram, point: ConePoint, budget: Budget) -> ConePoint:
         return program.origin()
     with np.errstate(all="ignore"):
         best, sizes = _Best(program, point), program.magnitudes.of_rows
-        near = program.b < np.minimum(_INFINITE, _FAR * sizes * (1 + largest(point.x)))
+        near = program.b < np.minimum(NO_BOUND, _FAR * sizes * (1 + largest(point.x)))
         problem = Reduced(program, (sizes > 0) & (program.equations | near))
         search, (x, z) = _Search(problem, best, budget), problem.entered(point)
         active = z / max(largest(z), FLOOR) > (problem.b - problem.A @ x) / max(largest(x), FLOOR)
