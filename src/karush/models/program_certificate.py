@@ -28,14 +28,16 @@ _NUDGE = 1e-8  # how an expression answers to this relative change of x tells th
 def certify(form: ConeForm, point: ConePoint) -> Certificate:
     if isinstance(point, Refocused):
         form = replace(form, structure=point.program)
-    found = residuals(form.structure, point)
     if not form.auxiliary_rows:
-        return _certificate(form, _confirmed(form, point, found), OWN_VARIABLES)
-    if is_smooth(form) and (own := _by_gradients(form, point)):
-        on_edge = domain_margin(form, point.x)[0] <= DEFAULT_TOL * abs(point.x[: form.n]).max(initial=0.0)
-        if own.worst <= DEFAULT_TOL or not on_edge:
-            return _certificate(form, own, OWN_VARIABLES)
-    return _certificate(form, _confirmed(form, point, found), CONE_FORM)
+        return _certificate(form, _confirmed(form, point), OWN_VARIABLES)
+    own = _by_gradients(form, point) if is_smooth(form) else None
+    if own and (own.worst <= DEFAULT_TOL or not _on_edge(form, point.x)):
+        return _certificate(form, own, OWN_VARIABLES)
+    return _certificate(form, _confirmed(form, point), CONE_FORM)
+
+
+def _on_edge(form: ConeForm, x: Array) -> bool:
+    return bool(domain_margin(form, x)[0] <= DEFAULT_TOL * abs(x[: form.n]).max(initial=0.0))
 
 
 def _nudged(x: Array) -> Array:
@@ -63,8 +65,9 @@ def violations(form: ConeForm, x: Array) -> Array:
     return missed / np.where(sizes > 0, sizes, 1.0)
 
 
-def _confirmed(form: ConeForm, point: ConePoint, found: Residuals) -> Residuals:
+def _confirmed(form: ConeForm, point: ConePoint) -> Residuals:
     """The residuals of the cone form, raised where the user's own expressions disagree with it."""
+    found = residuals(form.structure, point)
     feasibility = found.primal_feasibility.copy()
     feasibility[: form.m] = np.maximum(feasibility[: form.m], violations(form, point.x))
     f, f_near = objective_at(form, point.x), objective_at(form, _nudged(point.x))
