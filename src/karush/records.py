@@ -286,3 +286,20 @@ class Attempt:
     gap: float | None
     seconds: float
     message: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """The way that a classroom algorithm took: one entry for each iterate that was kept.
+
+    `objectives` are those of the primal, and `gaps` are relative. `w` and `b` are on the user's columns,
+    and `w` is `None` behind a kernel.
+    """
+
+    solver: str
+    iterations: Array
+    seconds: Array
+    objectives: Array
+    gaps: Array
+    w: Array | None
+    b: Array

@@ -1,0 +1,43 @@
+"""The files that a command writes beside what it prints."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from karush.errors import InputError
+from karush.files.output import require_writable, write_atomically
+
+if TYPE_CHECKING:
+    from karush.pictures.views import Views
+
+Report = Annotated[
+    Path | None,
+    typer.Option("--report", metavar="OUT.html", help="Write one page that works offline.", readable=False),
+]
+Plot = Annotated[
+    Path | None,
+    typer.Option("--plot", metavar="OUT.png", help="Write the pictures: .png, .svg or .pdf.", readable=False),
+]
+
+_SUFFIXES = {"report": (".html", ".htm"), "plot": (".png", ".svg", ".pdf"), "csv": (".csv",)}
+
+
+def require_outputs(inputs: Iterable[Path], **outputs: Path | None) -> None:
+    """The suffix is insisted on, so that a forgotten name cannot put the output in place of a data file."""
+    inputs = list(inputs)
+    for flag, path in outputs.items():
+        if path is None:
+            continue
+        require_writable(path, inputs)
+        if path.suffix.lower() not in _SUFFIXES[flag]:
+            raise InputError(
+                f"--{flag} needs a name that ends in {' or '.join(_SUFFIXES[flag])}, not {path}."
+            )
+
+
+def write_plot(path: Path, views: "Views") -> None:
+    from karush.pictures.views import image
+
+    write_atomically(path, image(views, path))

@@ -1,0 +1,38 @@
+"""Writing results: a file is either replaced whole or left as it was."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from karush.errors import InputError
+
+
+def require_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Asked before the work, so that a slip in a name does not wait for the end of a long solve."""
+    if os.path.isdir(path):
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    if not os.path.isdir(path.parent):
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if os.path.exists(path) and any(os.path.exists(each) and path.samefile(each) for each in inputs):
+        raise InputError(f"{path} is the input, which would be lost. Give the output another name.")
+
+
+def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+    target = Path(path)
+    require_writable(target)
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    try:
+        if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
+            target.write_bytes(data)
+            return
+        target = target.resolve()
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".karush-") as folder:
+            draft = Path(folder, "draft")
+            draft.write_bytes(data)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None

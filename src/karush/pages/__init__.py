@@ -1,0 +1,1 @@
+"""Self-contained HTML: the reports, and what a notebook shows."""

@@ -1,0 +1,1 @@
+"""The algorithms of the lectures, written to be read."""
