@@ -1,0 +1,50 @@
+"""From the walk of a classroom algorithm to the trace that users hold."""
+
+import numpy as np
+
+from karush.models.base import Model
+from karush.models.subject import Subject
+from karush.records import Point, Trace
+from karush.solvers.classroom import Walk
+from karush.structures import HingeLoss, SmoothLoss
+from karush.structures.losses import Softmax
+from karush.tolerances import TIE
+
+
+def traced(model: Subject, walk: Walk, optimum: float | None = None) -> Trace:
+    """The gaps are (P − optimum)/P. With no `optimum`, the certificate's bound at the answer stands in.
+
+    Where the optimum is 0, as on separated data, they are relative to the first P.
+    """
+    assert isinstance(model, Model)
+    P = np.array([iterate.objective for iterate in walk.kept])
+    with np.errstate(all="ignore"):
+        if optimum == 0:
+            gaps = P / P[0]
+        else:
+            bound = optimum or model.certify(own_point(model, walk)).certificate.dual_objective
+            gaps = np.where(np.isfinite(P), np.maximum(1 - bound / P, 0), 1.0)
+    w, b = None, np.array([iterate.b for iterate in walk.kept])
+    if walk.kept[0].w is not None:
+        w = np.array([iterate.w for iterate in walk.kept])
+        b = b - np.array([model.embedding.offset(each) for each in w])
+        if isinstance(model.structure, SmoothLoss) and isinstance(loss := model.structure.loss, Softmax):
+            w, b = (w @ loss.basis.T).transpose(0, 2, 1), b @ loss.basis.T
+    return Trace(
+        solver=walk.solver,
+        iterations=np.array([iterate.iteration for iterate in walk.kept]),
+        seconds=np.array([iterate.seconds for iterate in walk.kept]),
+        objectives=P,
+        gaps=gaps,
+        w=None if model.feature_names is None else w,
+        b=b,
+    )
+
+
+def own_point(model: Subject, walk: Walk) -> Point:
+    """The raw answer. If it has no α, it gets that of its subgradient: Cᵢ where a row has slack, or else 0."""
+    problem, point = model.structure, walk.point
+    if not (isinstance(problem, HingeLoss) and np.isnan(point.alpha).any()):
+        return point
+    short = problem.margins(point.w, point.b) < 1 - TIE * problem.margin_size(point.w, point.b)
+    return Point(point.w, point.b, np.where(short & (not problem.hard), problem.costs, 0.0))
