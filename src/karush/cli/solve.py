@@ -1,16 +1,21 @@
 """`karush solve`."""
 
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from karush.cli import options
+from karush.cli import options, outputs
 from karush.cli.running import NOT_PROVEN, json_text, working
+from karush.errors import NoAnswerError
+from karush.files.output import write_atomically
+from karush.report.escaping import printable
 
 if TYPE_CHECKING:
     from karush.files.problem import Problem
     from karush.report.details import Details
-    from karush.solution import Solution
+    from karush.solution import CrossCheck, Solution
 
 Solver = Annotated[
     str | None,
@@ -28,6 +33,10 @@ Exact = Annotated[
 AlphaRanges = Annotated[
     bool, typer.Option("--alpha-ranges", help="Show each alpha's least and greatest optimal value.")
 ]
+Interpret = Annotated[
+    bool,
+    typer.Option("--interpret", help="Say what the multipliers mean: sensitivities, suspect rows, flips."),
+]
 
 
 @options.reads_a_problem
@@ -38,9 +47,12 @@ def solve(
     form: Form = None,
     exact: Exact = False,
     alpha_ranges: AlphaRanges = False,
+    interpret: Interpret = False,
     tol: options.Tol = 1e-9,
     time_limit: options.TimeLimit = None,
     json: options.Json = False,
+    report: outputs.Report = None,
+    plot: outputs.Plot = None,
     **shared: Any,
 ) -> None:
     """Solve a problem and certify the answer.
@@ -50,6 +62,7 @@ def solve(
     """
     with working() as progress:
         given = options.problem_options(shared, loss_matrix)
+        outputs.require_outputs([file], report=report, plot=plot)
         progress(f"reading {file}")
         import karush
         from karush.report import json as objects
@@ -76,7 +89,9 @@ def solve(
             )
 
         progress("preparing the report")
-        details = _details(problem, solution, form=form is not None, alpha_ranges=alpha_ranges)
+        details = _details(
+            problem, solution, form=form is not None, alpha_ranges=alpha_ranges, interpret=interpret
+        )
         if result is None:
             text = (
                 json_text(objects.solution_object(solution, details))
@@ -87,12 +102,38 @@ def solve(
             text = json_text(objects.cross_check_object(result, details))
         else:
             text = terminal.cross_check_text(result, details)
-    print(text)
+    print(text, flush=True)  # first, so that a full disk does not cost the answer
+    if report:
+        _write_report(report, result or solution, details)
+    if plot:
+        _write_plot(plot, solution)
     if solution.status == karush.Status.UNCERTIFIED or (result is not None and result.agree is False):
         raise typer.Exit(NOT_PROVEN)
 
 
-def _details(problem: "Problem", solution: "Solution", *, form: bool, alpha_ranges: bool) -> "Details":
+def _write_report(path: Path, result: "Solution | CrossCheck", details: "Details") -> None:
+    with working() as progress:
+        progress(f"writing {path}")
+        from karush.pages.solution import page
+
+        write_atomically(path, page(result, details))
+    print(f"Wrote {printable(path)}.", file=sys.stderr)
+
+
+def _write_plot(path: Path, solution: "Solution") -> None:
+    with working() as progress:
+        progress(f"drawing {path}")
+        from karush.pictures.solutions import views
+
+        if found := views(solution):
+            outputs.write_plot(path, found)
+    said = "Wrote {}." if found else "This result has nothing to draw, so {} was not written."
+    print(said.format(printable(path)), file=sys.stderr)
+
+
+def _details(
+    problem: "Problem", solution: "Solution", *, form: bool, alpha_ranges: bool, interpret: bool
+) -> "Details":
     from karush.files.expected import compare_expected
     from karush.records import Status
     from karush.report.decisions import tally_decisions
@@ -100,7 +141,7 @@ def _details(problem: "Problem", solution: "Solution", *, form: bool, alpha_rang
 
     notes = list(problem.notes)
     optimal = solution.status == Status.OPTIMAL
-    ranges = decisions = None
+    ranges = decisions = interpretation = None
     if alpha_ranges and optimal:
         ranges = tuple(part.alpha_ranges() for part in solution.pairs or (solution,))
     elif alpha_ranges:
@@ -109,6 +150,11 @@ def _details(problem: "Problem", solution: "Solution", *, form: bool, alpha_rang
         decisions = tally_decisions(solution, problem.X, problem.y, problem.loss_matrix)
     elif problem.loss_matrix is not None:
         notes.append("The loss matrix is not applied without a certified optimum.")
+    if interpret:
+        try:
+            interpretation = solution.interpret()
+        except NoAnswerError as error:
+            notes.append(str(error))
     comparison = None
     if problem.expected and solution.status != Status.UNCERTIFIED:
         comparison = compare_expected(problem.expected, solution)
@@ -120,4 +166,5 @@ def _details(problem: "Problem", solution: "Solution", *, form: bool, alpha_rang
         alpha_ranges=ranges,
         decisions=decisions,
         comparison=comparison,
+        interpretation=interpretation,
     )

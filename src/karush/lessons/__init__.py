@@ -22,8 +22,16 @@ _LONGEST_TITLE, _LONGEST_DESCRIPTION = 200, 3000
 def explain(
     solution: Solution, format: str = "text", title: str = "", remarks: Sequence[str] = ()
 ) -> Explanation | str:
+    format = checked_format(format)
+    out = worked(solution, title, remarks)
+    explanation = Explanation(text.render(out))
+    explanation.markdown, explanation.latex = markdown.render(out), latex.render(out)
+    return explanation if format == "text" else getattr(explanation, format)
+
+
+def worked(solution: Solution, title: str = "", remarks: Sequence[str] = ()) -> Document:
     """`remarks` are paragraphs that open it, such as a problem file's description."""
-    format, kind = checked_format(format), solution.model.title
+    kind = solution.model.title
     out = Document(quoted(title or kind[0].upper() + kind[1:], _LONGEST_TITLE))
     for remark in filter(str.strip, remarks):
         out.say(quoted(remark, _LONGEST_DESCRIPTION))
@@ -34,7 +42,4 @@ def explain(
     )
     with np.errstate(all="ignore"):
         import_module(f"{__name__}.{solution.model.lesson}").teach(out, solution)
-
-    explanation = Explanation(text.render(out))
-    explanation.markdown, explanation.latex = markdown.render(out), latex.render(out)
-    return explanation if format == "text" else getattr(explanation, format)
+    return out

@@ -35,7 +35,7 @@ SYMBOLS = (
     | {"ε": r"\varepsilon ", "−": "-", "½": r"\tfrac{1}{2}", "¼": r"\tfrac{1}{4}", "¾": r"\tfrac{3}{4}"}
 )
 _MARKUP = {"⦅": "", "⦆": "", "*": r"^{\ast}"}
-_TOKEN = re.compile(
+TOKEN = re.compile(
     rf'"(?P<words>[^"]*)"|«(?P<name>[^»]*)»|(?P<sub>[{"".join(SUBSCRIPTS.values())}]+)'
     rf"|(?P<sup>[{''.join(SUPERSCRIPTS.values())}]+)|(?<![\d.])(?P<top>\d+)/(?P<bottom>\d+)(?![\d.]\d)"
     r"|(?<![A-Za-z])(?P<function>log|exp|tanh|max|min)(?![A-Za-z])|(?P<gap>  +)|(?P<other>.)"
@@ -114,7 +114,7 @@ def _grouped(text: str) -> str:
 
 def tex(maths: str) -> str:
     """With no backslash before punctuation, which Markdown would take for an escape of its own."""
-    return re.sub(r" +(?=[ _^]|$)", "", _TOKEN.sub(_tex_token, maths))
+    return re.sub(r" +(?=[ _^]|$)", "", TOKEN.sub(_tex_token, maths))
 
 
 def _tex_token(found: re.Match[str]) -> str:

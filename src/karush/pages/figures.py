@@ -1,0 +1,94 @@
+"""A view as inline SVG, with the place of each row's point in it."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from karush.pictures.style import PANEL
+from karush.pictures.views import Drawn, View
+
+_POINTS_PER_INCH = 72
+_GRAIN = 10
+"""Places are whole tenths of a point. page.js has the same number."""
+
+_MOST_SHAPES = 1000
+"""A layer of more marks than this becomes a bitmap, since each costs about 150 bytes as a shape."""
+
+# Names stay text that can be searched for, and the same result gives the same ids.
+_SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "karush", "svg.image_inline": True}
+_SETTINGS |= {"savefig.bbox": "standard", "text.usetex": False}
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """`places` has the columns x and y, in the SVG's coordinates, for each row that is in sight."""
+
+    svg: Markup
+    caption: str
+    places: pd.DataFrame
+
+    def places_of(self, keys: Sequence[Any]) -> list[list[int]] | None:
+        """All x and all y, with −1 for a row that is not drawn."""
+        found = self.places.reindex(keys)
+        return (
+            (found * _GRAIN).round().fillna(-1).astype(int).to_numpy().T.tolist() if found.x.any() else None
+        )
+
+
+def picture(view: View, name: str, dpi: int = 150) -> Picture:
+    """`name` is unique in the page, and keeps the ids of this picture apart from those of the others."""
+    buffer = io.StringIO()
+    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has fonts of its own
+        figure = Figure(figsize=PANEL, layout="constrained")
+        ax = figure.add_subplot()
+        drawn = view(ax)
+        _rasterise_crowds(ax)
+        figure.savefig(buffer, format="svg", dpi=dpi)
+    return Picture(_inlined(buffer.getvalue(), name), drawn.caption, _places(ax, drawn))
+
+
+def _rasterise_crowds(ax: Axes) -> None:
+    for layer in ax.collections:
+        if max(len(np.asarray(layer.get_offsets())), len(layer.get_paths())) > _MOST_SHAPES:
+            layer.set_rasterized(True)
+    for line in ax.lines:
+        if line.get_marker() != "None" and np.size(line.get_xdata()) > _MOST_SHAPES:
+            line.set_rasterized(True)
+
+
+def _places(ax: Axes, drawn: Drawn) -> pd.DataFrame:
+    if drawn.rows is None or drawn.points is None:
+        return pd.DataFrame({"x": [], "y": []})
+    with np.errstate(all="ignore"):
+        pixels = ax.transData.transform(np.asarray(drawn.points, dtype=float).reshape(-1, 2))
+    low, high = ax.bbox.padded(1).get_points()
+    x, y = pixels.T * _POINTS_PER_INCH / ax.figure.dpi
+    places = pd.DataFrame({"x": x, "y": PANEL[1] * _POINTS_PER_INCH - y}, index=drawn.rows)
+    places = places[((low <= pixels) & (pixels <= high)).all(axis=1)]
+    return places[~places.index.duplicated()]
+
+
+def _inlined(svg: str, name: str) -> Markup:
+    """Matplotlib has escaped each < and > of a user's text, so the patterns meet its own tags only."""
+
+    def own(tag: re.Match[str]) -> str:
+        text = re.sub(r'( id="|href="#|url\(#)', rf"\1{name}-", re.sub(r"\s+", " ", tag[0]))
+        return text if "base64" in text else re.sub(r"(\.\d{3})\d+(?=[ \"])", r"\1", text)
+
+    # Its style sheet would apply to the whole page. page.css has the same rule for pictures alone.
+    svg = re.sub(r"<!--.*?-->|<(metadata|style)\b.*?</\1>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
+    svg = re.sub(r' xmlns(:xlink)?="[^"]*"', "", svg, count=2)
+    return Markup(re.sub(r">\s*\n\s*<", "><", re.sub("<[^>]*>", own, svg)))

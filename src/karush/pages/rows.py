@@ -1,0 +1,68 @@
+"""A solution's table of rows, or of constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from karush.errors import NoAnswerError
+from karush.pages.tables import Listing, column
+from karush.records import Status
+from karush.report import answer, layout
+
+if TYPE_CHECKING:
+    from karush.pages.figures import Picture
+    from karush.solution import Solution
+
+MOST_LINES = 50_000
+"""About 3 MB of a page."""
+
+_LABELS = ("label", "negative", "positive")
+_MULTIPLIERS = ("alpha", "weight", "multiplier", "direction")
+
+
+def listing(solution: Solution, pictures: Sequence[Picture] = (), most: int = MOST_LINES) -> Listing | None:
+    frame = _frame(solution)
+    if frame is None or frame.empty:
+        return None
+    noun, notes = str(frame.index.names[-1]), []
+    if len(frame) > most:
+        notes.append(
+            f"Only {most:,} of the {len(frame):,} lines are listed and can be chosen: those with a nonzero "
+            "multiplier first, and then those of the rarest roles. solution.table() has them all."
+        )
+        frame = frame.iloc[np.sort(_by_importance(frame)[:most])]
+    if solution.status == Status.UNCERTIFIED:
+        notes.append("These are the numbers of the best point, which is not certified.")
+    keys, columns = frame.index.get_level_values(-1), []
+    for key, values in frame.reset_index().items():
+        if key in answer._UNIT_SCALE and solution.rows is not None and values.dtype.kind == "f":
+            values = layout.denoised(values, scale=100.0)
+        heading = answer._HEADINGS.get(key, key) if solution.rows is not None else key
+        if key == "label" and values.dtype.kind == "b":
+            values = values.astype(str)
+        columns.append(column(heading.replace("_", " "), values, key, words=key in _LABELS))
+    return Listing(noun, columns, keys, pictures, " ".join(notes))
+
+
+def _frame(solution: Solution) -> pd.DataFrame | None:
+    """Of several pairs of classes, some may have no point to show."""
+    tables = {}
+    for part in solution.pairs or (solution,):
+        try:
+            tables[part.classes] = part.table()
+        except NoAnswerError:
+            continue
+    if not solution.pairs or not tables:
+        return next(iter(tables.values()), None)
+    return pd.concat(tables, names=["negative", "positive"])
+
+
+def _by_importance(frame: pd.DataFrame) -> np.ndarray:
+    sizes = frame.filter(_MULTIPLIERS).apply(pd.to_numeric, errors="coerce").abs().sum(axis=1).to_numpy(float)
+    peers = frame["role"].map(frame["role"].value_counts()) if "role" in frame else np.zeros(len(frame))
+    margins = frame["margin"].to_numpy(float) if "margin" in frame else -sizes
+    return np.lexsort((margins, peers, sizes == 0))

@@ -1,0 +1,171 @@
+"""The page of a solution or a cross-check, and what a notebook shows of one."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from markupsafe import Markup
+
+from karush.errors import NoAnswerError
+from karush.pages import rows
+from karush.pages.prose import Blocks, Grid, blocks, sentences
+from karush.pages.rendering import render
+from karush.pages.tables import Listing, column, written
+from karush.records import Attempt, Status
+from karush.report import answer, layout, meanings, programs, proof, requested, routes, terminal
+from karush.report.details import NO_DETAILS, Details
+
+if TYPE_CHECKING:
+    from karush.solution import CrossCheck, Solution
+
+_NOTEBOOK_LINES = 8
+_MOST_COEFFICIENTS = 5_000
+_FEW_COEFFICIENTS = 8
+"""The terminal's sentence gives this many in full."""
+
+
+def page(result: Solution | CrossCheck, details: Details | None = None) -> str:
+    from karush import lessons
+    from karush.lessons.formats import html
+    from karush.pages.figures import picture
+    from karush.pictures.solutions import views
+
+    details = details or NO_DETAILS
+    solution, cross_check = _parts(result)
+    pictures = [picture(view, f"p{k}") for k, view in enumerate(views(solution).values())]
+    return render(
+        "solution.html",
+        **_heading(solution, cross_check),
+        details=details,
+        answer=_answer(solution, details),
+        pictures=pictures,
+        rows=rows.listing(solution, pictures),
+        coefficients=_coefficients(solution),
+        witness=blocks(proof.witness_lines(solution)),
+        certificate=_certificate(solution),
+        meanings=_meanings(solution, details),
+        cross_checked=cross_check is not None,
+        routes=_routes(cross_check.routes if cross_check else solution.attempts),
+        agreement=_agreement(solution, cross_check),
+        worked=Markup(html.render(lessons.worked(solution))),
+    )
+
+
+def notebook(result: Solution | CrossCheck) -> str:
+    solution, cross_check = _parts(result)
+    shown = blocks(
+        answer.pair_lines(solution) if solution.pairs else answer.coefficient_lines(solution),
+        programs.value_lines(solution),
+        proof.witness_lines(solution),
+    )
+    if cross_check:
+        listing = _routes(cross_check.routes)
+    else:
+        listing = None if solution.witness or solution.pairs else rows.listing(solution, most=_NOTEBOOK_LINES)
+    if listing:
+        shown.append(Grid(tuple(each.heading for each in listing.columns), listing.first_lines))
+    return render("notebook.html", **_heading(solution, cross_check), blocks=shown)
+
+
+def _parts(result: Any) -> tuple[Solution, CrossCheck | None]:
+    return (result.solution, result) if hasattr(result, "routes") else (result, None)
+
+
+def _heading(solution: Solution, cross_check: CrossCheck | None) -> dict[str, Any]:
+    contradicted = cross_check is not None and cross_check.agree is False
+    tone = {Status.OPTIMAL: "good", Status.UNCERTIFIED: "bad"}.get(solution.status, "notable")
+    support = sentences(routes.agreement_lines(cross_check)) if cross_check else []
+    return {
+        "subject": solution.model.title,
+        "about": sentences(terminal._model_lines(solution.model)),
+        "verdict": terminal._verdict(solution),
+        "tone": "bad" if contradicted else tone,
+        "support": [*support, *filter(None, [solution.advice])],
+    }
+
+
+def _answer(solution: Solution, details: Details) -> Blocks:
+    # The table of rows stands in for the terminal's short one.
+    summary = [each for each in blocks(answer.row_lines(solution)) if isinstance(each, str)]
+    summary = [each.removesuffix(" All rows:") for each in summary if each != "Rows:"]
+    return [
+        *blocks(answer.pair_lines(solution) if solution.pairs else answer.coefficient_lines(solution)),
+        *blocks(programs.value_lines(solution), programs.constraint_lines(solution)),
+        *summary,
+        *blocks(
+            programs.interior_lines(solution),
+            requested.range_lines(solution, details.alpha_ranges),
+            requested.form_lines(solution) if details.form and solution.rows is not None else [],
+            requested.decision_lines(solution.classes, details.decisions),
+            requested.comparison_lines(details.comparison),
+        ),
+    ]
+
+
+def _coefficients(solution: Solution) -> Listing | None:
+    """All of a w that is too long for a sentence."""
+    if solution.w is None or solution.features is None or len(solution.features) <= _FEW_COEFFICIENTS:
+        return None
+    w = np.atleast_2d(layout.denoised(solution.w))
+    kept = np.sort(np.argsort(-np.abs(w).max(axis=0), kind="stable")[:_MOST_COEFFICIENTS])
+    headings = ["w"] if len(w) == 1 else [f"w, class {layout.name(label)}" for label in solution.classes]
+    columns = [column("column", [solution.features[j] for j in kept], words=True)]
+    columns += [column(heading, line[kept], heading) for heading, line in zip(headings, w, strict=True)]
+    note = f"These are the {len(kept):,} largest of {w.shape[1]:,}." * (len(kept) < w.shape[1])
+    return Listing("column", columns, note=note, per_page=10)
+
+
+def _meanings(solution: Solution, details: Details) -> Blocks:
+    try:
+        found = details.interpretation or solution.interpret()
+    except NoAnswerError:
+        return []
+    headings, *lines = map(tuple, meanings.suspect_cells(found))
+    suspects: Blocks = [f"{meanings.suspect_heading(found)}:", Grid(headings, lines)] if lines else []
+    return [*meanings.sentences(found), *suspects]
+
+
+def _certificate(solution: Solution) -> Blocks:
+    said, certificate = blocks(proof.certificate_lines(solution)), solution.certificate
+    if solution.exact or certificate is None or not said:
+        return said
+    failed = certificate.failures(solution.tol)
+    lines = [
+        (
+            proof.title(each),
+            "FAILS" if each in failed else "holds",
+            layout.number(each.residual, 2),
+            each.formula,
+            proof._place(each).removeprefix("at "),
+        )
+        for each in certificate.conditions
+    ]
+    formulas = {each.formula for each in certificate.conditions}
+    words = [each for each in said if isinstance(each, str) and each not in formulas]
+    return [*words, Grid(("condition", "", "residual", "what it demands", "largest at"), lines)]
+
+
+def _routes(attempts: tuple[Attempt, ...]) -> Listing | None:
+    def numbers(heading: str, name: str, write: Any) -> Any:
+        values = [getattr(each, name) for each in attempts]
+        return written(heading, list(map(write, values)), values)
+
+    if not attempts:
+        return None
+    columns = [
+        written("solver", [each.solver for each in attempts]),
+        written("form", [each.form or "-" for each in attempts]),
+        written("verdict", [str(each.status) for each in attempts]),
+        numbers("raw objective", "objective", layout.objective),
+        numbers("raw gap", "gap", layout.residual),
+        numbers("time", "seconds", layout.duration),
+    ]
+    note = "Raw numbers are those of the solver's own answer, before polishing."
+    return Listing("route", columns, note=note, per_page=len(attempts))
+
+
+def _agreement(solution: Solution, cross_check: CrossCheck | None) -> list[str]:
+    failures = sentences(routes._failures(cross_check.routes if cross_check else solution.attempts))
+    left_out = [f"Left out: {reason}" for reason in cross_check.skipped] if cross_check else []
+    return [each.removeprefix("* ") for each in failures] + left_out

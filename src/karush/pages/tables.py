@@ -1,0 +1,114 @@
+"""Tables that the reader can sort and filter. The order is decided here, and the script compares ranks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from karush.report import layout
+from karush.report.escaping import printable
+
+if TYPE_CHECKING:
+    from karush.pages.figures import Picture
+
+_LONGEST_CELL = 200
+_MOST_CHOICES = 30
+"""A column of words gets a menu in the filter if it has at most this many different ones."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Line k shows `texts[ranks[k]]`. `texts` ascend by value, and the first `known` of them have a value.
+
+    A filter such as `alpha > 0` reads the texts of the column with that `name`, if it has one.
+    """
+
+    heading: str
+    texts: list[str]
+    ranks: list[int]
+    known: int
+    numeric: bool
+    name: str = ""
+
+    @property
+    def choices(self) -> list[str]:
+        few = 1 < len(self.texts) <= min(_MOST_CHOICES, len(self.ranks) - 1)
+        return self.texts if few and not self.numeric else []
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """`keys` name the lines for the `pictures`. `noun` is what a line is, and `note` what was left out."""
+
+    noun: str
+    columns: Sequence[Column]
+    keys: Sequence[Any] = ()
+    pictures: Sequence[Picture] = field(default=())
+    note: str = ""
+    per_page: int = 15
+
+    def __len__(self) -> int:
+        return len(self.columns[0].ranks)
+
+    @property
+    def first_lines(self) -> list[tuple[str, ...]]:
+        cells = ([each.texts[rank] for rank in each.ranks[: self.per_page]] for each in self.columns)
+        return list(zip(*cells, strict=True))
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """What page.js reads. Lines with the same key, as in several pairs of classes, share a point."""
+        keys = pd.Index(self.keys)
+        return {
+            "noun": self.noun,
+            "perPage": self.per_page,
+            "columns": [vars(column) for column in self.columns],
+            "keys": None if keys.is_unique else pd.factorize(keys)[0].tolist(),
+            "places": [picture.places_of(self.keys) for picture in self.pictures],
+        }
+
+
+def column(heading: str, values: Any, name: str = "", words: bool = False) -> Column:
+    """Numbers are written as in the terminal. With `words` they are labels, and are written as they are."""
+    ranks, distinct = _ranked(values)
+    numeric = not words and all(_is_number(value) for value in distinct[:1])
+    write: Callable[[Any], str] = _number if numeric else _word
+    # Values that read alike, such as margins of 1 ± 1e-16, are ties.
+    merged, texts = pd.factorize(np.array([*map(write, distinct), *"-" * (-1 in ranks)], dtype=object))
+    known = len(set(merged[: len(distinct)].tolist()))
+    return Column(printable(heading), texts.tolist(), merged[ranks].tolist(), known, numeric, name * numeric)
+
+
+def written(heading: str, cells: Sequence[str], values: Any = None) -> Column:
+    """Cells that a report has worded, such as `24ms`, in the order of the numbers behind them."""
+    if values is None:
+        return column(heading, cells, words=True)
+    ranks, distinct = _ranked(values)
+    pairs = list(zip(np.where(ranks < 0, len(distinct), ranks).tolist(), cells, strict=True))
+    order = {pair: rank for rank, pair in enumerate(sorted(set(pairs)))}
+    known = sum(rank < len(distinct) for rank, _ in order)
+    return Column(heading, [printable(cell) for _, cell in order], [order[p] for p in pairs], known, True)
+
+
+def _ranked(values: Any) -> tuple[Any, list[Any]]:
+    """The place of each value among the distinct ones, or −1 if it is missing."""
+    ranks, distinct = pd.factorize(pd.Series(values), sort=True)
+    return ranks, distinct.tolist()
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Fraction | np.number) and not isinstance(value, bool)
+
+
+def _number(value: Any) -> str:
+    return str(value) if isinstance(value, int) else layout.number(value)
+
+
+def _word(value: Any) -> str:
+    text = ("no", "yes")[int(value)] if isinstance(value, bool | np.bool_) else printable(value)
+    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"
