@@ -258,6 +258,8 @@ class Findings:
     margin: float | None = None
     columns: Mapping[str, Array] = field(default_factory=dict)
     constraints: tuple[ConstraintFinding, ...] | None = None
+    losses: Array | None = None
+    """Each ℓᵢ of the rows in `columns`, where the objective is a penalty plus ΣCᵢℓᵢ."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -276,6 +278,7 @@ class Attempt:
     `status` is the verdict of the certificate, and `claimed` the solver's own word. `objective` (on
     the scale of the primal) and `gap` belong to the solver's raw answer, before polishing.
     `form` is `None` for the hand-written solver, which works on primal and dual together.
+    `iterations` and `trace` are those of a classroom algorithm.
     """
 
     form: str | None
@@ -286,6 +289,8 @@ class Attempt:
     gap: float | None
     seconds: float
     message: str = ""
+    iterations: int | None = None
+    trace: Trace | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

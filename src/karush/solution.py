@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from karush.errors import NoAnswerError
+from karush.interpretation import Interpretation
 from karush.records import (
     Array,
     Attempt,
@@ -17,6 +18,7 @@ from karush.records import (
     Findings,
     Separation,
     Status,
+    Trace,
     Uniqueness,
     Witness,
 )
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from karush.exact.answer import Answer
+    from karush.models.base import Model
     from karush.models.subject import Subject
     from karush.structures import Tools
 
@@ -120,6 +123,11 @@ class Solution:
     def separated_rows(self) -> Array | None:
         return self.witness.rows if isinstance(self.witness, Separation) else None
 
+    @property
+    def trace(self) -> Trace | None:
+        """The iterates of a classroom algorithm."""
+        return self.attempts[-1].trace if self.attempts else None
+
     @cached_property
     def unique(self) -> Uniqueness:
         """Whether w, b and α are the only optimal ones."""
@@ -187,6 +195,27 @@ class Solution:
         """Labels. With `loss_matrix[true][predicted]`, those with the least expected loss."""
         return self.model.decide(self.decision_function(X), loss_matrix)
 
+    def smallest_flip(self, X: Any) -> Array:
+        """For each row of X, the shortest δ that takes it to the boundary where its prediction changes.
+
+        Behind a kernel or a map, and for one-vs-one, δ is found by search, and a shorter one may exist.
+        """
+        from karush.models.flips import Flips
+
+        model = self._of_data()
+        return Flips(model, self._predictors()).smallest(model.data.encoder.transform(X))
+
+    def interpret(self) -> Interpretation:
+        """What the multipliers mean: sensitivities, the leave-one-out bound, suspect rows and flips."""
+        from karush.models.meanings import meanings
+
+        model = self._of_data()
+        if self.status != Status.OPTIMAL:
+            raise NoAnswerError(
+                f"Multipliers have a meaning at an optimum only, and the status is {self.status}."
+            )
+        return Interpretation(meanings(model, self._predictors()))
+
     def explain(self, format: str = "text") -> Any:
         """The worked solution, as `"text"`, `"markdown"` or `"latex"`. A notebook typesets the first."""
         from karush.lessons import explain
@@ -222,6 +251,13 @@ class Solution:
         found = self.model.form_values(self.form, self._evidence) if self._evidence else None
         return self._exact.in_place_of(*found) if found and self._exact else found
 
+    def _of_data(self) -> Model:
+        if self.rows is None:
+            raise NoAnswerError(
+                "A program has no rows of data. Its multipliers' meaning is in `shadow_prices`."
+            )
+        return cast("Model", self.model)
+
     def _predictors(self) -> list[Evidence]:
         return [part._require_point() for part in self.pairs or [self]]
 
@@ -255,7 +291,7 @@ class CrossCheck:
         """One line for each route."""
         import pandas as pd
 
-        return pd.DataFrame(self.routes)
+        return pd.DataFrame(self.routes).drop(columns=["iterations", "trace"], errors="ignore")
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `karush solve --json` prints."""

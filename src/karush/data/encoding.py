@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from karush.data.numbered import NumberedRows
+from karush.data.numbered import EncodedRows, NumberedRows
 from karush.errors import InputError
 from karush.records import Array
 
@@ -18,6 +18,13 @@ LARGEST_VALUE = 1e100
 """Beyond this, the squares and products in any of the models overflow."""
 
 _DENSE_INDICATOR_CELLS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """Rows that are in a model's own columns already, such as points between the levels of a text column."""
+
+    matrix: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +60,19 @@ class Encoder:
             names += [f"{name}={level}" for level in self.levels[name][1:]] if name in self.levels else [name]
         return tuple(map(str, names))
 
+    @property
+    def numeric(self) -> Array:
+        """For each encoded column, whether it holds numbers and not a level's indicator."""
+        if self.columns is None:
+            return np.ones(self.width, dtype=bool)
+        widths = [len(self.levels[name]) - 1 if name in self.levels else 1 for name in self.columns]
+        return np.repeat([name not in self.levels for name in self.columns], widths)
+
     def transform(self, X: Any) -> Any:
+        if isinstance(X, EncodedRows):
+            return X.X
+        if isinstance(X, Encoded):
+            return X.matrix
         table = _unwrapped(X)
         if self.columns is not None and _is_frame(table):
             return _checked(self._from_frame(table, X), X, self)

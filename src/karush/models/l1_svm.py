@@ -7,6 +7,7 @@ from karush.models.base import checked_C
 from karush.models.declared import DeclaredModel
 from karush.models.margins import MarginClassifier
 from karush.program import Program
+from karush.records import Array
 
 
 class L1SVM(DeclaredModel, MarginClassifier):
@@ -36,3 +37,6 @@ class L1SVM(DeclaredModel, MarginClassifier):
             cp.Minimize(cp.norm1(w) + self.costs @ xi),
             {"margin": cp.multiply(self.y, self.X @ w + b) >= 1 - xi, "slack": xi >= 0},
         )
+
+    def losses(self, xi: Array) -> Array:
+        return xi

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import scipy.linalg
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
 from karush.data.arguments import numbers
 from karush.data.elementary import Elementary
@@ -226,7 +226,7 @@ class Likelihood(SpecialisedModel):
             self._by_class(self.embedding.read_scores(point.w, evidence.scores) + point.b)
         )
         true = np.arange(data.n), data.codes
-        probability, own = softmax(scores, axis=1)[true], scores[true]
+        losses, own = 0.0 - log_softmax(scores, axis=1)[true], scores[true]
         scores[true] = -np.inf
         margins, alpha = own - scores.max(axis=1), data.on_read(self.loss.missed(point.alpha).copy())
         roles = np.array(["misclassified", "correct", "ignored"], dtype=object)
@@ -237,7 +237,8 @@ class Likelihood(SpecialisedModel):
             b=b if np.ndim(b) else float(b),
             alpha=data.on_listed(alpha),
             columns=self.row_columns()
-            | {"margin": margins, "probability": probability, "alpha": alpha, "role": role},
+            | {"margin": margins, "probability": np.exp(-losses), "alpha": alpha, "role": role},
+            losses=losses,
         )
 
     def _class_scores(self, decisions: Array) -> Array:

@@ -21,6 +21,10 @@ class MarginClassifier(Model):
     def pairs(self) -> tuple[Model, ...] | None:
         return one_vs_one.split(self) if len(self.classes) > 2 else None
 
+    def losses(self, xi: Array) -> Array | None:
+        """ℓᵢ from the slack, if the objective is a penalty plus ΣCᵢℓᵢ."""
+        return None
+
     def row_findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
         point = evidence.point
         margins = self.data.signs * (self.embedding.read_scores(point.w, evidence.scores) + point.b)
@@ -46,6 +50,7 @@ class MarginClassifier(Model):
             on_margin=data.numbers[on] if polished else None,
             margin=1 / math.sqrt(norm) if norm > 0 else math.inf,
             columns=self.row_columns() | {"margin": margins, "slack": slack, "alpha": alpha, "role": roles},
+            losses=self.losses(slack),
         )
 
     def combined_findings(self, parts: Sequence[Findings]) -> Findings:

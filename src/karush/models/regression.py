@@ -72,4 +72,5 @@ class SupportVectorRegression(DeclaredModel):
             support=data.numbers[alpha != 0] if optimal else None,
             on_margin=data.numbers[on] if optimal else None,
             columns=self.row_columns() | {"prediction": fit, "slack": slack, "alpha": alpha, "role": role},
+            losses=slack,
         )

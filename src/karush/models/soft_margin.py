@@ -14,6 +14,7 @@ from karush.models.base import checked_C
 from karush.models.subject import Form
 from karush.models.svm import SVM
 from karush.program import Program
+from karush.records import Array
 
 
 class SoftMarginSVM(SVM):
@@ -90,3 +91,6 @@ class SoftMarginSVM(SVM):
                 ),
             ),
         }
+
+    def losses(self, xi: Array) -> Array:
+        return xi

@@ -7,6 +7,7 @@ from karush.models.base import checked_C
 from karush.models.declared import DeclaredModel
 from karush.models.margins import MarginClassifier
 from karush.program import Program
+from karush.records import Array
 
 
 class SquaredSlackSVM(DeclaredModel, MarginClassifier):
@@ -40,3 +41,6 @@ class SquaredSlackSVM(DeclaredModel, MarginClassifier):
             cp.Minimize(cp.sum_squares(w) / 2 + self.costs @ cp.square(xi)),
             {"margin": cp.multiply(self.y, self.X @ w + b) >= 1 - xi},
         )
+
+    def losses(self, xi: Array) -> Array:
+        return xi**2

@@ -9,6 +9,7 @@ from karush.records import Array
 
 if TYPE_CHECKING:
     from karush.files.expected import Comparison
+    from karush.interpretation import Interpretation
     from karush.report.decisions import Decisions
 
 
@@ -25,6 +26,7 @@ class Details:
     alpha_ranges: tuple[Array, ...] | None = None
     decisions: Decisions | None = None
     comparison: Comparison | None = None
+    interpretation: Interpretation | None = None
 
 
 NO_DETAILS = Details()

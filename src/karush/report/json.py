@@ -17,6 +17,7 @@ from karush.report.fractions import fractions_object
 from karush.report.programs import NO_INTERIOR
 
 if TYPE_CHECKING:
+    from karush.interpretation import Interpretation
     from karush.solution import Check, CrossCheck, Solution
 
 Json = dict[str, Any]
@@ -56,6 +57,8 @@ def solution_object(solution: Solution, details: Details = NO_DETAILS) -> Json:
         found["title"] = details.title
     if details.decisions:
         found["decisions"] = _plain(details.decisions)
+    if details.interpretation:
+        found["interpretation"] = interpretation_object(details.interpretation)
     if details.comparison:
         found["expected"] = {"matches": not details.comparison.mismatches, **_plain(details.comparison)}
     return found
@@ -73,6 +76,15 @@ def check_object(check: Check, details: Details = NO_DETAILS) -> Json:
         "certificate": _certificate(check.certificate),
         "notes": [*details.notes, *check.notes],
     }
+
+
+def interpretation_object(interpretation: Interpretation) -> Json:
+    columns = interpretation._meanings.columns
+    whole = ("C_sensitivity", "leave_one_out_bound", "suspects", "notes")
+    by_row = {"rows": columns["row"]} | {
+        name: columns.get(name) for name in ("weight_sensitivity", "flip_distance")
+    }
+    return _plain({name: getattr(interpretation, name) for name in whole} | by_row)
 
 
 def _solution(solution: Solution, *, form: bool) -> Json:
@@ -143,6 +155,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         return [_plain(entry) for entry in value]
     if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value) if field.repr}
     # Text, the status, and labels that JSON has no type for, such as dates.
     return str(value)

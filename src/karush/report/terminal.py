@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from karush.records import Status
-from karush.report import answer, layout, programs, proof, requested, routes
+from karush.report import answer, layout, meanings, programs, proof, requested, routes
 from karush.report.details import NO_DETAILS, Details
 from karush.report.layout import Lines, paragraph
 
@@ -77,6 +77,7 @@ def _sections(solution: Solution, details: Details, verdict: str) -> list[Lines]
         requested.range_lines(solution, details.alpha_ranges),
         requested.form_lines(solution) if details.form and solution.rows is not None else [],
         requested.decision_lines(solution.classes, details.decisions),
+        meanings.meaning_lines(details.interpretation),
         proof.certificate_lines(solution),
         paragraph(solution.advice or ""),
     ]

@@ -1,0 +1,59 @@
+"""What `solution.interpret()` returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from karush.records import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from karush.models.meanings import Meanings
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Interpretation:
+    """What the multipliers mean. Attributes that do not apply are `None`."""
+
+    _meanings: Meanings
+
+    @property
+    def C_sensitivity(self) -> float | None:
+        """The rate at which the objective rises with C."""
+        return self._meanings.C_sensitivity
+
+    @property
+    def leave_one_out_bound(self) -> float | None:
+        """The share of support vectors, which the leave-one-out error cannot exceed."""
+        count = self._meanings.support_count
+        return None if count is None else count / self._meanings.row_count
+
+    @property
+    def suspects(self) -> Array:
+        """The rows with a multiplier, those most likely to be mislabelled first."""
+        return self._meanings.suspects
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._meanings.notes
+
+    def table(self) -> pd.DataFrame:
+        """One line for each row: label, margin, alpha, weight_sensitivity, flip_distance."""
+        import pandas as pd
+
+        return pd.DataFrame(self._meanings.columns).set_index("row")
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `karush solve --interpret --json` prints under `interpretation`."""
+        from karush.report.json import interpretation_object
+
+        return interpretation_object(self)
+
+    def __str__(self) -> str:
+        from karush.report import layout, meanings
+
+        return layout.page(meanings.meaning_lines(self))
+
+    __repr__ = __str__
