@@ -12,6 +12,7 @@ import numpy as np
 
 from karush.data.arguments import numbers
 from karush.data.encoding import Encoder, row_numbers
+from karush.data.numbered import NumberedRows
 from karush.data.rows import picked
 from karush.errors import InputError
 from karush.records import Array
@@ -27,7 +28,8 @@ class Dataset:
     Three sets of rows nest: the listed ones, those that were read (n of them), and of those the
     `active` ones, whose weight is positive. Models see the active rows only.
 
-    For regression there are `targets`, and no classes.
+    For regression there are `targets`, and no classes. The last two fields tell what was fitted to all rows,
+    and must be fitted again in a fold: the columns before a file scaled them, and weights by class size.
     """
 
     X: Any
@@ -38,6 +40,8 @@ class Dataset:
     listed_rows: Array
     encoder: Encoder
     targets: Array | None = None
+    unscaled: Any = None
+    balanced: bool = False
 
     @classmethod
     def of_targets(cls, X: Any, y: Any, weights: Any = None) -> Dataset:
@@ -59,7 +63,9 @@ class Dataset:
         classes, codes = _encode_labels(y, positions)
         row_weights = _row_weights(weights, classes, codes, positions)
         listed = positions if total == n else np.arange(total)
-        return cls(matrix, codes, classes, row_weights, positions, listed, encoder)
+        unscaled = encoder.transform(X.unscaled) if _was_scaled(X) else None
+        balanced = isinstance(weights, str)
+        return cls(matrix, codes, classes, row_weights, positions, listed, encoder, None, unscaled, balanced)
 
     @property
     def n(self) -> int:
@@ -97,7 +103,28 @@ class Dataset:
             weights=self.weights[rows],
             numbers=self.numbers[rows],
             listed_rows=self.numbers[rows],
+            unscaled=None,
         ), rows
+
+    def without(self, rows: Array) -> Dataset:
+        """With weight 0 for `rows`, so that nothing is fitted to them."""
+        weights = self.weights.copy()
+        weights[rows] = 0.0
+        if self.balanced:
+            kept = np.flatnonzero(weights)
+            weights[kept] = _row_weights("balanced", self.classes, self.codes[kept], kept)
+        return replace(self, weights=weights)
+
+    def misses(self, predictions: Array, rows: Array | slice) -> Array:
+        """For each of `rows`, whether its prediction is wrong, or for regression by how much."""
+        if self.targets is None:
+            return predictions != self.labels(self.codes[rows])
+        return predictions - self.targets[rows]
+
+    def error(self, misses: Array, rows: Array | slice) -> float:
+        """The weighted share of wrong predictions, or the root mean squared error."""
+        mean = float(np.average(np.square(misses, dtype=float), weights=self.weights[rows]))
+        return mean if self.targets is None else mean**0.5
 
     def on_read(self, values: Array) -> Array:
         """Values of the active rows, with zeros for the other rows that were read."""
@@ -129,6 +156,10 @@ class Dataset:
                 "two classes are needed: check the target, or leave the intercept out."
             )
         raise InputError(f"Every row of class {self.classes[int(np.argmin(present))]!r} has weight 0.")
+
+
+def _was_scaled(X: Any) -> bool:
+    return isinstance(X, NumberedRows) and X.unscaled is not None
 
 
 def _scattered(values: Array, places: Array | slice, size: int) -> Array:

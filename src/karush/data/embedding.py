@@ -37,6 +37,7 @@ class Embedding:
             raise InputError(f"features must be a PolarMap, PolynomialMap or DistanceMap, not {features!r}.")
         self.data, self.centre = data, centre
         self.kernel = _resolved(kernel)
+        self.given_features, self.given_kernel = features, self.kernel  # before they are fitted to the rows
         self.features = features and features._fitted(data.X[data.active] if _has_inactive(data) else data.X)
         self._evaluator: Evaluator | None = None
         self._kernel_features: Callable[[Any], Array] | None = None

@@ -27,11 +27,14 @@ class Examples:
     numbers: Array
     total: int
     notes: tuple[str, ...] = ()
+    unscaled: Any = None
 
     @property
     def model_input(self) -> Any:
         """`X` as a model takes it, so that results keep the file's row numbers."""
-        return self.X if len(self.numbers) == self.total else NumberedRows(self.X, self.numbers, self.total)
+        if len(self.numbers) == self.total and self.unscaled is None:
+            return self.X
+        return NumberedRows(self.X, self.numbers, self.total, self.unscaled)
 
     @property
     def classes(self) -> list[Any]:

@@ -54,11 +54,13 @@ def table_examples(grid: Grid, data: DataSection, *, numeric: bool = False) -> E
     columns = {grid.names[column]: values[column][kept] for column in features}
     if text := [name for name, column in columns.items() if column.dtype == object]:
         notes.append(f"Text columns, read as indicators: {listed(text)}.")
+    unscaled = None
     if data.scale == "standard":
+        unscaled = pd.DataFrame(columns)
         columns = {name: _standardised(column) for name, column in columns.items()}
         notes.append("Numeric columns are scaled to mean 0 and standard deviation 1.")
     row_weights = None if weights is None else values[weights][kept]
-    return Examples(pd.DataFrame(columns), y[kept], row_weights, numbers[kept], total, tuple(notes))
+    return Examples(pd.DataFrame(columns), y[kept], row_weights, numbers[kept], total, tuple(notes), unscaled)
 
 
 def _choose_columns(grid: Grid, data: DataSection) -> tuple[int, int | None, list[int]]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -99,6 +99,38 @@ class Model(Subject):
         from karush.models.variant import Variant
 
         return Variant(self, penalty=Penalty.of(self).changed(self, w, b))
+
+    # Its relatives, which share what they can with it
+
+    def bare_copy(self) -> Self:
+        """The same problem, with nothing computed yet."""
+        twin = copy(self)
+        for name in list(vars(twin)):
+            if isinstance(getattr(type(twin), name, None), cached_property):
+                delattr(twin, name)
+        return twin
+
+    def priced(self, C: float) -> Model:
+        """This model with another C."""
+        twin = self.bare_copy()
+        vars(twin)["C"] = C
+        if self.pairs:
+            vars(twin)["pairs"] = tuple(pair.priced(C) for pair in self.pairs)
+        return twin
+
+    def refitted(self, data: Dataset, features: Any, kernel: Any) -> Model:
+        """This model on other rows, or with another map or kernel."""
+        twin = self.bare_copy()
+        twin.data, twin.embedding = data, Embedding(data, features, kernel, centre=self.intercept)
+        return twin
+
+    def softened(self) -> Model:
+        """The model that a path follows: this one, or for a hard margin the soft one."""
+        return self
+
+    def hardened(self) -> Model | None:
+        """The hard-margin model that this one turns into at a finite C, if the rows can be separated."""
+        return None
 
     def __repr__(self) -> str:
         return f"<{self.title}; {self.data.n:,} rows × {self.data.d:,} columns>"

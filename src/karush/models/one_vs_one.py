@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -25,10 +24,7 @@ def split(model: Model) -> tuple[Model, ...]:
     """Copies of the model on the rows of two classes each. They share its map and its kernel's γ."""
     pairs = []
     for first, second in class_pairs(model):
-        pair = copy.copy(model)
-        for name in list(vars(pair)):
-            if isinstance(getattr(type(pair), name, None), cached_property):
-                delattr(pair, name)
+        pair = model.bare_copy()
         pair.data, rows = model.data.pair(first, second)
         pair.embedding = model.embedding.restricted(pair.data, rows)
         pairs.append(pair)

@@ -8,6 +8,7 @@ from typing import Any
 
 from karush.models.base import Model
 from karush.records import Condition, Evidence, Point
+from karush.structures import HingeLoss
 
 
 class SpecialisedModel(Model):
@@ -27,6 +28,24 @@ class SpecialisedModel(Model):
             evidence.certificate, conditions=conditions, assumptions=self.embedding.assumptions
         )
         return replace(evidence, certificate=certificate)
+
+    # A hinge loss with finite costs is the soft margin, and with infinite ones the hard margin
+
+    def softened(self) -> Model:
+        from karush.models.soft_margin import SoftMarginSVM
+
+        is_hard = isinstance(self.structure, HingeLoss) and self.structure.hard
+        return self._recast(SoftMarginSVM, C=1.0) if is_hard else self
+
+    def hardened(self) -> Model | None:
+        from karush.models.hard_margin import HardMarginSVM
+
+        return self._recast(HardMarginSVM, C=None) if isinstance(self.structure, HingeLoss) else None
+
+    def _recast(self, kind: type[Model], C: float | None) -> Model:
+        twin = kind.__new__(kind)
+        vars(twin).update(vars(self.bare_copy()), C=C)
+        return twin
 
     # A user's own answer
 

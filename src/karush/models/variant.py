@@ -9,6 +9,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from karush.data.dataset import Dataset
 from karush.errors import InputError
 from karush.models.base import Model
 from karush.models.declared import DeclaredModel
@@ -44,6 +45,23 @@ class Variant(DeclaredModel):
         return Variant(
             self.base, self.extra, (self.penalty or Penalty.of(self.base)).changed(self.base, w, b)
         )
+
+    def priced(self, C: float) -> Variant:
+        return self._of(self.base.priced(C))
+
+    def refitted(self, data: Dataset, features: Any, kernel: Any) -> Variant:
+        return self._of(self.base.refitted(data, features, kernel))
+
+    def softened(self) -> Variant:
+        base = self.base.softened()
+        return self if base is self.base else self._of(base)
+
+    def hardened(self) -> Variant | None:
+        base = self.base.hardened()
+        return None if base is None else self._of(base)
+
+    def _of(self, base: Model) -> Variant:
+        return Variant(base, self.extra, self.penalty)
 
     def settings(self) -> list[str]:
         constrained = [f"subject to {', '.join(self._added)}"] * bool(self._added)

@@ -1,0 +1,130 @@
+"""`karush path`."""
+
+import sys
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from karush.cli import options, outputs
+from karush.cli.running import NOT_PROVEN, json_text, working
+from karush.errors import InputError
+
+if TYPE_CHECKING:
+    from karush.files.problem import Problem
+
+_SEARCHED_ROWS = 1000
+"""Unasked, γ is chosen up to this many rows: it takes five times as long."""
+
+_MOST_IN_A_RANGE = 1000
+
+
+def _option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text)
+
+
+Costs = Annotated[
+    str | None,
+    _option("--Cs", "A,B,C", "Values of C, or a range LOW:HIGH[:COUNT]. Default: from the data's scale."),
+]
+Gammas = Annotated[
+    str | None, _option("--gammas", "A,B,C", "Values of gamma to choose among, a range, or auto.")
+]
+Folds = Annotated[int, _option("--folds", "K", "Folds of the cross-validation; 0 for none.")]
+Scale = Annotated[str | None, _option("--scale", "standard|minmax", "Scale the columns, inside each fold.")]
+Seed = Annotated[int, _option("--seed", "N", "Decides which rows share a fold.")]
+
+
+@options.reads_a_problem
+def path(
+    file: options.File,
+    costs: Costs = None,
+    gammas: Gammas = None,
+    folds: Folds = 5,
+    scale: Scale = None,
+    seed: Seed = 0,
+    tol: options.Tol = 1e-9,
+    time_limit: options.TimeLimit = None,
+    json: options.Json = False,
+    report: outputs.Report = None,
+    plot: outputs.Plot = None,
+    **shared: Any,
+) -> None:
+    """Solve along C, and pick C and gamma by cross-validation.
+
+    --C adds its value to the grid. Exits with 0 if every solution and every fit in a fold is certified,
+    1 if not, and 2 for bad input.
+    """
+    with working() as progress:
+        given = options.problem_options(shared)
+        outputs.require_outputs([file], report=report, plot=plot)
+        if gammas is not None and "gamma" in given and given.get("map") != "distance":
+            raise InputError("Give --gamma to fix γ, or --gammas to choose it; not both.")
+        Cs = None if costs is None else _values(costs, "--Cs")
+        searched = gammas if gammas is None or gammas.lower() == "auto" else _values(gammas, "--gammas")
+        progress(f"reading {file}")
+        from karush.files.problem import load_problem
+        from karush.workflows import paths
+
+        extra = given.pop("C")
+        problem = load_problem(file, **given)
+        model = paths.checked_model(problem.model)
+        notes = [note for note in problem.notes if "expected answer" not in note]
+        if searched is None and folds and "gamma" not in given:
+            searched, remarks = _unasked_gammas(problem)
+            notes += remarks
+        if extra is not None:
+            Cs = [*(Cs or paths.default_grid(model, scale, tol)), extra]
+        found = paths.path(
+            model,
+            Cs=Cs,
+            gammas=searched,
+            folds=folds,
+            scale=scale,
+            seed=seed,
+            tol=tol,
+            time_limit=time_limit,
+            progress=progress,
+        )
+        found = replace(found, title=problem.title, notes=(*notes, *found.notes))
+        progress("looking for the hard margin, and preparing the report")
+        text = json_text(found.to_dict()) if json else str(found)
+        if report:
+            found.report(report)
+        if plot:
+            from karush.pictures.path import views
+
+            outputs.write_plot(plot, views(found))
+    print(text)
+    for written in filter(None, (report, plot)):
+        print(f"Wrote {written}.", file=sys.stderr)
+    if not found.certified:
+        raise typer.Exit(NOT_PROVEN)
+
+
+def _unasked_gammas(problem: "Problem") -> tuple[str | None, list[str]]:
+    """A γ that nobody fixed is chosen, where that is quick and can matter."""
+    model: Any = problem.model
+    kernel = model.embedding.given_kernel
+    if getattr(kernel, "gamma", None) != "scale":
+        return None, []
+    if getattr(kernel, "degree", None) and not kernel.coef0:
+        return None, ['γ stays at "scale": with coef0 = 0, another γ acts just like another C.']
+    if model.data.n > _SEARCHED_ROWS or model.declared:
+        return None, ['γ stays at "scale", since choosing it would take long. --gammas auto does so.']
+    return "auto", []
+
+
+def _values(text: str, flag: str) -> list[float]:
+    """A list, or LOW:HIGH[:COUNT] in equal ratios, by default three to a power of ten."""
+    if ":" not in text:
+        return options.numbers(text, flag)
+    import numpy as np
+
+    low, high, *rest = (options.number(part, flag) for part in text.split(":"))
+    if not 0 < low < high or len(rest) > 1:
+        raise InputError(f"{flag}: a range is LOW:HIGH or LOW:HIGH:COUNT with 0 < LOW < HIGH, like 0.01:100.")
+    count = rest[0] if rest else max(round(3 * (np.log10(high) - np.log10(low))), 1) + 1
+    if count != int(count) or not 2 <= count <= _MOST_IN_A_RANGE:
+        raise InputError(f"{flag}: a range has from 2 to {_MOST_IN_A_RANGE:,} values, not {count:g}.")
+    return [float(f"{value:.12g}") for value in np.geomspace(low, high, int(count))]

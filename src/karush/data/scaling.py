@@ -1,0 +1,56 @@
+"""Scaling as a feature map, so that it is fitted to the training rows and then applied to new ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from karush.data.maps import MOST_MAPPED_CELLS, FeatureMap
+from karush.data.rows import dense
+from karush.errors import InputError
+from karush.records import Array
+
+SCALINGS = {"standard": "standardised columns", "minmax": "columns scaled to [0, 1]"}
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling(FeatureMap):
+    """x ↦ (x − offset)/spread in the `numeric` columns, and `then` another map."""
+
+    kind: str
+    numeric: Array
+    then: FeatureMap | None = None
+    offset: Any = 0.0
+    spread: Any = 1.0
+
+    def _fitted(self, X: Any) -> Scaling:
+        if X.shape[0] * X.shape[1] > MOST_MAPPED_CELLS:
+            raise InputError(
+                f"Scaling would fill all {X.shape[0]:,} × {X.shape[1]:,} cells, and the limit is "
+                f"{MOST_MAPPED_CELLS:,}. Leave the scaling out."
+            )
+        X = dense(X)
+        low, high = X.min(axis=0), X.max(axis=0)
+        offset, spread = (X.mean(axis=0), X.std(axis=0)) if self.kind == "standard" else (low, high - low)
+        # The mean of a constant column can be off by a rounding error, which dividing would blow up to ±1.
+        varies = (low < high) & (spread > 0)
+        offset = np.where(varies, offset, low) * self.numeric
+        spread = np.where(varies & self.numeric, spread, 1.0)
+        then = self.then and self.then._fitted((X - offset) / spread)
+        return replace(self, offset=offset, spread=spread, then=then)
+
+    def _width(self, d: int) -> int:
+        return self.then._width(d) if self.then else d
+
+    def _apply(self, X: Array) -> Array:
+        scaled = (X - self.offset) / self.spread
+        return self.then._apply(scaled) if self.then else scaled
+
+    def _names(self, names: Sequence[str]) -> tuple[str, ...]:
+        return self.then._names(names) if self.then else tuple(names)
+
+    def __str__(self) -> str:
+        return SCALINGS[self.kind] + (f", {self.then}" if self.then else "")

@@ -1,0 +1,92 @@
+"""`path`: certified solutions along C, and the C and γ that cross-validation picks."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from karush.budget import Budget, Progress
+from karush.data.parallel import serial_blas
+from karush.errors import InputError
+from karush.models.base import Model
+from karush.solution_path import SolutionPath
+from karush.tolerances import DEFAULT_TOL
+from karush.workflows import options
+from karush.workflows.paths import grids
+from karush.workflows.paths.families import Family
+from karush.workflows.paths.hard_margin import find_hard_margin
+from karush.workflows.paths.sweeping import sweep
+from karush.workflows.paths.validation import cross_validate, split
+
+_VALIDATION_SHARE = 0.75  # of a time limit; the rest is kept for the solutions on all rows
+
+
+def path(
+    model: Model,
+    *,
+    Cs: Iterable[float] | None = None,
+    gammas: Iterable[float] | str | None = None,
+    folds: int | None = 5,
+    scale: str | None = None,
+    seed: int = 0,
+    tol: float = DEFAULT_TOL,
+    time_limit: float | None = None,
+    progress: Progress | None = None,
+) -> SolutionPath:
+    """Solve and certify the model at each of `Cs`, by default a grid that follows the scale of the data.
+
+    Cross-validation in `folds` stratified folds, drawn with `seed`, picks C; 0 or `None` switches it off. It
+    picks the kernel's γ too if `gammas` lists values, or is `"auto"` for multiples of `"scale"`. `scale` is
+    `"standard"` or `"minmax"`, and is fitted inside each fold. `time_limit` is in seconds, for all the work.
+    """
+    given, tol = checked_model(model), options.checked_tol(tol)
+    grid = None if Cs is None else grids.checked_Cs(Cs)
+    budget = options.make_budget(time_limit, progress)
+    with serial_blas():
+        held_out, notes = split(given.data, folds, seed)
+        family = Family.of(given.softened(), scale, gammas)
+        if family.gammas is not None and not folds:
+            raise InputError("Only cross-validation can choose among gammas. Give folds, or one gamma.")
+        searching = family.gammas is not None and bool(held_out)
+        followed, hard = family.whole, None
+        if grid is None:
+            hard = None if searching else grids.hard_margin_if_cheap(followed, tol, budget)
+            grid = grids.default_Cs(followed, hard and hard.C)
+
+        validation = None
+        if held_out:
+            share = budget.within(_VALIDATION_SHARE * budget.remaining)
+            validation, remarks = cross_validate(family, grid, held_out, seed, tol, share)
+            notes += remarks
+        if searching and validation and validation.pick:
+            followed = family.member(validation.pick[0])
+        solutions = tuple(sweep(followed, grid, tol, budget))
+
+    notes = [*_model_notes(given, family), *family.notes(validated=validation is not None), *notes]
+    seconds = budget.remaining if time_limit else math.inf
+    finder = partial(find_hard_margin, followed, tol, seconds, solutions, hard)
+    return SolutionPath(followed, grid, solutions, validation, tuple(notes), finder)
+
+
+def default_grid(model: Model, scale: str | None, tol: float) -> list[float]:
+    followed = Family.of(model.softened(), scale, None).whole
+    hard = grids.hard_margin_if_cheap(followed, options.checked_tol(tol), Budget())
+    return grids.default_Cs(followed, hard and hard.C).tolist()
+
+
+def checked_model(model: Any) -> Model:
+    subject = options.checked_model(model)
+    if not isinstance(subject, Model):
+        raise InputError(
+            "A path follows the C of a model of data, such as SoftMarginSVM(X, y). "
+            "A program has no C and no rows to cross-validate: solve it instead."
+        )
+    return subject
+
+
+def _model_notes(given: Model, family: Family) -> list[str]:
+    if family.model is not given:
+        return ["A hard margin has no C, so this is the path of the soft margin, which ends in it."]
+    return ["The model was given no C. Along the path it has one, and so a penalty."] * (given.C is None)

@@ -1,0 +1,112 @@
+"""The models that a path is made of: on all rows or in a fold, and at each γ."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from karush.data.dataset import Dataset
+from karush.data.kernels import Kernel
+from karush.data.scaling import SCALINGS, Scaling
+from karush.errors import InputError
+from karush.models.base import Model
+from karush.records import Array
+from karush.workflows.paths.grids import GAMMA_FACTORS, checked_gammas
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """`data` is unscaled, and `features` and `kernel` are not yet fitted to any rows.
+
+    `gammas` are values of γ, or if they are `relative`, multiples of each set of rows' own `"scale"`.
+    """
+
+    model: Model
+    data: Dataset
+    features: Any
+    kernel: Any
+    scale: str | None
+    gammas: Array | None
+    relative: bool
+
+    @classmethod
+    def of(cls, model: Model, scale: Any, gammas: Any) -> Family:
+        data, features, kernel = model.data, model.embedding.given_features, model.embedding.given_kernel
+        if scale is not None:
+            scale = _checked_scale(scale, kernel)
+        if data.unscaled is not None:
+            data, scale = replace(data, X=data.unscaled, unscaled=None), scale or "standard"
+        if isinstance(features, Scaling):  # the model of an earlier path's solution
+            features, scale = features.then, scale or features.kind
+        if scale:
+            features = Scaling(scale, data.encoder.numeric, features)
+        if gammas is None:
+            return cls(model, data, features, kernel, scale, None, relative=False)
+        if not isinstance(kernel, Kernel):
+            raise InputError("gammas needs a kernel that has a γ: rbf, poly or sigmoid.")
+        relative = isinstance(gammas, str) and gammas.lower() == "auto"
+        values = np.array(GAMMA_FACTORS) if relative else checked_gammas(gammas)
+        return cls(model, data, features, kernel, scale, values, relative)
+
+    @property
+    def size(self) -> int:
+        return 1 if self.gammas is None else len(self.gammas)
+
+    @cached_property
+    def whole(self) -> Model:
+        """On all rows, with the model's own γ."""
+        return self._built(None, self.kernel) if self._rescaled else self.model
+
+    @property
+    def _rescaled(self) -> bool:
+        """A file's own scaling is in its model already, which stays the problem that `solve` is given."""
+        return self.scale != ("standard" if self.model.data.unscaled is not None else None)
+
+    @cached_property
+    def gamma_values(self) -> Array | None:
+        """On all rows."""
+        return None if self.gammas is None else self.gammas * self._unit(None)
+
+    def member(self, g: int, held_out: Array | None = None) -> Model:
+        """At the g-th γ, with everything fitted to the rows that are not held out."""
+        if self.gammas is None:
+            return self._built(held_out, self.kernel)
+        return self._built(held_out, replace(self.kernel, gamma=float(self.gammas[g] * self._unit(held_out))))
+
+    def _unit(self, held_out: Array | None) -> float:
+        if not self.relative:
+            return 1.0
+        data = self.data if held_out is None else self.data.without(held_out)
+        X = data.X[data.active]
+        mapped = self.features._fitted(X)(X) if self.features else X
+        return float(replace(self.kernel, gamma="scale")._fitted(mapped).gamma)
+
+    def _built(self, held_out: Array | None, kernel: Any) -> Model:
+        if held_out is not None:
+            return self.model.refitted(self.data.without(held_out), self.features, kernel)
+        if self._rescaled:
+            return self.model.refitted(self.data, self.features, kernel)
+        return self.model.refitted(self.model.data, self.model.embedding.given_features, kernel)
+
+    def notes(self, *, validated: bool) -> list[str]:
+        if not validated:
+            return ["Without cross-validation, γ stays the model's own."] * (self.gammas is not None)
+        notes = ["In each fold, the scaling is fitted to the training rows alone."] * bool(self.scale)
+        if self.gamma_values is not None:
+            low, high = self.gamma_values[[0, -1]]
+            origin = (
+                f', which are {GAMMA_FACTORS[0]:g} to {GAMMA_FACTORS[-1]:g} times "scale"' * self.relative
+            )
+            notes.append(f"γ is chosen among {self.size} values from {low:.4g} to {high:.4g}{origin}.")
+        return notes
+
+
+def _checked_scale(scale: Any, kernel: Any) -> str:
+    if not isinstance(scale, str) or scale.lower() not in SCALINGS:
+        raise InputError(f"scale is {' or '.join(map(repr, SCALINGS))}, not {scale!r}.")
+    if kernel == "precomputed":
+        raise InputError("A precomputed Gram matrix has no columns to scale. Scale them before computing it.")
+    return scale.lower()

@@ -1,0 +1,122 @@
+"""Where a soft margin becomes the hard one.
+
+The two duals differ by the bounds αᵢ ≤ C·sᵢ alone. So the hard margin's optimum is the soft margin's exactly
+when one of its α meets them, which is from C* = min over the optimal α of max αᵢ/sᵢ on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from karush.budget import Budget
+from karush.data.parallel import serial_blas
+from karush.data.rows import column_sizes
+from karush.models.base import Model
+from karush.models.svm_optima import on_margin
+from karush.records import Array, Evidence, Status
+from karush.solution import Solution
+from karush.solution_path import HardMargin
+from karush.structures import HingeLoss
+from karush.tolerances import TIE
+from karush.workflows.paths.sweeping import cold, verified
+
+_SECONDS = 5.0  # a hard margin behind a kernel can take far longer than the whole path
+_MOST_ENTRIES = 2_000_000  # in the linear program over the optimal α
+
+
+def find_hard_margin(
+    model: Model,
+    tol: float,
+    seconds: float,
+    solutions: Sequence[Solution] = (),
+    known: HardMargin | None = None,
+) -> HardMargin | None:
+    """`solutions` are those along the path, whose last one may be the hard margin's already."""
+    if known and known.status != Status.UNCERTIFIED:
+        return known
+    hard, last = model.hardened(), solutions[-1] if solutions else None
+    slackless = last is not None and all(map(_has_no_slack, last.pairs or [last]))
+    if hard is None:
+        # With no slack, a model's multipliers are those of its hard version, though it declares none.
+        return _threshold(last) if last and slackless and model.classes else known
+    budget = Budget().within(min(seconds, _SECONDS))
+    with serial_blas():
+        found = []
+        ends = (last.pairs or [last]) if last else []
+        for k, part in enumerate(hard.pairs or [hard]):
+            start = ends[k]._evidence if ends and _has_no_slack(ends[k]) and not hard.declared else None
+            if (solution := start and verified(part, start.point, tol, budget)) is None:
+                if known:
+                    return known
+                solution = cold(part, tol, budget)
+            if solution.status != Status.OPTIMAL:
+                return HardMargin(solution.status)
+            found.append(_threshold(solution, (model.pairs or [model])[k]))
+    return max(found, key=lambda each: each.C or 0.0)
+
+
+def _has_no_slack(solution: Solution) -> bool:
+    return solution.status == Status.OPTIMAL and solution.slack is not None and not solution.slack.any()
+
+
+def _threshold(solution: Solution, soft: Model | None = None) -> HardMargin:
+    """A smaller C* than that of the solution's own α counts only if the `soft` model certifies it."""
+    if solution.pairs:
+        return max(map(_threshold, solution.pairs), key=lambda each: each.C or 0.0)
+    model: Any = solution.model
+    evidence, s = solution._evidence, model.data.weights[model.data.active]
+    assert evidence is not None
+    own = HardMargin(Status.OPTIMAL, _rounded(float((evidence.point.alpha / s).max())))
+    if soft is None or not isinstance(model.structure, HingeLoss):
+        return own
+    if solution.unique.alpha:
+        return replace(own, least=True)
+    if (alpha := _flattest(model.structure, evidence, s)) is None:
+        return own
+    C = _rounded(float((alpha / s).max()))
+    point = model.structure.point(evidence.point.w, evidence.point.b, alpha)
+    holds = soft.priced(C).certify(point).certificate.holds(solution.tol)
+    return HardMargin(Status.OPTIMAL, C, least=True) if holds else own
+
+
+def _rounded(C: float) -> float:
+    """Without its rounding error, so that a C* of 0.25 is not found to lie above a C of 0.25."""
+    short = float(f"{C:.8g}")
+    return short if abs(short - C) <= TIE * C else C
+
+
+def _flattest(problem: HingeLoss, evidence: Evidence, s: Array) -> Array | None:
+    """The optimal α with the least max αᵢ/sᵢ.
+
+    With α = u/τ that is: max τ  s.t.  Σuᵢyᵢ(xᵢ, 1) = τ·(w, 0),  0 ≤ u ≤ s, over the rows on the margin.
+    """
+    from scipy.optimize import linprog
+
+    alpha = evidence.point.alpha.copy()
+    rows = np.flatnonzero((alpha > 0) | on_margin(problem, evidence, evidence.scores, problem.y))
+    merged = HingeLoss(problem.space.take(rows), problem.y[rows], s[rows], problem.intercept).merged()
+    part, summed = merged.problem, np.bincount(merged.group, alpha[rows])
+    if not getattr(part.space, "definite", False):  # else distinct rows are independent
+        if part.space.entries > _MOST_ENTRIES:
+            return None
+        X = sp.hstack([sp.csr_array(part.space.coordinates()), np.full((part.n, 1), 1.0 * part.intercept)])
+        sizes = column_sizes(X.tocsr())
+        A = (X * part.y[:, None] / np.where(sizes > 0, sizes, 1.0)).T
+        unit, largest = (summed / part.costs).max(), part.costs.max()
+        found = linprog(
+            np.append(np.zeros(part.n), -1.0),
+            A_eq=sp.hstack([A, -(A @ summed / unit / largest)[:, None]]),
+            b_eq=np.zeros(A.shape[0]),
+            bounds=[*((0, bound) for bound in part.costs / largest), (0, None)],
+            options={"time_limit": _SECONDS},
+        )
+        if not found.success or not found.x[-1] > 0:
+            return None
+        summed = found.x[:-1] * largest * unit / found.x[-1]
+    alpha[rows] = merged.shared(summed)
+    return alpha
