@@ -8,7 +8,7 @@ from karush.budget import Budget
 from karush.models.subject import Subject
 from karush.records import Attempt, Certificate, Evidence, Status, Witness
 from karush.solution import Solution
-from karush.solvers import native
+from karush.solvers import classroom, native
 from karush.solvers.tools import tools
 from karush.workflows.options import NATIVE
 from karush.workflows.verdicts import Route
@@ -26,7 +26,7 @@ def solution_of(model: Subject, routes: Sequence[Route], form: str, tol: float, 
     """The first certified route's answer, or else the point with the least gap."""
     best = next((route for route in routes if route.certified), None) or min(routes, key=lambda r: r.gap)
     evidence, witness = best.evidence, best.witness
-    if not witness and not (evidence and best.gap < math.inf):
+    if not witness and not best.advice and not (evidence and best.gap < math.inf):
         evidence = model.certify(model.structure.origin())
     return Solution(
         model=model,
@@ -38,7 +38,7 @@ def solution_of(model: Subject, routes: Sequence[Route], form: str, tol: float, 
         solver=best.attempt.solver,
         tol=tol,
         attempts=tuple(route.attempt for route in routes),
-        advice=None if best.certified else _advice(model, routes, evidence, budget),
+        advice=None if best.certified else best.advice or _advice(model, routes, evidence, budget),
         pairs=None,
         _evidence=evidence,
         _tools=tools(Budget()),
@@ -85,10 +85,18 @@ def composite_of(model: Subject, pairs: Sequence[Solution]) -> Solution:
         certificate=certificate,
         witness=decisive.witness and model.lifted(decisive.witness, decisive.model),
         solver=", ".join(dict.fromkeys(pair.solver for pair in pairs)),
+        advice=_for_the_whole(decisive),
         attempts=summed([pair.attempts for pair in pairs]),
         pairs=tuple(pairs),
         _evidence=None,
     )
+
+
+def _for_the_whole(pair: Solution) -> str | None:
+    """A classroom algorithm's advice has figures, which are those of one pair."""
+    if pair.advice and pair.solver in classroom.NAMES:
+        return "For {} against {}: {}".format(*pair.classes, pair.advice)
+    return pair.advice
 
 
 def _worst_of(certificates: Sequence[Certificate]) -> Certificate:
@@ -120,6 +128,8 @@ def summed(attempts_by_pair: Sequence[Sequence[Attempt]]) -> tuple[Attempt, ...]
                 objective=sum(objectives) if len(objectives) == len(attempts_by_pair) else None,
                 gap=max(gaps) if len(gaps) == len(alike) else None,
                 seconds=sum(a.seconds for a in alike),
+                iterations=None if worst.iterations is None else sum(a.iterations or 0 for a in alike),
+                trace=None,
             )
         )
     return tuple(totals)

@@ -8,6 +8,7 @@ from karush.data.arguments import positive
 from karush.errors import InputError
 from karush.models.subject import Subject
 from karush.program import Program
+from karush.solvers import classroom
 from karush.solvers.cvxpy_adapter import installed_solvers
 
 AUTO, NATIVE = "auto", "native"
@@ -42,7 +43,9 @@ def checked_form(model: Subject, form: Any) -> str:
 def checked_solver(solver: Any) -> str:
     if isinstance(solver, str) and solver.lower() in (AUTO, NATIVE):
         return solver.lower()  # without importing CVXPY
-    return _one_of("installed solver", solver, [AUTO, NATIVE, *installed_solvers()])
+    if name := classroom.named(str(solver)):
+        return name
+    return _one_of("installed solver", solver, [AUTO, NATIVE, *installed_solvers(), *classroom.NAMES])
 
 
 def make_budget(

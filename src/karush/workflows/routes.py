@@ -10,10 +10,11 @@ import numpy as np
 from karush.budget import Budget
 from karush.models.subject import Subject
 from karush.records import Attempt, Point, Status
-from karush.solvers import cvxpy_adapter, native
+from karush.solvers import classroom, cvxpy_adapter, native
 from karush.tolerances import POLISH_REACH
 from karush.workflows.options import NATIVE
-from karush.workflows.verdicts import Route, finite, judged
+from karush.workflows.teaching import classroom_route
+from karush.workflows.verdicts import TOO_FAR, Route, finite, judged
 
 
 def take_route(
@@ -31,6 +32,8 @@ def take_route(
     Without `search`, a failure is left at that: an earlier route has looked for its cause.
     """
     with np.errstate(all="ignore"):  # a failed solver's numbers may overflow, and then fail the certificate
+        if solver in classroom.NAMES:
+            return classroom_route(model, solver, tol, budget.labelled(solver))
         if solver == NATIVE:
             route = _by_hand(model, budget.labelled(NATIVE))
         else:
@@ -102,5 +105,5 @@ def _by_cvxpy(
     if not polished.certificate.gap <= raw.certificate.gap and raw.certificate.gap > tol:
         polished = raw
     elif min(abs(bound - optimum) for bound in bounds) > reach:
-        polished, attempt = raw, replace(attempt, message="its answer is too far from the optimum to polish")
+        polished, attempt = raw, replace(attempt, message=TOO_FAR)
     return Route(attempt, polished, raw=outcome.numbers)

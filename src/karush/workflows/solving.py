@@ -9,8 +9,9 @@ from karush.data.parallel import CORES, serial_blas
 from karush.errors import InputError
 from karush.models.subject import Subject
 from karush.program import Program
+from karush.records import Status
 from karush.solution import Solution
-from karush.solvers import native
+from karush.solvers import classroom, native
 from karush.solvers.cvxpy_adapter import installed_solvers
 from karush.solvers.isolation import side_by_side
 from karush.solvers.tools import CONE_SOLVERS
@@ -20,6 +21,7 @@ from karush.workflows.assembly import composite_of, solution_of
 from karush.workflows.exactly import exact_finish
 from karush.workflows.options import AUTO, NATIVE
 from karush.workflows.routes import take_route
+from karush.workflows.teaching import fitting_form
 from karush.workflows.verdicts import Route
 
 CVXPY_FIRST_ROWS, CVXPY_FIRST_ENTRIES = 2000, 100_000
@@ -43,14 +45,17 @@ def solve(
 ) -> Solution:
     """Solve the model or program and certify the answer on its data.
 
-    `solver` is `"auto"`, `"native"` or any installed CVXPY solver. `"auto"` starts small problems with
-    CVXPY and falls back to the hand-written solver; a named solver is never replaced. `form` is the
-    form that CVXPY gets, and whose numbers the solution shows. `time_limit` is in seconds, and
-    `memory_limit` bounds the kernel values held, in bytes. `progress` is called with short messages.
+    `solver` is `"auto"`, `"native"`, any installed CVXPY solver, or a classroom algorithm such as `"bfgs"`
+    or `"smo"`. `"auto"` starts small problems with CVXPY and falls back to the hand-written solver; a
+    named solver is never replaced. `form` is the form that CVXPY gets, and whose numbers the solution
+    shows. `time_limit` is in seconds, and `memory_limit` bounds the kernel values held, in bytes.
+    `progress` is called with short messages.
     `exact` gives the answer in fractions, verified in rational arithmetic.
     """
     model, tol = options.checked_model(model), options.checked_tol(tol)
-    solver, form = options.checked_solver(solver), options.checked_form(model, form)
+    solver, chosen = options.checked_solver(solver), options.checked_form(model, form)
+    taught = solver in classroom.NAMES
+    form = fitting_form(model, solver, form and chosen) if taught else chosen
     if (
         solver == AUTO
         and not model.declared
@@ -66,6 +71,8 @@ def solve(
             solution = composite_of(model, _solve_pairs(model.pairs, solver, form, tol, share))
         else:
             solution = _solve(model, solver, form, tol, share)
+        if taught and solution.status == Status.UNCERTIFIED:
+            return solution  # the exact solver would put its own answer in place of the algorithm's
         return finish(solution, budget) if finish else solution
 
 

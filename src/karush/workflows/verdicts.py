@@ -12,17 +12,23 @@ from karush.solvers.tools import tools
 from karush.tolerances import POLISH_REACH
 from karush.workflows.options import NATIVE
 
+TOO_FAR = "its answer is too far from the optimum to polish"
+
 _AS_GOOD_AS_INFINITE = 1e10  # the objective that a max-min margin of about 1e-5 stands for
 
 
 @dataclass(frozen=True, eq=False)
 class Route:
-    """`raw` holds the form's own numbers, as the solver returned them."""
+    """`raw` holds the form's own numbers, as the solver returned them.
+
+    A route that has `advice` of its own keeps its point in the solution, however poor.
+    """
 
     attempt: Attempt
     evidence: Evidence | None = None
     witness: Witness | None = None
     raw: FormValues | None = None
+    advice: str | None = None
 
     @property
     def certified(self) -> bool:

@@ -1,0 +1,149 @@
+"""The route of a classroom algorithm, which may well end far from the optimum.
+
+The hand-written solver then finds the optimum to measure by. It gives the true gap, and never the answer.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from karush.budget import Budget
+from karush.errors import InputError
+from karush.models.base import SCALE_ADVICE
+from karush.models.specialised import SpecialisedModel
+from karush.models.subject import Subject
+from karush.records import Attempt, Evidence, Point, Status
+from karush.solvers import classroom, native
+from karush.solvers.classroom import PERCEPTRON, Walk
+from karush.structures import HingeLoss, SmoothLoss
+from karush.tolerances import POLISH_REACH
+from karush.workflows.tracing import own_point, traced
+from karush.workflows.verdicts import TOO_FAR, Route, finite, judged
+
+_WALK_SHARE = 0.8  # of a time limit; the rest is for measuring and polishing
+
+
+def fitting_form(model: Subject, solver: str, form: str | None) -> str:
+    """The form that the algorithm works on. If it does not fit the model or `form`, it is refused."""
+    structure = (model.pairs or [model])[0].structure
+    fitting = [name for name in classroom.NAMES if classroom.takes(name, structure)]
+    if obstacle := classroom.obstacle(solver, structure):
+        raise InputError(
+            f"The solver {solver} cannot take this {model.name}: {obstacle}. Use {_either([*fitting, 'auto'])}."
+        )
+    own = classroom.form_of(solver)
+    if own and form not in (None, own):
+        others = [name for name in fitting if classroom.form_of(name) == form]
+        raise InputError(
+            f"The solver {solver} works on the {own} form, not the {form} form. "
+            f"Leave the form out, or use {_either([*others, 'auto'])}."
+        )
+    return own or form or model.default_form
+
+
+def _either(names: list[str]) -> str:
+    *others, last = (f'"{name}"' for name in names)
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def classroom_route(model: Subject, solver: str, tol: float, budget: Budget) -> Route:
+    walk = classroom.run(solver, model.structure, tol, budget.within(_WALK_SHARE * budget.remaining))
+    raw = model.certify(own_point(model, walk))
+    budget.report("measuring the gap")
+    best, near = _optimum(model, walk, raw, budget)
+    optimum = best.certificate.primal_objective if best.certificate.gap <= tol else None
+    raw = _with_bound(raw, best.certificate.dual_objective)
+    attempt = Attempt(
+        classroom.form_of(solver),
+        solver,
+        Status.UNCERTIFIED,
+        walk.claimed,
+        finite(raw.certificate.primal_objective),
+        finite(raw.certificate.gap),
+        walk.seconds,
+        message="it does not optimise" if solver == PERCEPTRON else "" if near else TOO_FAR,
+        iterations=walk.iterations,
+    )
+    evidence = best if near and (best.certificate.gap <= raw.certificate.gap or optimum) else raw
+    if solver == PERCEPTRON and raw.certificate.gap <= tol:  # by luck, and then the optimal α proves it
+        lucky = model.certify(Point(raw.point.w, raw.point.b, best.point.alpha))
+        if lucky.certificate.holds(tol):
+            evidence, attempt = lucky, replace(attempt, message="")
+    route = judged(model, Route(attempt, evidence), tol, budget, None, search=optimum is None)
+    trace = traced(model, walk, finite(route.witness.infimum) if route.witness else optimum)
+    advice = None
+    if solver == PERCEPTRON:
+        advice = _about_the_perceptron(model, walk, best if optimum else None)
+    elif not near or walk.claimed == "timeout":
+        advice = _about_the_shortfall(model, walk, raw, measured=optimum is not None)
+    return replace(route, attempt=replace(route.attempt, trace=trace), advice=advice)
+
+
+def _optimum(model: Subject, walk: Walk, raw: Evidence, budget: Budget) -> tuple[Evidence, bool]:
+    """The best point to be had, and whether it was polished from the walk's answer."""
+    problem, polishable = model.structure, walk.solver != PERCEPTRON
+    if not (polishable and raw.certificate.gap <= POLISH_REACH):
+        best = model.certify(native.solve(problem, budget))
+        low, high = best.certificate.dual_objective, best.certificate.primal_objective
+        # An algorithm is near by the objective that it works on.
+        if classroom.form_of(walk.solver) == "dual":
+            near = raw.certificate.dual_objective >= (1 - POLISH_REACH) * high
+        else:
+            near = raw.certificate.primal_objective <= (1 + POLISH_REACH) * low
+        if not (polishable and near):
+            return best, False
+    return model.certify(native.polish(problem, walk.point, budget)), True
+
+
+def _with_bound(evidence: Evidence, bound: float) -> Evidence:
+    """Any feasible α bounds the optimum, so the gap may use a better one than the point's own."""
+    certificate = evidence.certificate
+    if not certificate.dual_objective < bound or not finite(certificate.primal_objective):
+        return evidence
+    gap = abs(1 - bound / certificate.primal_objective)
+    conditions = tuple(replace(c, residual=gap) if c.name == "gap" else c for c in certificate.conditions)
+    return replace(evidence, certificate=replace(certificate, dual_objective=bound, conditions=conditions))
+
+
+def _about_the_shortfall(model: Subject, walk: Walk, raw: Evidence, *, measured: bool) -> str:
+    ending = {"timeout": "ran out of time", "iteration_limit": "reached its limit", "stalled": "stalled"}
+    told = f"{walk.solver} {ending.get(walk.claimed, 'stopped')} after {walk.iterations:,} iterations"
+    if not finite(raw.certificate.primal_objective):
+        told += ", before it separated the classes."
+    else:
+        told += f", with a gap of {'' if measured else 'at most '}{raw.certificate.gap:.2g}."
+    smooth = isinstance(model.structure, SmoothLoss)
+    faster = [
+        name
+        for name in (("newton", "lbfgs") if smooth else ("smo",))
+        if classroom.takes(name, model.structure)
+    ]
+    others = _either([*(faster[:1] if walk.solver not in faster[:1] else []), "native"])
+    if walk.claimed == "timeout":
+        return f"{told} Allow more time, or use the solver {others}."
+    return (
+        f"{told} It is slow where the columns differ in scale or the penalty is weak. "
+        f"{SCALE_ADVICE}, or use the solver {others}."
+    )
+
+
+def _about_the_perceptron(model: Subject, walk: Walk, best: Evidence | None) -> str:
+    assert isinstance(model, SpecialisedModel) and isinstance(model.structure, HingeLoss)
+    point = walk.point
+    margin, rival = (each and model.appraise(each, dual=False)[1] for each in (point, best and best.point))
+    told = "The perceptron is a baseline: it stops at the first boundary that separates the classes. "
+    if walk.claimed == "separated":
+        told += f"That took {walk.iterations:,} update{'s' * (walk.iterations != 1)}"
+    else:
+        wrong = int((model.structure.margins(point.w, point.b) <= 0).sum())
+        told += (
+            f"It found none in {walk.iterations:,} updates, and there may be none. "
+            f"Its last boundary gets {wrong:,} of {model.structure.n:,} rows wrong"
+        )
+    told += f", and its geometric margin, the least yᵢf(xᵢ)/‖w‖, is {margin:.4g}." if margin else "."
+    if rival:
+        share = (
+            f", so the perceptron has {margin / rival:.0%} of it" if margin and 0 < margin <= rival else ""
+        )
+        told += f" That of the {model.name} is {rival:.4g}{share}."
+    return told + ' For the optimum, use the solver "auto".'
