@@ -1,0 +1,163 @@
+"""The rows themselves: colour and shape tell the class, the outline the role, and the area α."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
+from matplotlib.lines import Line2D
+
+from karush.pictures.models.charts import Chart
+from karush.pictures.models.scene import Mark, Scene
+from karush.pictures.style import COLOURS, GREY, INK, MARKERS, as_text
+from karush.records import Array
+
+MOST_SEGMENTS = 200
+"""More slacks than this would hide the rows."""
+
+_MOST_DRAWN, _MOST_OUTLINED, _LEAST_OF_A_KIND = 2500, 300, 12
+_CELLS = 30  # along a side of the grid in which every occupied cell keeps a row
+_MOST_VECTOR_BYTES = 170_000
+_BYTES_OF_COPY, _BYTES_OF_OWN_SIZE = 150, 700  # what a mark adds to an SVG
+_MOST_NAMED_CLASSES = 30
+
+
+def colour_of(code: int) -> str:
+    return COLOURS[code % len(COLOURS)]
+
+
+def tint(colour: str, strength: float) -> tuple[float, ...]:
+    """The colour mixed with white."""
+    return tuple(1 - strength * (1 - part) for part in to_rgb(colour))
+
+
+def scatter(ax: Axes, scene: Scene, chart: Chart, *, sized: bool = True) -> tuple[list[Any], int]:
+    """Draws the rows, and returns the legend's entries and how many rows were drawn."""
+    rows = _thinned(scene, chart)
+    points, codes, marks = chart.points[rows], scene.data.codes[rows], scene.marks[rows]
+    areas, weight = _areas(scene, rows, sized), float(np.clip((150 / len(rows)) ** 0.3, 0.45, 1))
+    # The larger class goes first, so that it does not bury the smaller.
+    groups = [
+        (mark, code, np.flatnonzero((marks == mark) & (codes == code)))
+        for mark in map(Mark, np.unique(marks))
+        for code in sorted(np.unique(codes[marks == mark]), key=lambda code: -np.sum(codes == code))
+    ]
+    uneven = sum(len(group) for *_, group in groups if np.ptp(areas[group]))
+    copies = len(rows) + np.sum(marks == Mark.CROSSED)
+    raster = bool(_BYTES_OF_COPY * copies + _BYTES_OF_OWN_SIZE * uneven > _MOST_VECTOR_BYTES)
+    for mark, code, group in groups:
+        face, edge, width = _look(mark, colour_of(code))
+        ax.scatter(
+            *points[group].T,
+            s=areas[group] if np.ptp(areas[group]) else areas[group[0]],
+            marker=_marker(code),
+            facecolors=[face],
+            edgecolors=[edge],
+            linewidths=width * weight,
+            label=f"_rows {mark.name.lower()}",
+            zorder=4 if mark == Mark.OUTLINED and len(group) <= _MOST_OUTLINED else 2,
+            rasterized=raster,
+        )
+    if (crossed := marks == Mark.CROSSED).any():
+        style: dict[str, Any] = {"marker": "x", "color": INK, "linewidths": 0.7 * weight, "zorder": 2}
+        ax.scatter(*points[crossed].T, s=0.3 * np.median(areas[crossed]), rasterized=raster, **style)
+    return _entries(scene, chart), len(rows)
+
+
+def segments(ax: Axes, starts: Array, ends: Array, codes: Array, label: str = "slack") -> list[Any]:
+    """A thin line from each row, in its colour."""
+    if not 0 < len(starts) <= MOST_SEGMENTS:
+        return []
+    few = len(starts) <= 30
+    lines = LineCollection(
+        list(np.stack([starts, ends], axis=1)),
+        colors=[colour_of(code) for code in codes],
+        linewidths=1.1 if few else 0.55,
+        alpha=0.9 if few else 0.5,
+        label=label,
+        zorder=1,
+    )
+    ax.add_collection(lines, autolim=False)
+    return [Line2D([], [], color=GREY, linewidth=0.9, label=label)]
+
+
+def name_classes(ax: Axes, scene: Scene, chart: Chart) -> None:
+    """Where colours repeat, each class is also named in its midst."""
+    classes = scene.data.classes
+    if chart.lanes or not len(COLOURS) < len(classes) <= _MOST_NAMED_CLASSES:
+        return
+    box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0.8}
+    placed = np.isfinite(chart.points[:, 0])
+    for code in np.unique(scene.data.codes[placed]):
+        x, y = np.median(chart.points[placed & (scene.data.codes == code)], axis=0)
+        outline = box | {"edgecolor": colour_of(code)}
+        ax.text(x, y, as_text(classes[code], 10), ha="center", va="center", size=7, zorder=5, bbox=outline)
+
+
+def _marker(code: int) -> Any:
+    return MARKERS[code % len(MARKERS)]
+
+
+def _look(mark: Mark, colour: str) -> tuple[Any, Any, float]:
+    """The face, the edge and its width."""
+    return {
+        Mark.IGNORED: ("none", tint(GREY, 0.7), 0.7),
+        Mark.PLAIN: ((*to_rgb(colour), 0.75), "none", 0.0),
+        Mark.HOLLOW: ((1, 1, 1, 0.75), colour, 1.1),
+        Mark.CROSSED: (tint(colour, 0.3), colour, 1.1),
+        Mark.OUTLINED: (colour, INK, 1.3),
+    }[mark]
+
+
+def _areas(scene: Scene, rows: Array, sized: bool) -> Array:
+    """In square points. They rise linearly with α, and shrink as the picture fills up."""
+    special = scene.marks[rows] > Mark.PLAIN
+    least = float(np.clip(150 / len(rows) ** 0.45, 5, 36))
+    areas = np.where(special, 1.5 * least, least)
+    if sized and scene.amounts is not None and scene.amounts.any():
+        growth = np.clip(500 / max(special.sum(), 1) ** 0.65, 3, 130)
+        areas = np.where(special, 1.15 * least, least) + growth * scene.amounts[rows] / scene.amounts.max()
+    return areas.round(2)
+
+
+def _thinned(scene: Scene, chart: Chart) -> Array:
+    """A random sample, and what it could miss: outlined rows, lone rows, and rare classes and roles."""
+    placed = np.flatnonzero(np.isfinite(chart.points).all(axis=1))
+    if len(placed) <= _MOST_DRAWN:
+        return placed
+    rows = np.random.default_rng(0).permutation(placed)
+    cells = ((chart.points[rows] - chart.limits[0]) / np.ptp(chart.limits, axis=0) * _CELLS).astype(int)
+    kinds = scene.data.codes[rows] * len(Mark) + scene.marks[rows]
+    sides = scene.data.codes[rows] if len(scene.data.classes) == 2 else 0
+    kept = [
+        rows[: _MOST_DRAWN * 3 // 4],
+        rows[scene.marks[rows] == Mark.OUTLINED][:_MOST_OUTLINED],
+        rows[np.unique(2 * (cells @ [1, _CELLS + 1]) + sides, return_index=True)[1]],
+        *(rows[kinds == kind][:_LEAST_OF_A_KIND] for kind in np.unique(kinds)),
+    ]
+    return np.unique(np.concatenate(kept))
+
+
+def _entries(scene: Scene, chart: Chart) -> list[Any]:
+    data = scene.data
+    named: Sequence[int] = () if chart.lanes or not data.classes else np.unique(data.codes).tolist()
+    entries = [
+        _entry(as_text(data.classes[code], 22), _marker(code), colour_of(code), "none", 0)
+        for code in named
+        if len(named) <= _MOST_NAMED_CLASSES
+    ]
+    neutral = GREY if data.classes else colour_of(0)
+    for mark in (Mark.OUTLINED, Mark.HOLLOW, Mark.CROSSED, Mark.IGNORED):
+        if (scene.marks == mark).any():
+            entry = _entry(scene.keys[mark], "o", *_look(mark, neutral))
+            cross = Line2D([], [], linestyle="", marker="x", markersize=3.5, color=INK, markeredgewidth=0.7)
+            entries.append((entry, cross) if mark == Mark.CROSSED else entry)
+    return entries
+
+
+def _entry(label: str, marker: Any, face: Any, edge: Any, width: float) -> Line2D:
+    return Line2D([], [], linestyle="", marker=marker, ms=6.5, mfc=face, mec=edge, mew=width, label=label)

@@ -1,0 +1,83 @@
+"""What every view ends with: the rows, the frame, the title and the legend."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
+
+from karush.pictures.models import marks
+from karush.pictures.models.charts import Chart
+from karush.pictures.models.scene import Scene
+from karush.pictures.style import GREY, INK, as_text
+from karush.pictures.views import Drawn
+from karush.records import Status
+
+_LEGEND_WIDTH, _ENTRY_WIDTH = 74, 6  # in letters: what fits under a panel, and an entry's symbol and gaps
+_BELOW_LABEL = 0.44  # inches from the axes down to the legend
+
+
+def finished(
+    ax: Axes,
+    scene: Scene,
+    chart: Chart,
+    title: str,
+    caption: str,
+    entries: Sequence[Any] = (),
+    *,
+    sized: bool = True,
+) -> Drawn:
+    """`entries` are the legend's, for what the view has drawn beneath the rows."""
+    own, drawn = marks.scatter(ax, scene, chart, sized=sized)
+    chart.frame(ax)
+    ax.tick_params(labelsize=8.5 if len(chart.lanes) < 15 else 7, color=GREY, length=3)
+    ax.spines[:].set(color=GREY, linewidth=0.7)
+    sentences, n = [caption, chart.note], scene.data.n
+    title, subtitle = f"{title}{', ' * bool(chart.name)}{chart.name}", scene.model.title
+    if scene.solution.status == Status.UNCERTIFIED:
+        title = f"{title.partition(',')[0]} (uncertified)"
+        sentences.insert(
+            0, "This point is uncertified: it is the best that was found, and may not be optimal."
+        )
+    if drawn < n:
+        sentences.append(f"{drawn:,} of the {n:,} rows are drawn: a sample, and those that stand out.")
+    ax.set_title(title, fontsize=10.5, color=INK, pad=17)
+    place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "ha": "center"}
+    ax.annotate(as_text(subtitle, 72), (0.5, 1), (0, 5), fontsize=8, color=GREY, **place)
+    _legend(ax, [*own, *entries], f"{drawn:,} of {n:,} rows drawn" if drawn < n else None)
+    placed = np.isfinite(chart.points).all(axis=1)
+    return Drawn(" ".join(filter(None, sentences)), scene.data.numbers[placed], chart.points[placed])
+
+
+def _legend(ax: Axes, entries: list[Any], remark: str | None) -> None:
+    """Under the axes, where it hides nothing, in as few lines as fit."""
+    if not entries:
+        return
+    labels = [(entry[0] if isinstance(entry, tuple) else entry).get_label() for entry in entries]
+    widths = np.array([len(label) + _ENTRY_WIDTH for label in labels])
+    for lines in range(1 + (len(labels) > 3), len(labels) + 1):
+        columns = -(-len(labels) // lines)
+        if sum(part.max() for part in np.array_split(widths, columns)) <= _LEGEND_WIDTH:
+            break
+    below = ScaledTranslation(0, -_BELOW_LABEL, ax.figure.dpi_scale_trans)
+    legend = ax.legend(
+        entries,
+        labels,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=ax.transAxes + below,
+        ncols=columns,
+        frameon=False,
+        fontsize=8.5,
+        title=remark,
+        title_fontsize=8,
+        handlelength=1.5,
+        handletextpad=0.5,
+        columnspacing=1.1,
+        labelspacing=0.35,
+        borderpad=0,
+    )
+    legend.get_title().set_color(GREY)
