@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -18,8 +19,8 @@ _WIDE = "\x00"  # stands for the second screen cell of a wide character; `printa
 class Grid:
     """A small table that is shown whole. `numeric` says which columns are aligned right."""
 
-    headings: tuple[str, ...]
-    rows: list[tuple[str, ...]]
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
 
     @property
     def numeric(self) -> list[bool]:

@@ -28,8 +28,8 @@ def listing(solution: Solution, pictures: Sequence[Picture] = (), most: int = MO
     frame = _frame(solution)
     if frame is None or frame.empty:
         return None
-    noun, notes = str(frame.index.names[-1]), []
-    if len(frame) > most:
+    noun, notes, left_out = str(frame.index.names[-1]), [], max(len(frame) - most, 0)
+    if left_out:
         notes.append(
             f"Only {most:,} of the {len(frame):,} lines are listed and can be chosen: those with a nonzero "
             "multiplier first, and then those of the rarest roles. solution.table() has them all."
@@ -45,7 +45,7 @@ def listing(solution: Solution, pictures: Sequence[Picture] = (), most: int = MO
         if key == "label" and values.dtype.kind == "b":
             values = values.astype(str)
         columns.append(column(heading.replace("_", " "), values, key, words=key in _LABELS))
-    return Listing(noun, columns, keys, pictures, " ".join(notes))
+    return Listing(noun, columns, keys, pictures, " ".join(notes), left_out=left_out)
 
 
 def _frame(solution: Solution) -> pd.DataFrame | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from karush.errors import NoAnswerError
 from karush.pages import rows
 from karush.pages.prose import Blocks, Grid, blocks, sentences
 from karush.pages.rendering import render
-from karush.pages.tables import Listing, column, written
+from karush.pages.tables import Listing, column, excerpt, written
 from karush.records import Attempt, Status
 from karush.report import answer, layout, meanings, programs, proof, requested, routes, terminal
 from karush.report.details import NO_DETAILS, Details
@@ -23,6 +24,10 @@ _NOTEBOOK_LINES = 8
 _MOST_COEFFICIENTS = 5_000
 _FEW_COEFFICIENTS = 8
 """The terminal's sentence gives this many in full."""
+
+# Words of the terminal that point away from what the page itself holds.
+_UNAIDED = re.compile(r" \(--json has them all\)|; --json has them all(?=\))")
+_OF_THE_TABLE = re.compile(r"^(Rows|Constraints):$| All rows:$|^… and \S+ more constraint.*")
 
 
 def page(result: Solution | CrossCheck, details: Details | None = None) -> str:
@@ -36,7 +41,7 @@ def page(result: Solution | CrossCheck, details: Details | None = None) -> str:
     pictures = [picture(view, f"p{k}") for k, view in enumerate(views(solution).values())]
     return render(
         "solution.html",
-        **_heading(solution, cross_check),
+        **_heading(solution, cross_check, details),
         details=details,
         answer=_answer(solution, details),
         pictures=pictures,
@@ -54,17 +59,14 @@ def page(result: Solution | CrossCheck, details: Details | None = None) -> str:
 
 def notebook(result: Solution | CrossCheck) -> str:
     solution, cross_check = _parts(result)
-    shown = blocks(
-        answer.pair_lines(solution) if solution.pairs else answer.coefficient_lines(solution),
-        programs.value_lines(solution),
-        proof.witness_lines(solution),
-    )
+    shown = [*_values(solution), *blocks(proof.witness_lines(solution))]
     if cross_check:
-        listing = _routes(cross_check.routes)
-    else:
-        listing = None if solution.witness or solution.pairs else rows.listing(solution, most=_NOTEBOOK_LINES)
-    if listing:
-        shown.append(Grid(tuple(each.heading for each in listing.columns), listing.first_lines))
+        shown += excerpt(_routes(cross_check.routes))
+    elif not (solution.witness or solution.pairs):
+        shown += excerpt(rows.listing(solution, most=_NOTEBOOK_LINES))
+    shown += [each for each in blocks(proof.certificate_lines(solution)) if isinstance(each, str)][:1] * (
+        solution.status != Status.UNCERTIFIED
+    )
     return render("notebook.html", **_heading(solution, cross_check), blocks=shown)
 
 
@@ -72,7 +74,9 @@ def _parts(result: Any) -> tuple[Solution, CrossCheck | None]:
     return (result.solution, result) if hasattr(result, "routes") else (result, None)
 
 
-def _heading(solution: Solution, cross_check: CrossCheck | None) -> dict[str, Any]:
+def _heading(
+    solution: Solution, cross_check: CrossCheck | None, details: Details = NO_DETAILS
+) -> dict[str, Any]:
     contradicted = cross_check is not None and cross_check.agree is False
     tone = {Status.OPTIMAL: "good", Status.UNCERTIFIED: "bad"}.get(solution.status, "notable")
     support = sentences(routes.agreement_lines(cross_check)) if cross_check else []
@@ -81,26 +85,41 @@ def _heading(solution: Solution, cross_check: CrossCheck | None) -> dict[str, An
         "about": sentences(terminal._model_lines(solution.model)),
         "verdict": terminal._verdict(solution),
         "tone": "bad" if contradicted else tone,
-        "support": [*support, *filter(None, [solution.advice])],
+        "support": [
+            *support,
+            *filter(None, [solution.advice]),
+            *sentences(requested.comparison_lines(details.comparison)),
+        ],
     }
 
 
 def _answer(solution: Solution, details: Details) -> Blocks:
-    # The table of rows stands in for the terminal's short one.
-    summary = [each for each in blocks(answer.row_lines(solution)) if isinstance(each, str)]
-    summary = [each.removesuffix(" All rows:") for each in summary if each != "Rows:"]
+    constraints = blocks(programs.constraint_lines(solution))
     return [
-        *blocks(answer.pair_lines(solution) if solution.pairs else answer.coefficient_lines(solution)),
-        *blocks(programs.value_lines(solution), programs.constraint_lines(solution)),
-        *summary,
+        *_values(solution),
+        *(_without_table(constraints) if solution.rows is None else constraints),
+        *_without_table(blocks(answer.row_lines(solution))),
         *blocks(
             programs.interior_lines(solution),
             requested.range_lines(solution, details.alpha_ranges),
             requested.form_lines(solution) if details.form and solution.rows is not None else [],
             requested.decision_lines(solution.classes, details.decisions),
-            requested.comparison_lines(details.comparison),
         ),
     ]
+
+
+def _values(solution: Solution) -> Blocks:
+    lines = answer.pair_lines(solution) if solution.pairs else answer.coefficient_lines(solution)
+    return [
+        _UNAIDED.sub("", each) if isinstance(each, str) else each
+        for each in blocks(lines, programs.value_lines(solution))
+    ]
+
+
+def _without_table(said: Blocks) -> Blocks:
+    """The page has the whole table further down, in place of the terminal's short one."""
+    kept = (_OF_THE_TABLE.sub("", each) for each in said if isinstance(each, str))
+    return [re.sub(":$", ".", each) for each in kept if each]
 
 
 def _coefficients(solution: Solution) -> Listing | None:

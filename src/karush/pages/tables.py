@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from karush.pages.prose import Blocks, Grid
 from karush.report import layout
 from karush.report.escaping import printable
 
@@ -43,14 +44,15 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """`keys` name the lines for the `pictures`. `noun` is what a line is, and `note` what was left out."""
+    """`keys` name the lines for the `pictures`. `noun` is what a line is, and `note` stands below."""
 
     noun: str
     columns: Sequence[Column]
     keys: Sequence[Any] = ()
-    pictures: Sequence[Picture] = field(default=())
+    pictures: Sequence[Picture] = ()
     note: str = ""
     per_page: int = 15
+    left_out: int = 0
 
     def __len__(self) -> int:
         return len(self.columns[0].ranks)
@@ -71,6 +73,16 @@ class Listing:
             "keys": None if keys.is_unique else pd.factorize(keys)[0].tolist(),
             "places": [picture.places_of(self.keys) for picture in self.pictures],
         }
+
+
+def excerpt(listing: Listing | None) -> Blocks:
+    """The first lines as a plain table, for a notebook."""
+    if listing is None:
+        return []
+    lines = listing.first_lines
+    rest = len(listing) + listing.left_out - len(lines)
+    more = [f"… and {layout.counted(rest, 'more line')} in table()."] * (rest > 0)
+    return [Grid([each.heading for each in listing.columns], lines), *more]
 
 
 def column(heading: str, values: Any, name: str = "", words: bool = False) -> Column:

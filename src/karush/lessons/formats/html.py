@@ -7,7 +7,16 @@ import re
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from karush.lessons.document import Document, Equations, Heading, Matrix, Paragraph, Step, Table
+from karush.lessons.document import (
+    Document,
+    Equations,
+    Heading,
+    Matrix,
+    Paragraph,
+    Step,
+    Table,
+    starts_with_relation,
+)
 from karush.lessons.notation import TOKEN, rendered, unscripted
 
 _MARKUP = {"⦅": "", "⦆": "", "*": "<sup>∗</sup>", "-": "−", "Σ": "<big>Σ</big>", "Π": "<big>Π</big>"}
@@ -33,9 +42,11 @@ def _block(step: Step) -> str:
             head, body = _row(headings, step.numeric, "th"), (_row(row, step.numeric, "td") for row in rows)
             shown = f"<table><thead>{head}</thead><tbody>{''.join(body)}</tbody></table>"
         case Equations(lines):
-            shown = f'<table class="equations" role="presentation">{_cells(lines)}</table>'
+            shown = (
+                '<table class="equations" role="presentation">' + "".join(map(_equation, lines)) + "</table>"
+            )
         case Matrix(left, rows):
-            shown = f'<div class="matrix">{maths(left)}<table>{_cells(rows)}</table></div>'
+            shown = f'<div class="matrix">{maths(left)}<table>{"".join(map(_entries, rows))}</table></div>'
     return f'<div class="scrolls display">{shown}</div>'
 
 
@@ -48,10 +59,14 @@ def _row(cells: Sequence[str], numeric: list[bool], tag: str) -> str:
     )
 
 
-def _cells(rows: Sequence[Sequence[str]]) -> str:
-    return "".join(
-        "<tr>" + "".join(f"<td>{cell and maths(cell)}</td>" for cell in row) + "</tr>" for row in rows
-    )
+def _entries(row: Sequence[str]) -> str:
+    return "<tr>" + "".join(f"<td>{maths(entry)}</td>" for entry in row) + "</tr>"
+
+
+def _equation(line: tuple[str, str, str]) -> str:
+    left, right, remark = (cell and maths(cell) for cell in line)
+    apart = ' class="apart"' * bool(left and not starts_with_relation(line[1]))
+    return f"<tr><td>{left}</td><td{apart}>{right}</td><td>{remark}</td></tr>"
 
 
 def _prose(text: str) -> str:
