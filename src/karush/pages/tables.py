@@ -38,7 +38,7 @@ class Column:
 
     @property
     def choices(self) -> list[str]:
-        few = 1 < len(self.texts) <= min(_MOST_CHOICES, len(self.ranks) - 1)
+        few = len(self.texts) <= min(_MOST_CHOICES, len(self.ranks) - 1)
         return self.texts if few and not self.numeric else []
 
 

@@ -32,24 +32,29 @@ function ringIn(svg) {
 
 // A table, and the pictures beside it. A "line" is a position in the data, whatever the order on screen.
 class Listing {
-  constructor(root, { sort = null, chosen = null, page = 0, filters = [] } = {}) {
-    Object.assign(this, JSON.parse(root.querySelector("script").textContent), { root, sort, chosen });
+  constructor(root) {
+    Object.assign(this, JSON.parse(root.querySelector("script").textContent), { root, sort: null, chosen: null });
     this.body = root.querySelector("tbody");
     this.inputs = all(root, ".filters > *");
-    for (const input of this.inputs) {
-      const kept = filters.find((each) => each.dataset.column === input.dataset.column)?.value ?? "";
-      // A role that no row has at this C is still the one asked for.
-      if (input.options && ![...input.options].some((o) => o.value === kept)) input.add(new Option(kept.slice(1), kept));
-      input.value = kept;
-    }
     const figures = all(root.closest(".gallery") ?? root, "figure svg");
     this.pictures = this.places.flatMap((xy, k) => (xy ? [{ xy, svg: figures[k], ring: ringIn(figures[k]) }] : []));
     this.listen();
-    this.arrange(page);
+    this.arrange();
   }
 
-  get state() {
-    return { sort: this.sort, chosen: this.chosen, page: this.page, filters: this.inputs };
+  // Take over the order, the filters and the chosen row from the same table at another C.
+  follow(other) {
+    const shape = ({ columns }) => `${columns.map((column) => column.heading)} ${columns[0].ranks.length}`;
+    if (shape(this) !== shape(other)) return;
+    Object.assign(this, { sort: other.sort, chosen: other.chosen });
+    for (const input of this.inputs) {
+      const value = other.inputs.find((each) => each.dataset.column === input.dataset.column)?.value ?? "";
+      const offered = !input.options || [...input.options].some((option) => option.value === value);
+      if (!offered) input.add(new Option(value.slice(1), value)); // a role that no row has at this C
+      input.value = value;
+    }
+    this.arrange(other.page);
+    if (this.lines.includes(this.chosen)) this.show(this.pageOf(this.chosen));
   }
 
   listen() {
@@ -61,7 +66,7 @@ class Listing {
     for (const button of all(this.root, ".pager button")) {
       button.addEventListener("click", () => this.show(this.page + Number(button.value)));
     }
-    if (!this.pictures.length && !this.onChoice) return;
+    if (!this.pictures.length) return;
     this.body.addEventListener("click", (event) => {
       const row = event.target.closest("tr");
       if (row) this.toggle(Number(row.dataset.line));
@@ -126,7 +131,7 @@ class Listing {
   }
 
   mark() {
-    if (!this.pictures.length && !this.onChoice) return;
+    if (!this.pictures.length) return;
     const key = (line) => this.keys?.[line] ?? Number(line), rows = [...this.body.rows];
     // Tab stops at one row only, and the arrows move on from there.
     const stop = rows.find((row) => Number(row.dataset.line) === this.chosen) ?? rows[0];
@@ -141,8 +146,12 @@ class Listing {
     }
   }
 
+  pageOf(line) {
+    return Math.floor(this.lines.indexOf(line) / this.perPage);
+  }
+
   toggle(line) {
-    this.choose(line === this.chosen && !this.onChoice ? null : line);
+    this.choose(line === this.chosen ? null : line);
   }
 
   choose(line) {
@@ -152,11 +161,10 @@ class Listing {
       for (const input of this.inputs) input.value = "";
       this.arrange();
     }
-    this.show(Math.floor(this.lines.indexOf(line) / this.perPage));
+    this.show(this.pageOf(line));
     const row = this.body.querySelector("[tabindex='0']");
     row.focus({ preventScroll: true });
     row.scrollIntoView({ block: "nearest" });
-    this.onChoice?.(line);
   }
 
   press(event) {
@@ -183,6 +191,18 @@ class Listing {
 
 document.documentElement.classList.add("scripted");
 const listings = new Map(all(document, ".listing").map((root) => [root, new Listing(root)]));
+
+for (const slider of all(document, ".slider input")) {
+  const stops = all(document, ".stop"), listingOf = (stop) => listings.get(stop.querySelector(".listing"));
+  const move = () => {
+    const from = stops.find((stop) => !stop.hidden), to = stops[slider.value];
+    [from.hidden, to.hidden] = [true, false];
+    slider.setAttribute("aria-valuetext", to.querySelector("strong").textContent);
+    if (listingOf(from)) listingOf(to)?.follow(listingOf(from));
+  };
+  slider.addEventListener("input", move);
+  move();
+}
 
 addEventListener("beforeprint", () => {
   for (const each of listings.values()) {

@@ -1,0 +1,125 @@
+"""The page of a path, with its slider over C, and what a notebook shows of one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from karush.pages import rows
+from karush.pages.prose import Grid
+from karush.pages.rendering import render
+from karush.pages.tables import Listing, written
+from karush.records import Status
+from karush.report import path as words
+
+if TYPE_CHECKING:
+    from karush.pages.figures import Picture
+    from karush.solution_path import SolutionPath
+
+MOST_STOPS = 30
+"""Of the slider. Each has a picture of its own, which takes some tenths of a second and 20 to 100 kB."""
+
+_STOP_DPI = 110
+_NOTEBOOK_LINES = 7
+_FIELDS = {
+    "C": "C",
+    "objective": "objective",
+    "gap": "gap",
+    "margin": "margin",
+    "errors": "errors",
+    "RMS error": "training_error",
+    "SVs": "support_vectors",
+    "CV error": "cv_error",
+}
+"""The number behind each heading, by which its column is sorted."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stop:
+    """What is shown at one place of the slider."""
+
+    label: str
+    facts: list[tuple[str, str]]
+    pictures: list[Picture]
+    rows: Listing | None
+
+
+def page(path: SolutionPath) -> str:
+    from karush.pages.figures import picture
+    from karush.pictures.path import views
+
+    stops = _spread(path, MOST_STOPS)
+    size = sum(len(part.model.data.numbers) for part in _parts(path))
+    with_rows = size * len(stops) <= rows.MOST_LINES
+    notes = [f"The slider stops at {len(stops)} of the {len(path.Cs):,} values of C."] * (
+        len(stops) < len(path.Cs)
+    )
+    if not with_rows:
+        notes.append("A table of rows for every C would be too large. The report of a single solve has one.")
+    cells = words.cells(path)
+    return render(
+        "path.html",
+        **_heading(path),
+        title=path.title,
+        notes=path.notes,
+        stops=[_stop(path, k, dict(zip(cells[0], cells[k + 1], strict=True)), with_rows) for k in stops],
+        start=len(stops) // 2 if path.best_index is None else stops.index(path.best_index),
+        slider_notes=notes,
+        pictures=[picture(view, f"p{k}") for k, view in enumerate(views(path).values())],
+        steps=_steps(path, cells),
+    )
+
+
+def notebook(path: SolutionPath) -> str:
+    headings, *lines = words.cells(path)
+    shown = [lines[k] for k in _spread(path, _NOTEBOOK_LINES)]
+    rest = [f"table() has all {len(lines):,} values of C."] * (len(shown) < len(lines))
+    return render("notebook.html", **_heading(path), blocks=[Grid(headings, shown), *rest])
+
+
+def _heading(path: SolutionPath) -> dict[str, Any]:
+    optimal = all(solution.status == Status.OPTIMAL for solution in path.solutions)
+    return {
+        "about": [words.heading(path)],
+        "verdict": words.verdict(path),
+        "tone": "bad" if not path.certified else "good" if optimal else "notable",
+        "support": words.conclusions(path),
+    }
+
+
+def _parts(path: SolutionPath) -> Any:
+    return path.solutions[0].pairs or path.solutions[:1]
+
+
+def _spread(path: SolutionPath, most: int) -> list[int]:
+    """At most `most` steps at even intervals, with the best in place of the one nearest to it."""
+    places = np.unique(np.linspace(0, len(path.Cs) - 1, most).round().astype(int))
+    if path.best_index is not None:
+        places[np.abs(places - path.best_index).argmin()] = path.best_index
+    return places.tolist()
+
+
+def _stop(path: SolutionPath, k: int, cells: dict[str, str], with_rows: bool) -> Stop:
+    from karush.pages.figures import picture
+    from karush.pictures.solutions import views
+
+    solution = path.solutions[k]
+    pictures = [picture(view, f"c{k}", _STOP_DPI) for view in islice(views(solution).values(), 1)]
+    remark = cells.pop("", "")
+    label = f"C = {cells.pop('C')}" + f" ({remark})" * bool(remark)
+    return Stop(label, list(cells.items()), pictures, rows.listing(solution, pictures) if with_rows else None)
+
+
+def _steps(path: SolutionPath, cells: list[list[str]]) -> Listing:
+    columns = [
+        written(
+            name or "remark",
+            texts,
+            [getattr(s, _FIELDS[name]) for s in path.steps] if name in _FIELDS else None,
+        )
+        for name, *texts in zip(*cells, strict=True)
+    ]
+    return Listing("step", columns, note=words.legend(path), per_page=MOST_STOPS)
