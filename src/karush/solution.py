@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,11 +26,28 @@ from karush.records import (
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
     from karush.exact.answer import Answer
     from karush.models.base import Model
     from karush.models.subject import Subject
     from karush.structures import Tools
+
+
+class _Reported:
+    """A result that has a page."""
+
+    def report(self, file: str | os.PathLike[str]) -> None:
+        """Write one HTML file that works offline."""
+        from karush.files.output import write_atomically
+        from karush.pages.solution import page
+
+        write_atomically(file, page(cast("Solution | CrossCheck", self)))
+
+    def _repr_html_(self) -> str:
+        from karush.pages.solution import notebook
+
+        return notebook(cast("Solution | CrossCheck", self))
 
 
 class _Finding:
@@ -56,7 +74,7 @@ class _ByConstraint:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution:
+class Solution(_Reported):
     """A verdict with its evidence. Attributes that do not apply are `None`.
 
     `form` is the form whose numbers are in `values` and `multipliers`, and `solver` the solver whose
@@ -222,6 +240,12 @@ class Solution:
 
         return explain(self, format)
 
+    def plot(self, ax: Axes | None = None, *, view: str | None = None) -> Axes:
+        """Draw one view on `ax`, by default the main one. With no arguments, a new figure has them all."""
+        from karush.pictures import solutions, views
+
+        return views.show(solutions.views(self), ax, view)
+
     def to_dict(self) -> dict[str, Any]:
         """The object that `karush solve --json` prints."""
         from karush.report.json import solution_object
@@ -272,7 +296,7 @@ class Solution:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossCheck:
+class CrossCheck(_Reported):
     """Several routes to one problem, compared.
 
     `agree` is `None` when nothing conflicts but fewer than two routes reached a certified verdict.

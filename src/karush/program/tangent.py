@@ -46,9 +46,9 @@ def tangent(form: ConeForm, x: Array) -> ConeProgram | None:
     f, g = objective_at(form, x), sides_at(form, x)
     own = whole.only(np.arange(len(whole.b)) < form.m)
     with assigned(form.program, form.values(x)):
-        gradient = _jacobian(form, form.program.objective.expr)
+        gradient = jacobian_of(form, form.program.objective.expr)
         blocks = [
-            own.A[form.rows[name].span, :n] if side.is_affine() else _jacobian(form, side)
+            own.A[form.rows[name].span, :n] if side.is_affine() else jacobian_of(form, side)
             for name, side in _sides(form).items()
         ]
     if gradient is None or any(block is None for block in blocks):
@@ -95,7 +95,7 @@ def _flat(value: Any) -> Array:
     return np.ravel(dense(value), order="F")
 
 
-def _jacobian(form: ConeForm, expression: Any) -> Any:
+def jacobian_of(form: ConeForm, expression: Any) -> Any:
     try:
         gradients = expression.grad
     except TypeError:  # CVXPY adds up the terms of a sum even where one of them has no gradient
