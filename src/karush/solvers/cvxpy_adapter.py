@@ -20,6 +20,16 @@ _TOLERANCES = {
     "osqp": ("eps_abs", "eps_rel"),
     "scs": ("eps_abs", "eps_rel"),
 }
+_EXACT_TOLERANCES = _TOLERANCES | {
+    "ecos_bb": _TOLERANCES["ecos"],
+    "highs": ("primal_feasibility_tolerance", "dual_feasibility_tolerance", "optimality_tolerance"),
+    "scipy": ("primal_feasibility_tolerance", "dual_feasibility_tolerance", "ipm_optimality_tolerance"),
+    "cvxopt": ("abstol", "reltol", "feastol"),
+    "piqp": ("eps_abs", "eps_rel"),
+    "proxqp": ("eps_abs", "eps_rel"),
+    "qoco": ("abstol", "reltol"),
+}
+_LEAST_TOL = {"highs": 1e-10, "scipy": 1e-10}  # HiGHS refuses less
 _TIME_LIMITS = {
     "clarabel": "time_limit",
     "highs": "time_limit",
@@ -35,12 +45,17 @@ _GRACE = 0.3  # seconds for a solver that minds its time limit to hand back its 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`claimed` is CVXPY's status, or `unsupported`, `timeout` or `error`."""
+    """`claimed` is CVXPY's status, or `unsupported`, `timeout` or `error`.
+
+    `solver_seconds` is the time inside the solver's interface, without CVXPY's translations to and fro.
+    """
 
     claimed: str
     numbers: FormValues | None = None
     message: str = ""
     seconds: float = 0.0
+    solver_seconds: float = 0.0
+    iterations: int | None = None
 
 
 @cache
@@ -56,7 +71,8 @@ def run(program: Program, solver: str, tol: float, budget: Budget) -> Outcome:
 
     def timed() -> Outcome:  # inside the child, so that the fork is not charged to the solver
         begun = time.perf_counter()
-        return replace(_run(program, solver, tol, budget), seconds=time.perf_counter() - begun)
+        outcome = _run(program, solver, _for_polishing(solver, tol), budget)
+        return replace(outcome, seconds=time.perf_counter() - begun)
 
     try:
         if budget.expired:
@@ -68,35 +84,54 @@ def run(program: Program, solver: str, tol: float, budget: Budget) -> Outcome:
         return Outcome("error", None, str(error), time.perf_counter() - started)
 
 
-def _run(program: Program, solver: str, tol: float, budget: Budget) -> Outcome:
+def tolerance_taken(solver: str, tol: float) -> float | None:
+    """What `run_as_asked` hands over. `None` for a solver whose options are not known."""
+    return max(tol, _LEAST_TOL.get(solver, 0.0)) if solver in _EXACT_TOLERANCES else None
+
+
+def run_as_asked(program: Program, solver: str, tol: float | None, budget: Budget) -> Outcome:
+    """In this process, and with `tol` itself as each of the solver's tolerances."""
+    options: dict[str, Any] = dict.fromkeys(_EXACT_TOLERANCES.get(solver, ()), tol)
+    return _run(program, solver, {"scipy_options": options} if solver == "scipy" else options, budget)
+
+
+def _run(program: Program, solver: str, tolerances: dict[str, Any], budget: Budget) -> Outcome:
     import cvxpy as cp
 
     # A fresh problem: CVXPY caches warm starts and options on the one that it solved before.
     fresh = Program(program.objective, program.constraints)
+    problem = fresh.problem
     with warnings.catch_warnings(action="ignore"):
         try:
             try:
-                fresh.problem.get_problem_data(solver.upper())
+                data, chain, inverse = problem.get_problem_data(solver.upper(), solver_opts={})
             except cp.SolverError:
                 return Outcome("unsupported")
-            fresh.problem.solve(solver=solver.upper(), **_options(solver, tol, budget))
+            options, begun = tolerances | _limits(solver, budget), time.perf_counter()
+            answer = chain.solve_via_data(problem, data, solver_opts=options)
+            seconds = time.perf_counter() - begun
+            problem.unpack_results(answer, chain, inverse)
         except cp.SolverError:
             return Outcome("error", message="the solver reported a failure")
         except Exception as error:  # each solver raises types of its own
             return Outcome("error", message=f"{type(error).__name__}: {error}")
         # After "infeasible" or "unbounded", what CVXPY leaves in the multipliers is no point.
-        has_point = fresh.problem.status in cp.settings.SOLUTION_PRESENT
-        return Outcome(str(fresh.problem.status), read_values(fresh) if has_point else None)
+        numbers = read_values(fresh) if problem.status in cp.settings.SOLUTION_PRESENT else None
+        iterations = problem.solver_stats.num_iters
+        return Outcome(str(problem.status), numbers, solver_seconds=seconds, iterations=iterations)
 
 
-def _options(solver: str, tol: float, budget: Budget) -> dict[str, Any]:
+def _for_polishing(solver: str, tol: float) -> dict[str, Any]:
     accuracy = max(tol, _FIRST_ORDER_TOL if solver in ("osqp", "scs") else 1e-10)
-    options: dict[str, Any] = dict.fromkeys(_TOLERANCES.get(solver, ()), min(accuracy, 1e-5))
+    return dict.fromkeys(_TOLERANCES.get(solver, ()), min(accuracy, 1e-5))
+
+
+def _limits(solver: str, budget: Budget) -> dict[str, Any]:
+    options: dict[str, Any] = {}
     if solver in _TIME_LIMITS and math.isfinite(budget.deadline):
         options[_TIME_LIMITS[solver]] = max(budget.remaining, 1e-3)
-    if (
-        solver == "clarabel"
-    ):  # a forked child would wait for ever on a thread pool that its parent had started
+    # A forked child would wait for ever on a thread pool that its parent had started.
+    if solver == "clarabel":
         options["max_threads"] = 1
     if solver == "osqp":
         options["max_iter"] = 50_000

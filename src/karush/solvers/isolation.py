@@ -10,11 +10,12 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain
 from multiprocessing.connection import Connection, Pipe
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from karush.budget import Budget
 from karush.data.parallel import CORES, one_thread
@@ -28,16 +29,29 @@ def isolated(task: Callable[[], T], budget: Budget, grace: float) -> T:
     """Raises `TimeoutError` at `grace` seconds past the deadline, and `ChildProcessError` on a crash."""
     if not hasattr(os, "fork"):
         return task()
-    with _forked(task) as receiver:
-        patience = budget.remaining + grace
-        while not receiver.poll(min(_HEARTBEAT, patience)):
-            budget.report("solving")
-            if (patience := patience - _HEARTBEAT) <= 0:
-                raise TimeoutError
-        try:
-            return receiver.recv()
-        except EOFError:
-            raise ChildProcessError("the solver crashed") from None
+    with _forked(lambda: [task()]) as receiver:
+        return _received(receiver, budget.remaining + grace, budget)
+
+
+def streamed(task: Callable[[], Iterable[T]], patience: float, budget: Budget) -> Iterator[T]:
+    """What `task` yields in a child, with the same errors. Each item may take `patience` seconds."""
+    if not hasattr(os, "fork"):
+        yield from task()
+        return
+    with _forked(lambda: chain(task(), [None])) as receiver:
+        while (item := _received(receiver, patience, budget)) is not None:
+            yield item
+
+
+def _received(receiver: Connection, patience: float, budget: Budget) -> Any:
+    while not receiver.poll(min(_HEARTBEAT, patience)):
+        budget.report("solving")
+        if (patience := patience - _HEARTBEAT) <= 0:
+            raise TimeoutError
+    try:
+        return receiver.recv()
+    except (EOFError, OSError):  # the second if it died in the middle of a message
+        raise ChildProcessError("the solver crashed") from None
 
 
 def side_by_side(tasks: Sequence[Callable[[], T]]) -> list[T]:
@@ -47,10 +61,13 @@ def side_by_side(tasks: Sequence[Callable[[], T]]) -> list[T]:
         with one_thread():
             return [task() for task in tasks[first::CORES]]
 
+    def sent(first: int) -> list[list[T]]:
+        return [share(first)]
+
     if sys.platform != "linux":  # elsewhere the system's BLAS may not survive a fork
         return [task() for task in tasks]
     with ExitStack() as stack:
-        receivers = [stack.enter_context(_forked(partial(share, first))) for first in range(1, CORES)]
+        receivers = [stack.enter_context(_forked(partial(sent, first))) for first in range(1, CORES)]
         shares = [share(0)]
         for first, receiver in enumerate(receivers, start=1):
             try:
@@ -61,7 +78,7 @@ def side_by_side(tasks: Sequence[Callable[[], T]]) -> list[T]:
 
 
 @contextmanager
-def _forked(task: Callable[[], object]) -> Iterator[Connection]:
+def _forked(task: Callable[[], Iterable[object]]) -> Iterator[Connection]:
     receiver, sender = Pipe(duplex=False)
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         child = os.fork()  # Python warns of other threads, whose locks the child never takes
@@ -76,12 +93,13 @@ def _forked(task: Callable[[], object]) -> Iterator[Connection]:
         os.waitpid(child, 0)
 
 
-def _serve(task: Callable[[], object], sender: Connection) -> NoReturn:
+def _serve(task: Callable[[], Iterable[object]], sender: Connection) -> NoReturn:
     try:
         gc.freeze()  # a collection would touch, and so copy, all of the parent's pages
         silence = os.open(os.devnull, os.O_WRONLY)
         for stream in (1, 2):
             os.dup2(silence, stream)
-        sender.send(task())
+        for item in task():
+            sender.send(item)
     finally:
         os._exit(0)

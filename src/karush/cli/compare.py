@@ -1,0 +1,99 @@
+"""`karush compare`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from karush.cli import options, outputs
+from karush.cli.running import NOT_PROVEN, json_text, working
+from karush.report.escaping import printable
+
+
+def _list(flag: str, text: str) -> Any:
+    return typer.Option(flag, metavar="A,B", help=text, show_default=False)
+
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILE...",
+        help="Problem files (.toml), tables, LIBSVM text, or folders of them.",
+        show_default=False,
+        readable=False,
+    ),
+]
+Solvers = Annotated[
+    list[str] | None,
+    _list("--solver", "Such as native,osqp,libsvm; or cvxpy, sklearn, classroom. Default: all that apply."),
+]
+Forms = Annotated[list[str] | None, _list("--form", "Such as primal,dual. Default: all.")]
+Tols = Annotated[list[str] | None, _list("--tol", "The tolerances to ask for. Default: 1e-4,1e-8.")]
+Repeats = Annotated[int, typer.Option("--repeats", metavar="N", help="Timed runs after the warm-up.")]
+TimeLimit = Annotated[
+    float | None,
+    typer.Option(
+        "--time-limit", metavar="SECONDS", help="For one run of one solver. Default: by the problem's size."
+    ),
+]
+Csv = Annotated[
+    Path | None,
+    typer.Option("--csv", metavar="OUT.csv", help="Write one line for each cell.", readable=False),
+]
+
+
+@options.reads_a_problem
+def compare(
+    files: Files,
+    solver: Solvers = None,
+    form: Forms = None,
+    tol: Tols = None,
+    repeats: Repeats = 3,
+    time_limit: TimeLimit = None,
+    json: options.Json = False,
+    csv: Csv = None,
+    report: outputs.Report = None,
+    plot: outputs.Plot = None,
+    **shared: Any,
+) -> None:
+    """Compare solvers on their raw answers: which to use, and which claim too much.
+
+    A solver that fails is a finding. Exits with 0, with 1 if some problem has no certified reference, and
+    with 2 for bad input.
+    """
+    with working() as progress:
+        given = options.problem_options(shared)
+        tols = options.numbers(",".join(tol), "--tol") if tol else None
+        from karush.workflows import comparing
+        from karush.workflows.comparing.problems import files_of, gathered
+
+        inputs = [file for path in files for file in files_of(path)]
+        outputs.require_outputs(inputs, csv=csv, report=report, plot=plot)
+        comparison = comparing.compare(
+            gathered(files, progress, given),
+            solvers=solver or None,
+            forms=form or None,
+            tols=tols,
+            repeats=repeats,
+            time_limit=time_limit,
+            progress=progress,
+        )
+        text = json_text(comparison.to_dict()) if json else str(comparison)
+    # Printed first, so that a full disk does not cost minutes of results.
+    print(text)
+    with working() as progress:
+        progress("writing")
+        if csv:
+            comparison.to_csv(csv)
+        if report:
+            comparison.report(report)
+        if plot:
+            from karush.pictures.comparison import views
+
+            outputs.write_plot(plot, views(comparison))
+    said = [f"Not read: {reason}" for reason in comparison.unread if json]
+    for line in [*said, *(f"Wrote {path}." for path in (csv, report, plot) if path)]:
+        print(printable(line), file=sys.stderr)
+    if not comparison.certified:
+        raise typer.Exit(NOT_PROVEN)

@@ -1,0 +1,161 @@
+"""Pictures of a comparison: time against accuracy, where the time goes, and the performance profile."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from statistics import median
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from karush.pictures.style import BLUE, COLOURS, DASHES, FAINT, GREY, INK, MARKERS, ORANGE, as_text
+from karush.pictures.views import Drawn, View, Views
+
+if TYPE_CHECKING:
+    from karush.comparison import Cell, Comparison
+
+_LEAST_ERROR, _MOST_ERROR = 1e-16, 10.0  # the axis ends there, and what lies beyond is drawn on its end
+_MOST_BARS = 28
+_SMALL_TYPE = 7.5
+
+
+def views(comparison: Comparison) -> Views:
+    suite, found = len(comparison.problems) > 1, dict[str, View]()
+    if suite and any(each.solved for each in comparison.standings):
+        found["profile"] = partial(_profile, comparison)
+    if any(cell.error is not None and cell.seconds for cell in comparison.cells):
+        found["accuracy"] = partial(_accuracy, comparison)
+    if not suite and any(cell.seconds for cell in comparison.cells):
+        found["times"] = partial(_times, comparison)
+    if traces := comparison.problems[0].traces:
+        from karush.pictures import convergence, objective
+
+        found |= {**convergence.views(traces), **objective.views(comparison.problems[0].solution, traces)}
+    return found
+
+
+def _accuracy(comparison: Comparison, ax: Axes) -> Drawn:
+    """A line for each contestant, through its tolerances. Over a suite, each point is a median."""
+    suite, styles = len(comparison.problems) > 1, _styles(comparison)
+    lines: dict[tuple[str, str | None], dict[float | None, list[Cell]]] = {}
+    for cell in comparison.cells:
+        if cell.error is not None and cell.seconds and (not suite or cell.name in _best_forms(comparison)):
+            lines.setdefault((cell.solver, cell.form), {}).setdefault(cell.tol, []).append(cell)
+    forms = [] if suite else list(dict.fromkeys(form for _, form in lines if form))
+    dashes = {form: DASHES[k % len(DASHES)] for k, form in enumerate(forms)}
+    handles, false = {}, []
+    for (solver, form), by_tol in lines.items():
+        points = np.array([_middle(cells) for cells in by_tol.values()])
+        ax.plot(*points.T, **styles[solver], linestyle=dashes.get(form or "", "-"), linewidth=0.9, alpha=0.9)
+        label = f"{solver}, {form}" if suite and form else solver
+        handles[label] = Line2D([], [], **styles[solver], linestyle="")
+        false += [at for at, cells in zip(points, by_tol.values(), strict=True) if cells[0].overclaimed]
+    if len(forms) > 1:
+        handles |= {
+            f"on {form}": Line2D([], [], color=GREY, linestyle=dashes[form], linewidth=1) for form in forms
+        }
+    if false and not suite:
+        ring: dict[str, Any] = {
+            "marker": "o",
+            "markersize": 11,
+            "fillstyle": "none",
+            "color": INK,
+            "linestyle": "",
+        }
+        handles["overclaimed"] = ax.plot(*np.transpose(false), **ring, markeredgewidth=0.8)[0]
+    handles["counts as solved"] = ax.axhline(comparison.goal, color=FAINT, linewidth=3, zorder=0)
+    typical = "median " * suite
+    ax.set(
+        xscale="log", yscale="log", xlabel=f"{typical}seconds, with modelling", ylabel=f"{typical}true error"
+    )
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.set_title("Time against accuracy")
+    _legend(ax, handles)
+    each = "each solver on its best form, as medians over its problems" if suite else "each solver and form"
+    return Drawn(
+        f"Time and true error of {each}. A line joins the tolerances asked for. Lower left is better."
+    )
+
+
+def _middle(cells: Sequence[Cell]) -> tuple[float, float]:
+    errors = np.nan_to_num([cell.error for cell in cells], nan=_MOST_ERROR)
+    return median(cell.seconds or 0 for cell in cells), float(
+        np.clip(np.median(errors), _LEAST_ERROR, _MOST_ERROR)
+    )
+
+
+def _profile(comparison: Comparison, ax: Axes) -> Drawn:
+    """Dolan and Moré's ρ(τ): the share of the problems solved within τ times the fastest time."""
+    styles, count, handles = _styles(comparison), len(comparison.problems), {}
+    shown = [each for each in comparison.standings if each.solved and each.name in _best_forms(comparison)]
+    end = 2 * max(max(each.ratios.values()) for each in shown)
+    for k, each in enumerate(shown):
+        tau = np.array([1.0, *sorted(each.ratios.values()), end])
+        rho = np.minimum(np.arange(len(tau)), each.solved) / count
+        label = f"{each.solver}, {each.form}" if each.form else each.solver
+        # The marker stands where the curve reaches its height, so that curves which merge can be told apart.
+        look = {"linestyle": DASHES[k % len(DASHES)], "linewidth": 1.3, "markevery": [each.solved]}
+        handles[label] = ax.step(tau, rho, where="post", **styles[each.solver], **look)[0]
+    ax.set(xscale="log", xlim=(0.9, end), ylim=(0, 1.03), title="Performance profile")
+    ax.set(
+        xlabel="τ: time over the fastest solver's", ylabel=f"share of the {count} problems solved within τ"
+    )
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    ax.xaxis.set_minor_formatter(FuncFormatter(lambda value, _: f"{value:g}" * bool(end < 10 and value >= 1)))
+    _legend(ax, handles)
+    return Drawn(
+        f"For each solver on its best form, the share of the problems that it solved to {comparison.goal:g} "
+        "within τ times the fastest time. High on the left is fast, and high on the right is reliable. A "
+        "problem that a solver does not take counts as unsolved."
+    )
+
+
+def _times(comparison: Comparison, ax: Axes) -> Drawn:
+    """Dots and not stacked bars, whose lengths would mean nothing on a logarithmic axis."""
+    last = {cell.name: cell for cell in comparison.cells if cell.seconds}
+    cells = sorted(last.values(), key=lambda cell: cell.seconds or 0)[:_MOST_BARS]
+    places = np.arange(len(cells))
+    ax.plot([cell.solver_seconds for cell in cells], places, "o", color=BLUE, markersize=5, label="solver")
+    ax.plot(
+        [cell.modelling_seconds for cell in cells], places, "s", color=ORANGE, markersize=4, label="modelling"
+    )
+    plain = ("met", "close")
+    labels = [as_text(cell.name) + f" ({cell.verdict})" * (cell.verdict not in plain) for cell in cells]
+    ax.set_yticks(places, labels, fontsize=_SMALL_TYPE)
+    ax.set(xscale="log", xlabel="seconds", ylim=(len(cells) - 0.5, -0.5))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.grid(axis="y", color=FAINT, linewidth=0.6)
+    ax.set_title("Where the time goes", pad=20)
+    ax.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=8, borderaxespad=0
+    )
+    some = f"the {len(cells)} fastest contestants" if len(cells) < len(last) else "each contestant"
+    return Drawn(f"Time to state the problem and time in the solver, for {some} at its tightest tolerance.")
+
+
+def _best_forms(comparison: Comparison) -> set[str]:
+    return set({each.solver: each.name for each in reversed(comparison.standings)}.values())
+
+
+def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
+    solvers = dict.fromkeys(cell.solver for cell in comparison.cells)
+    return {
+        solver: {"color": COLOURS[k % len(COLOURS)], "marker": MARKERS[k % len(MARKERS)], "markersize": 5}
+        for k, solver in enumerate(solvers)
+    }
+
+
+def _legend(ax: Axes, handles: dict[str, Any]) -> None:
+    ax.legend(
+        handles.values(),
+        map(as_text, handles),
+        loc="center left",
+        bbox_to_anchor=(1, 0.5),
+        frameon=False,
+        fontsize=_SMALL_TYPE,
+        labelspacing=0.35,
+    )

@@ -1,0 +1,89 @@
+"""A comparison's raw numbers: as a DataFrame, as JSON and as CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from karush.report.comparison import closing
+from karush.report.escaping import printable
+from karush.report.json import Json, _plain
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from karush.comparison import Comparison, Contest
+
+_TEXTS = ("problem", "solver", "form", "claimed", "verdict", "note")
+_COUNTS = ("support_extra", "support_missed", "iterations", "repeats")
+COLUMNS = (
+    *("problem", "solver", "form", "tol", "claimed", "verdict", "overclaimed", "error", "objective", "gap"),
+    *("stationarity", "primal_feasibility", "dual_feasibility", "complementary_slackness", "distance"),
+    *("support_extra", "support_missed", "margin", "iterations"),
+    *("modelling_seconds", "solver_seconds", "seconds", "repeats", "note"),
+)
+_STARTS_A_FORMULA = tuple("=+-@＝＋－＠")
+
+
+def frame(comparison: Comparison) -> pd.DataFrame:
+    import pandas as pd
+
+    kinds = {name: "Int64" if name in _COUNTS else float for name in COLUMNS if name not in _TEXTS}
+    return pd.DataFrame(_lines(comparison), columns=COLUMNS).astype(kinds | {"overclaimed": bool})
+
+
+def comparison_object(comparison: Comparison) -> Json:
+    recommendation = comparison.recommendation
+    return _plain(
+        {
+            "problems": [_problem(problem) for problem in comparison.problems],
+            "cells": _lines(comparison),
+            "standings": comparison.standings,
+            "recommendation": recommendation and asdict(recommendation),
+            "summary": closing(comparison),
+        }
+        | {
+            name: getattr(comparison, name)
+            for name in ("overclaimers", "tols", "allowance", "goal", "unread")
+        }
+    )
+
+
+def csv_text(comparison: Comparison) -> str:
+    text = io.StringIO()
+    lines = csv.writer(text, lineterminator="\n")
+    lines.writerow(COLUMNS)
+    lines.writerows([_inert(value) for value in line.values()] for line in _lines(comparison))
+    return text.getvalue()
+
+
+def _lines(comparison: Comparison) -> list[dict[str, Any]]:
+    return [
+        {name: getattr(cell, name) for name in COLUMNS} | {"verdict": str(cell.verdict)}
+        for cell in comparison.cells
+    ]
+
+
+def _problem(problem: Contest) -> Json:
+    solution = problem.solution
+    return {
+        "name": problem.name,
+        "model": solution.model.title,
+        "status": solution.status,
+        "objective": solution.objective,
+        "gap": solution.certificate and solution.certificate.gap,
+        "solver": solution.solver,
+        "margin": problem.margin,
+        "time_limit": problem.time_limit,
+        "left_out": problem.left_out,
+    }
+
+
+def _inert(value: Any) -> Any:
+    """Some spreadsheets split lines at semicolons, so what follows one may begin a cell too."""
+    if not isinstance(value, str):
+        return value
+    pieces = printable(value).split(";")
+    return ";".join("'" * piece.lstrip(' "').startswith(_STARTS_A_FORMULA) + piece for piece in pieces)

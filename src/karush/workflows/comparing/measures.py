@@ -1,0 +1,157 @@
+"""How far a raw point is from the certified optimum.
+
+    gap = (P − D)/P
+
+P is the primal objective at the point. D is the dual objective at the solver's own multipliers or, if it
+gives none, the reference's bound. The certificate repairs both points to make them feasible, which can hide
+an error, so
+
+    error = max(gap, infeasibility of the point as it was given).
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from karush.records import Array, ConePoint, Evidence, Point, Status
+from karush.solution import Solution
+from karush.structures import ConeProgram, HingeLoss, SmoothLoss
+from karush.workflows.verdicts import finite
+
+SUPPORT_SHARE = 1e-5
+"""A raw αᵢ above this share of the largest counts as a support vector. Interior-point solvers leave no α at
+0, so their users need some threshold, and this is the customary one."""
+
+_OF_MULTIPLIERS = ("stationarity", "dual_feasibility", "complementary_slackness")
+
+
+@dataclass(frozen=True)
+class Measures:
+    """`numbers` are fields of a Cell. `lenient` is the error as solvers take it: absolute, below size 1."""
+
+    numbers: dict[str, Any]
+    lenient: float = math.inf
+
+
+class Reference:
+    """The solution of one problem that is no composite, as the judge needs it."""
+
+    def __init__(self, solution: Solution) -> None:
+        self.solution, self.model, self.best = solution, solution.model, solution._evidence
+
+    def measure(self, point: Any) -> Measures:
+        model, best = self.model, self.best
+        has_alpha = isinstance(point, ConePoint) or bool(np.isfinite(point.alpha).all())
+        if not has_alpha:
+            point = replace(point, alpha=best.point.alpha if best else np.zeros(len(point.alpha)))
+        evidence = model.certify(point)
+        certificate = evidence.certificate
+        numbers = {
+            "objective": finite(self._objective(evidence)),
+            "margin": self.margin(evidence),
+            "primal_feasibility": certificate.primal_feasibility,
+        }
+        if best is None:  # there is no optimum to be near
+            return Measures(numbers)
+        gap, (infeasibility, lenient) = self._gap(evidence), self._infeasibility(point, evidence, has_alpha)
+        absolute = gap * min(certificate.scale, 1.0)
+        # A program's optimum may be 0, and nothing is small relative to that.
+        error = float(np.max([absolute if model.declared else gap, infeasibility]))
+        numbers |= {"gap": gap, "error": error, "distance": self._distance(evidence, best)}
+        if has_alpha:
+            numbers |= {name: certificate[name].residual for name in _OF_MULTIPLIERS} | self._support(
+                evidence
+            )
+        return Measures(numbers, float(np.nan_to_num(np.max([absolute, lenient]), nan=math.inf)))
+
+    def margin(self, evidence: Evidence) -> float | None:
+        """min yᵢf(xᵢ)/‖w‖"""
+        problem, point = self.model.structure, evidence.point
+        if not isinstance(problem, HingeLoss):
+            return None
+        norm = problem.space.squared_norm(point.w, evidence.scores)
+        return float((problem.y * (evidence.scores + point.b)).min()) / math.sqrt(norm) if norm > 0 else None
+
+    def _objective(self, evidence: Evidence) -> float:
+        """As the point stands: the certificate would stretch a hard margin's w until it is feasible."""
+        problem = self.model.structure
+        if isinstance(problem, HingeLoss) and problem.hard:
+            return problem.space.squared_norm(evidence.point.w, evidence.scores) / 2
+        return evidence.certificate.primal_objective
+
+    def _gap(self, evidence: Evidence) -> float:
+        assert self.best
+        own, best = evidence.certificate, self.best.certificate
+        if isinstance(self.model.structure, SmoothLoss):  # its α follows from w, and is no solver's own
+            return abs(own.primal_objective - best.dual_objective) / (own.primal_objective or 1.0)
+        if self.model.declared and self.solution.status == Status.OPTIMAL:
+            # Between points that are not feasible, a gap of 0 proves nothing.
+            apart = abs(own.primal_objective - best.primal_objective)
+            return max(own.gap, apart / (max(own.scale, best.scale) or 1.0))
+        return own.gap
+
+    def _infeasibility(self, point: Any, evidence: Evidence, has_alpha: bool) -> tuple[float, float]:
+        """Relative, and lenient."""
+        problem, certificate = self.model.structure, evidence.certificate
+        if isinstance(problem, ConeProgram):
+            return (_in_norm(problem, point),) * 2
+        primal = certificate.primal_feasibility
+        dual = certificate.dual_feasibility if has_alpha and isinstance(problem, HingeLoss) else 0.0
+        return max(primal, dual), max(primal, dual * min(float(abs(point.alpha).max()), 1.0))
+
+    def _distance(self, evidence: Evidence, best: Evidence) -> float:
+        if not self.model.declared:
+            return self.model.distance(evidence, best)
+        # The model's own distance is blind to all that a linear objective depends on.
+        point, optimum = evidence.point, best.point
+        if isinstance(point, Point):
+            return math.sqrt(self.model.embedding.space.squared_norm(point.w - optimum.w))  # type: ignore[attr-defined]
+        return float(np.linalg.norm((point.x - optimum.x)[: self.model.general.form.n]))
+
+    def _support(self, evidence: Evidence) -> dict[str, int]:
+        if self._support_bounds is None:
+            return {}
+        must, may = self._support_bounds
+        found = _counts_as_support(self.model.findings(evidence, optimal=False).alpha)
+        return {"support_extra": int((found & ~may).sum()), "support_missed": int((must & ~found).sum())}
+
+    @cached_property
+    def _support_bounds(self) -> tuple[Array, Array] | None:
+        """The rows that every optimal α must count, and those that some optimal α may."""
+        solution = self.solution
+        if solution.status != Status.OPTIMAL or solution.support is None or solution.on_margin is None:
+            return None
+        must, may = _counts_as_support(solution.alpha), solution.alpha != 0
+        if solution.unique.alpha:
+            return must, may
+        tied = np.isin(np.asarray(solution.rows), solution.on_margin)
+        return must & ~tied, may | tied
+
+
+def _counts_as_support(alpha: Any) -> Array:
+    return abs(alpha) > SUPPORT_SHARE * abs(alpha).max()
+
+
+def _in_norm(program: ConeProgram, point: ConePoint) -> float:
+    """The largest KKT residual over the largest term, or over 1, which is what CVXPY's solvers promise.
+
+    The certificate is stricter: it holds each row and column to its own terms.
+    """
+
+    def largest(*parts: Any, least: float = 0.0) -> float:
+        return float(np.max([least, *(abs(part).max(initial=0.0) for part in parts)]))
+
+    b = np.where(program.endless, 0.0, program.b)
+    Ax, Px, pull = program.A @ point.x, program.P @ point.x, program.A.T @ point.z
+    primal = largest(*(cones.outside(cones.of(program.b - Ax)) for cones in program.cones))
+    dual = largest(*(cones.outside_dual(cones.of(point.z)) for cones in program.cones))
+    return max(
+        primal / largest(Ax, b, least=1.0),
+        dual / largest(point.z, least=1.0),
+        largest(Px + program.q + pull) / largest(Px, program.q, pull, least=1.0),
+    )

@@ -1,0 +1,137 @@
+"""Who runs on what, and for how long."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from karush.data.arguments import positive
+from karush.errors import InputError
+from karush.models.subject import Subject
+from karush.solvers import classroom, native, outsiders
+from karush.solvers.cvxpy_adapter import installed_solvers
+from karush.workflows.cross_checking import MOST_ENTRIES, MOST_ROWS
+from karush.workflows.options import NATIVE, checked_tol
+from karush.workflows.solving import total_size
+
+TOLS, REPEATS = (1e-4, 1e-8), 3
+
+_ENTRIES_PER_SECOND, _LEAST_SECONDS, _MOST_SECONDS = 50_000, 2.0, 8.0
+_SUITE_SECONDS, _LEAST_IN_SUITE = 16.0, 1.0  # the first is divided among the problems
+_REFERENCE_FACTOR = 5  # where CVXPY is out, few are left, and each gets this many times the reference's time
+_MANY_ENTRIES = 300_000  # past this, most CVXPY cells use up their time, so there should be few of them
+_MOST_CLASSROOM_ENTRIES = 20_000_000  # each of their iterations is a pass over all entries
+
+
+class Contestant(NamedTuple):
+    solver: str
+    form: str | None
+
+    def __str__(self) -> str:
+        return self.solver if self.form is None else f"{self.solver} on {self.form}"
+
+
+@dataclass(frozen=True)
+class Rules:
+    """`compare`'s keywords, checked. The loosest tolerance comes first."""
+
+    solvers: tuple[str, ...] | None
+    forms: tuple[str, ...] | None
+    tols: tuple[float, ...]
+    repeats: int
+    time_limit: float | None
+
+    @classmethod
+    def of(cls, solvers: Any, forms: Any, tols: Any, repeats: Any, time_limit: Any) -> Rules:
+        if isinstance(repeats, bool) or not isinstance(repeats, Integral) or int(repeats) < 1:
+            raise InputError(f"repeats must be a whole number, at least 1, not {repeats!r}.")
+        tols = sorted({checked_tol(tol) for tol in _listed("tols", TOLS if tols is None else tols)})
+        return cls(
+            None if solvers is None else _solvers(_names("solvers", solvers)),
+            None if forms is None else _names("forms", forms),
+            tuple(reversed(tols)),
+            int(repeats),
+            None if time_limit is None else positive("time_limit", time_limit),
+        )
+
+    def require_forms(self, models: Iterable[Subject]) -> None:
+        known = list(dict.fromkeys(form for model in models for form in model.forms))
+        _require_among("form here", self.forms or (), known)
+
+    def seconds(self, model: Subject, problems: int, reference_seconds: float) -> float:
+        """The time limit for one run."""
+        if self.time_limit is not None:
+            return self.time_limit
+        rows, entries = total_size(model.pairs or [model])
+        seconds = min(max(entries // _ENTRIES_PER_SECOND, _LEAST_SECONDS), _MOST_SECONDS)
+        seconds = min(seconds, max(_SUITE_SECONDS // problems, _LEAST_IN_SUITE))
+        is_huge = rows > MOST_ROWS or entries > MOST_ENTRIES
+        return float(max(seconds, round(_REFERENCE_FACTOR * reference_seconds) * is_huge))
+
+
+def contestants(model: Subject, rules: Rules) -> tuple[list[Contestant], list[str]]:
+    """Those that may take the model, and what is left out. Named solvers run at any size."""
+    parts = model.pairs or [model]
+    structure, (rows, entries) = parts[0].structure, total_size(parts)
+    forms = [form for form in model.forms if form in (rules.forms or model.forms)]
+    by_cvxpy = [Contestant(solver, form) for solver in installed_solvers() for form in forms]
+    in_class = [
+        Contestant(name, classroom.form_of(name))
+        for name in classroom.NAMES
+        if classroom.takes(name, structure) and (not rules.forms or classroom.form_of(name) in (*forms, None))
+    ]
+    everyone = [
+        *[Contestant(NATIVE, None)] * native.takes(structure),
+        *by_cvxpy,
+        *(Contestant(name, None) for name in outsiders.NAMES if outsiders.takes(name, structure)),
+        *in_class,
+    ]
+    if rules.solvers:
+        absent = [name for name in rules.solvers if name not in {each.solver for each in everyone}]
+        note = f"{', '.join(absent)}: not made for this kind of problem, or for the forms chosen."
+        return [each for each in everyone if each.solver in rules.solvers], [note] * bool(absent)
+
+    impractical: dict[str, list[Contestant]] = {}
+    if rows > MOST_ROWS or entries > MOST_ENTRIES:
+        impractical["CVXPY's solvers"] = by_cvxpy
+    elif entries > _MANY_ENTRIES:
+        extra = [form for form in forms if form not in ("primal", "dual") and not rules.forms]
+        impractical["ecos_bb"] = [each for each in by_cvxpy if each.solver == "ecos_bb"]
+        impractical |= {
+            f"CVXPY on {form}": [each for each in by_cvxpy if each.form == form] for form in extra
+        }
+    if entries > _MOST_CLASSROOM_ENTRIES:
+        impractical["the classroom algorithms"] = in_class
+    who = ", ".join(name for name, group in impractical.items() if group)
+    note = f"{who}: impractical for {rows:,} rows and {entries:,} matrix entries. Name a solver to run it."
+    kept = [each for each in everyone if not any(each in group for group in impractical.values())]
+    return kept, [note] * bool(who)
+
+
+def _solvers(names: Sequence[str]) -> tuple[str, ...]:
+    groups = {"cvxpy": installed_solvers(), "sklearn": outsiders.NAMES, "classroom": classroom.NAMES}
+    names = [classroom.named(name) or name for name in names]
+    _require_among("solver", names, [NATIVE, *(name for group in groups.values() for name in group), *groups])
+    return tuple(dict.fromkeys(solver for name in names for solver in groups.get(name, [name])))
+
+
+def _require_among(kind: str, names: Iterable[str], known: list[str]) -> None:
+    for name in names:
+        if name not in known:
+            guess = "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, known, 1))
+            raise InputError(f"{name!r} is no {kind}. The choices are {', '.join(known)}.{guess}")
+
+
+def _names(keyword: str, given: Any) -> tuple[str, ...]:
+    names = [name.strip().lower() for each in _listed(keyword, given) for name in str(each).split(",")]
+    return tuple(_listed(keyword, filter(None, names)))
+
+
+def _listed(keyword: str, given: Any) -> list[Any]:
+    several = isinstance(given, Iterable) and not isinstance(given, str) and getattr(given, "ndim", 1)
+    if not (listed := list(given) if several else [given]):
+        raise InputError(f"{keyword} is empty. Give at least one, or leave it out for the default.")
+    return listed

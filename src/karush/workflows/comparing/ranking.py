@@ -1,0 +1,71 @@
+"""Who solved what, how fast, and so which solver to use."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from statistics import geometric_mean
+
+from karush.comparison import Cell, Contest, Recommendation, Standing, Verdict
+from karush.workflows.comparing.verdicts import ALLOWANCE
+
+_SIX_DIGITS = 1e-6
+_UNFINISHED = (Verdict.STOPPED, Verdict.TIMEOUT, Verdict.FAILED)
+
+
+def goal(tols: Sequence[float]) -> float:
+    """The error that counts as solved: the tightest tolerance, with the allowance as far as six digits."""
+    tol = min(tols)
+    return float(f"{max(tol, min(ALLOWANCE * tol, _SIX_DIGITS)):.12g}")
+
+
+def standings(contests: Sequence[Contest], goal: float) -> tuple[Standing, ...]:
+    """Most problems solved first, then fewest overclaims, then the fastest."""
+    ratios: dict[str, dict[str, float]] = {}
+    for contest in contests:
+        times = {name: cell.seconds or math.inf for name, cell in _fastest(contest, goal).items()}
+        for name, seconds in times.items():
+            ratios.setdefault(name, {})[contest.name] = seconds / min(times.values())
+    cells: dict[str, list[Cell]] = {}
+    for cell in (cell for contest in contests for cell in contest.cells):
+        cells.setdefault(cell.name, []).append(cell)
+    found = [_standing(own, ratios.get(name, {})) for name, own in cells.items()]
+    return tuple(sorted(found, key=lambda each: (-each.solved, each.overclaimed, each.ratio or math.inf)))
+
+
+def recommendation(
+    contests: Sequence[Contest], standings: Sequence[Standing], goal: float
+) -> Recommendation | None:
+    if not standings or not (best := standings[0]).solved:
+        return None
+    cells = (_fastest(contest, goal).get(best.name) for contest in contests)
+    tol = min((cell.tol for cell in cells if cell and cell.tol), default=None)
+    return Recommendation(best.solver, best.form, tol)
+
+
+def _fastest(contest: Contest, goal: float) -> dict[str, Cell]:
+    """Each contestant's fastest cell that reaches the goal, or rightly finds no optimum."""
+
+    def solves(cell: Cell) -> bool:
+        if (
+            cell.verdict in (Verdict.BASELINE, Verdict.OVERCLAIMED)
+            or contest.solution.status == "uncertified"
+        ):
+            return False
+        return cell.verdict == Verdict.MET if cell.error is None else cell.error <= goal
+
+    solving = sorted(filter(solves, contest.cells), key=lambda cell: -(cell.seconds or math.inf))
+    return {cell.name: cell for cell in solving}
+
+
+def _standing(cells: Sequence[Cell], ratios: dict[str, float]) -> Standing:
+    return Standing(
+        cells[0].solver,
+        cells[0].form,
+        entered=len({cell.problem for cell in cells}),
+        solved=len(ratios),
+        ratio=geometric_mean(ratios.values()) if ratios else None,
+        ratios=ratios,
+        overclaimed=sum(cell.overclaimed for cell in cells),
+        unfinished=sum(cell.verdict in _UNFINISHED for cell in cells),
+    )

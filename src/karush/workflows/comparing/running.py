@@ -1,0 +1,143 @@
+"""One run of one contestant, from a fresh problem to its raw point."""
+
+from __future__ import annotations
+
+import copy
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from karush.budget import Budget
+from karush.data.kernels import RBF, Polynomial, Sigmoid
+from karush.models.subject import Subject
+from karush.records import Attempt, Point, Status
+from karush.solvers import classroom, cvxpy_adapter, native, outsiders
+from karush.structures.losses import Softmax
+from karush.tolerances import DEFAULT_TOL
+from karush.workflows.comparing.plan import Contestant
+from karush.workflows.options import NATIVE
+from karush.workflows.verdicts import Route, judged
+
+T = TypeVar("T")
+
+_SVC_KERNELS = {RBF: "rbf", Polynomial: "poly", Sigmoid: "sigmoid"}
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """`point` has NaN for an α that the solver does not give. `form_objective` is on its form's scale."""
+
+    claimed: str
+    point: Any = None
+    iterations: int | None = None
+    modelling_seconds: float = 0.0
+    solver_seconds: float = 0.0
+    message: str = ""
+    form_objective: float | None = None
+    walk: Any = None
+
+
+def tolerance_taken(solver: str, tol: float) -> float | None:
+    if solver in (NATIVE, classroom.PERCEPTRON):
+        return None
+    return (
+        tol if solver in (*outsiders.NAMES, *classroom.NAMES) else cvxpy_adapter.tolerance_taken(solver, tol)
+    )
+
+
+def run(model: Subject, who: Contestant, tol: float | None, budget: Budget) -> Run:
+    """All the time before the solver has its input, and CVXPY's way back, is modelling."""
+    if who.solver == NATIVE:
+        return _by_hand(model, budget)
+    if who.solver in classroom.NAMES:
+        return _in_class(model, who.solver, tol or DEFAULT_TOL, budget)
+    if who.solver in outsiders.NAMES:
+        return _by_outsider(model, who.solver, tol or DEFAULT_TOL)
+    return _by_cvxpy(model, who.solver, str(who.form), tol, budget)
+
+
+def _fresh(model: Any) -> Any:
+    """The model without what earlier runs have computed. All solvers share a program's cone form."""
+    if model.declared:
+        return model
+    model = _without_caches(model)
+    model.embedding = _without_caches(model.embedding)
+    return model
+
+
+def _without_caches(original: T) -> T:
+    bare = copy.copy(original)
+    for name in list(vars(bare)):
+        if isinstance(getattr(type(bare), name, None), cached_property):
+            del vars(bare)[name]
+    return bare
+
+
+def _by_hand(model: Subject, budget: Budget) -> Run:
+    """Its claim is its certificate or its witness, so their time counts."""
+    begun, model = time.perf_counter(), _fresh(model)
+    structure = _without_caches(model.structure)
+    posed = time.perf_counter()
+    point = native.solve(structure, budget)
+    evidence, status = model.certify(point), Status.OPTIMAL
+    if model.declared or not evidence.certificate.holds(DEFAULT_TOL):
+        attempt = Attempt(None, NATIVE, Status.UNCERTIFIED, "finished", None, None, 0.0)
+        route = judged(model, Route(attempt, evidence), DEFAULT_TOL, budget, None, not budget.expired)
+        status = route.attempt.status
+    return Run(str(status), point, None, posed - begun, time.perf_counter() - posed)
+
+
+def _in_class(model: Subject, name: str, tol: float, budget: Budget) -> Run:
+    begun = time.perf_counter()
+    structure = _fresh(model).structure
+    modelling = time.perf_counter() - begun
+    walk = classroom.run(name, structure, tol, budget)
+    return Run(walk.claimed, walk.point, walk.iterations, modelling, walk.seconds, walk=walk)
+
+
+def _by_cvxpy(model: Subject, solver: str, name: str, tol: float | None, budget: Budget) -> Run:
+    begun, form = time.perf_counter(), _fresh(model).form_table()[name]
+    outcome = cvxpy_adapter.run_as_asked((form.pose or form.declare)(), solver, tol, budget)
+    modelling, numbers = time.perf_counter() - begun - outcome.solver_seconds, outcome.numbers
+    point, objective = (form.recover(numbers), numbers.objective) if numbers else (None, None)
+    iterations = None if outcome.iterations is None else int(outcome.iterations)
+    return Run(
+        outcome.claimed, point, iterations, modelling, outcome.solver_seconds, outcome.message, objective
+    )
+
+
+def _by_outsider(model: Any, name: str, tol: float) -> Run:
+    begun, structure = time.perf_counter(), model.structure
+    task = outsiders.task(name, structure, *_rows_and_kernel(_fresh(model)))
+    modelling = time.perf_counter() - begun
+    fit = outsiders.run(name, structure, task, tol)
+    if fit.alpha is not None:
+        w = structure.weights(fit.alpha)
+        # Σαy = 0 holds only to rounding, so w is the same on shifted columns as far as that.
+        point = Point(w, fit.b + model.embedding.offset(w), fit.alpha)
+    elif not hasattr(structure, "loss"):
+        point = model.placed(fit.w, fit.b, np.full(structure.n, np.nan))
+    elif isinstance(structure.loss, Softmax):  # the free scores, and one that all classes have in common
+        basis = structure.loss.basis
+        inward = np.linalg.inv(np.column_stack([basis, np.ones(len(basis))]))[:-1]
+        point = model.implied((inward @ fit.w).T, inward @ fit.b)
+    else:
+        point = model.implied(fit.w, fit.b)
+    return Run(fit.claimed, point, fit.iterations, modelling, fit.seconds)
+
+
+def _rows_and_kernel(model: Any) -> tuple[Any, dict[str, Any]]:
+    """LIBSVM computes the kernels that it knows, and gets the Gram matrix of any other."""
+    embedding, kernel = model.embedding, model.embedding.kernel
+    if kernel is None or embedding.space.explicit:
+        return model.X, {"kernel": "linear"}
+    if type(kernel) not in _SVC_KERNELS:
+        return embedding.space.gram(), {"kernel": "precomputed"}
+    X = model.data.X[model.data.active]
+    return embedding.features(X) if embedding.features else X, {
+        "kernel": _SVC_KERNELS[type(kernel)],
+        **vars(kernel),
+    }

@@ -1,0 +1,126 @@
+"""A solver's claim, held against what it delivered."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from karush.budget import Budget
+from karush.comparison import Verdict
+from karush.models.logistic import LogisticRegression
+from karush.models.soft_margin import SoftMarginSVM
+from karush.records import Point, Status
+from karush.solvers import outsiders
+from karush.solvers.classroom import PERCEPTRON
+from karush.structures import HingeLoss
+from karush.tolerances import DEFAULT_TOL
+from karush.workflows.comparing.measures import Measures, Reference
+from karush.workflows.comparing.plan import Contestant
+from karush.workflows.comparing.running import Run
+from karush.workflows.options import NATIVE
+from karush.workflows.solving import solve
+
+ALLOWANCE = 100.0
+"""A tolerance bounds a residual in one solver, a gradient in another and a step in a third, each on its own
+scaling of the problem. So a claim is held against a solver only past this many times its tolerance."""
+
+UNKNOWN_TOL = 1e-5
+"""What a solver is held to if karush cannot set its tolerance: the loosest default among CVXPY's solvers."""
+
+_ON_DUAL = {"infeasible": "unbounded", "unbounded": "infeasible"}
+_DENIALS = (*_ON_DUAL, "infeasible_or_unbounded", "separated", Status.NOT_SEPARABLE, Status.NO_FINITE_OPTIMUM)
+
+
+class Judge:
+    """Of the runs on one problem that is no composite."""
+
+    def __init__(self, reference: Reference, budget: Budget, seconds: float) -> None:
+        self.reference, self._budget, self._seconds = reference, budget, seconds
+        self.model: Any = reference.model
+        self.status = reference.solution.status
+
+    def verdict(
+        self, who: Contestant, tol: float | None, run: Run, measures: Measures, out_of_time: bool
+    ) -> tuple[Verdict, str]:
+        """With a note, where the verdict needs one."""
+        tol = tol or (DEFAULT_TOL if who.solver == NATIVE else UNKNOWN_TOL)
+        claims = run.claimed in ("optimal", *_DENIALS)
+        if who.solver == PERCEPTRON and run.point is not None:
+            return Verdict.BASELINE, ""
+        if not claims:
+            if out_of_time:
+                return Verdict.TIMEOUT, ""
+            return Verdict.FAILED if run.claimed in ("error", "crashed") else Verdict.STOPPED, run.message
+        if self.status == Status.UNCERTIFIED:
+            return Verdict.UNJUDGED, ""
+        if run.claimed != "optimal":
+            return self._on_denial(who, run.claimed)
+        if self.status == Status.OPTIMAL:
+            if measures.numbers.get("error", math.inf) <= tol:
+                return Verdict.MET, ""
+            if measures.lenient <= self._allowed(tol):
+                return Verdict.CLOSE, ""
+        if who.solver in outsiders.NAMES and (excuse := self._on_own_problem(who.solver, tol, run.point)):
+            return excuse
+        if self.status != Status.OPTIMAL:
+            return self._on_absent_optimum(who, tol, run)
+        return Verdict.OVERCLAIMED, "its numbers are not finite" * (run.point is None)
+
+    def _allowed(self, tol: float) -> float:
+        """No claim is tested more finely than the reference is known."""
+        best = self.reference.best
+        return ALLOWANCE * max(tol, best.certificate.worst if best else 0.0)
+
+    def _on_denial(self, who: Contestant, claimed: str) -> tuple[Verdict, str]:
+        """It says that there is no optimum."""
+        if self.status == Status.OPTIMAL:
+            return Verdict.OVERCLAIMED, "there is an optimum"
+        truth = "infeasible" if self.status in (Status.NOT_SEPARABLE, Status.INFEASIBLE) else "unbounded"
+        right = {truth, self.status, *["separated"] * (self.status == Status.NO_FINITE_OPTIMUM)}
+        if who.form == "dual":  # the dual of an infeasible problem may be infeasible too
+            right = {_ON_DUAL[truth], "infeasible"}
+        if claimed in (*right, "infeasible_or_unbounded"):
+            return Verdict.MET, ""
+        return Verdict.OVERCLAIMED, f"the verdict is {self.status}"
+
+    def _on_absent_optimum(self, who: Contestant, tol: float, run: Run) -> tuple[Verdict, str]:
+        """It says optimal. Some forms do have an optimum where the problem has none."""
+        witness, value, allowed = self.reference.solution.witness, run.form_objective, self._allowed(tol)
+        if witness and value is not None:
+            to_primal, infimum = self.model.form_table()[who.form].to_primal, witness.infimum
+            if math.isfinite(value) and to_primal(value - allowed) == infimum == math.inf:
+                return Verdict.MET, "its optimum is 0, which in this form means that there is no margin"
+            if who.form == "dual" and abs(value - infimum) <= allowed * max(abs(infimum), 1.0) < math.inf:
+                return Verdict.EXCUSED, "the dual has an optimum, though the primal has none"
+        return Verdict.OVERCLAIMED, f"the verdict is {self.status}"
+
+    def _on_own_problem(self, name: str, tol: float, point: Any) -> tuple[Verdict, str] | None:
+        """An outsider that misses this problem's optimum may have found that of its own."""
+        if not (differences := " and ".join(outsiders.differences(name, self.model.structure))):
+            return None
+        if name == outsiders.LIBSVM:  # while no α reaches C, the soft margin is the hard one
+            return (Verdict.EXCUSED, f"it {differences}") if point.alpha.max() >= outsiders.HUGE_C else None
+        twin: Any = self._liblinear_problem.model
+        w = np.append(point.w, [self.model.intercept_of(point)] * self.model.intercept)
+        own = self._liblinear_problem.measure(Point(w, 0.0, np.full(len(twin.y), np.nan)))
+        if self._liblinear_problem.solution.status != Status.OPTIMAL:
+            return Verdict.EXCUSED, f"it {differences}, and that problem has no certified optimum"
+        verdict = Verdict.EXCUSED if own.lenient <= self._allowed(tol) else Verdict.OVERCLAIMED
+        return verdict, f"it {differences}; on that problem its gap is {own.numbers['gap']:.0e}"
+
+    @cached_property
+    def _liblinear_problem(self) -> Reference:
+        """b is the weight of a column of ones, and so is penalised."""
+        structure, X = self.model.structure, self.model.X
+        if self.model.intercept:
+            ones = np.ones((X.shape[0], 1))
+            X = sp.hstack([X, ones], format="csr") if sp.issparse(X) else np.hstack([X, ones])
+        task = outsiders.task(outsiders.LIBLINEAR, structure, X, {})
+        kind = SoftMarginSVM if isinstance(structure, HingeLoss) else LogisticRegression
+        C = task.costs.max()
+        twin = kind(X, task.y, C=C, weights=task.costs / C, intercept=False)
+        return Reference(solve(twin, solver=NATIVE, time_limit=self._seconds, progress=self._budget.progress))
