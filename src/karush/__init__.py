@@ -7,10 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from karush.comparison import Comparison
     from karush.data.kernels import RBF, Polynomial, Sigmoid
     from karush.data.maps import DistanceMap, PolarMap, PolynomialMap
     from karush.errors import InputError, KarushError, NoAnswerError
     from karush.files.problem import load_problem
+    from karush.interpretation import Interpretation
     from karush.models.hard_margin import HardMarginSVM
     from karush.models.l1_svm import L1SVM
     from karush.models.logistic import LogisticRegression
@@ -20,8 +22,11 @@ if TYPE_CHECKING:
     from karush.program import Program
     from karush.records import Certificate, Status
     from karush.solution import Check, CrossCheck, Solution
+    from karush.solution_path import SolutionPath
     from karush.workflows.checking import check
+    from karush.workflows.comparing import compare
     from karush.workflows.cross_checking import cross_check
+    from karush.workflows.paths import path
     from karush.workflows.solving import solve
 
 __version__ = "0.1.0"
@@ -31,10 +36,12 @@ __all__ = [
     "RBF",
     "Certificate",
     "Check",
+    "Comparison",
     "CrossCheck",
     "DistanceMap",
     "HardMarginSVM",
     "InputError",
+    "Interpretation",
     "KarushError",
     "LogisticRegression",
     "NoAnswerError",
@@ -45,20 +52,25 @@ __all__ = [
     "Sigmoid",
     "SoftMarginSVM",
     "Solution",
+    "SolutionPath",
     "SquaredSlackSVM",
     "Status",
     "SupportVectorRegression",
     "check",
+    "compare",
     "cross_check",
     "load_problem",
+    "path",
     "solve",
 ]
 
 _MODULES = {
+    "comparison": "Comparison",
     "data.kernels": "RBF Polynomial Sigmoid",
     "data.maps": "DistanceMap PolarMap PolynomialMap",
     "errors": "InputError KarushError NoAnswerError",
     "files.problem": "load_problem",
+    "interpretation": "Interpretation",
     "models.hard_margin": "HardMarginSVM",
     "models.l1_svm": "L1SVM",
     "models.logistic": "LogisticRegression",
@@ -68,8 +80,11 @@ _MODULES = {
     "program": "Program",
     "records": "Certificate Status",
     "solution": "Check CrossCheck Solution",
+    "solution_path": "SolutionPath",
     "workflows.checking": "check",
+    "workflows.comparing": "compare",
     "workflows.cross_checking": "cross_check",
+    "workflows.paths": "path",
     "workflows.solving": "solve",
 }
 

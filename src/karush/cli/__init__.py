@@ -8,7 +8,9 @@ import typer
 
 from karush import __version__
 from karush.cli.check import check
+from karush.cli.compare import compare
 from karush.cli.explain import explain
+from karush.cli.path import path
 from karush.cli.solve import solve
 
 # With no markup mode, help and usage errors are plain text: no box breaks a message.
@@ -22,6 +24,8 @@ app = typer.Typer(
 app.command()(solve)
 app.command()(check)
 app.command()(explain)
+app.command()(compare)
+app.command()(path)
 
 
 def _print_version(asked: bool) -> None:
