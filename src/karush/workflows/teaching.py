@@ -70,13 +70,15 @@ def classroom_route(model: Subject, solver: str, tol: float, budget: Budget) -> 
         if lucky.certificate.holds(tol):
             evidence, attempt = lucky, replace(attempt, message="")
     route = judged(model, Route(attempt, evidence), tol, budget, None, search=optimum is None)
-    trace = traced(model, walk, finite(route.witness.infimum) if route.witness else optimum)
+    if route.witness:
+        trace = traced(model, walk, finite(route.witness.infimum))
+        return replace(route, attempt=replace(route.attempt, gap=None, trace=trace))
     advice = None
     if solver == PERCEPTRON:
         advice = _about_the_perceptron(model, walk, best if optimum else None)
     elif not near or walk.claimed == "timeout":
         advice = _about_the_shortfall(model, walk, raw, measured=optimum is not None)
-    return replace(route, attempt=replace(route.attempt, trace=trace), advice=advice)
+    return replace(route, attempt=replace(route.attempt, trace=traced(model, walk, optimum)), advice=advice)
 
 
 def _optimum(model: Subject, walk: Walk, raw: Evidence, budget: Budget) -> tuple[Evidence, bool]:

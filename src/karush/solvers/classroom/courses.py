@@ -60,7 +60,9 @@ def smooth(method: Callable[..., Iterator[Array]], problem: SmoothLoss, tol: flo
         flat = (g <= tol * scales * here.alpha.sum()).all() and g @ abs(x) <= tol * here.value
         # A row on the wrong side would cost at least Cᵢ·log 2.
         separated = not problem.penalised and here.value <= min(tol, 0.5) * problem.loss.costs.min()
-        claim = "separated" if separated else "optimal" if flat else None
+        # Where some rows' losses are all but gone, the slope is flat with or without a minimum.
+        doubtful = not problem.penalised and here.alpha[problem.loss.rivals].min() <= tol * here.value
+        claim = "separated" if separated else None if not flat else "stationary" if doubtful else "optimal"
         return Reading(problem.point(here.theta, here.alpha), here.value, claim=claim)
 
     work, steps = 6 * _pass(problem.rows) * problem.outputs, 10_000
@@ -77,7 +79,7 @@ def smooth(method: Callable[..., Iterator[Array]], problem: SmoothLoss, tol: flo
 
 def subgradient(problem: HingeLoss, tol: float, budget: Budget) -> Course:
     problem = _tabulated(problem, budget)
-    most = _most(20_000, 2 * _pass(problem.space))
+    most = _most(20_000, 3 * _pass(problem.space))
     return _primal(problem, subgradients.subgradient(problem), most)
 
 

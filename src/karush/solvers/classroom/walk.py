@@ -58,8 +58,9 @@ class Iterate:
 class Walk:
     """One run. `point` is its raw answer, whose α is NaN if the algorithm has none.
 
-    `claimed` is `"optimal"` if its own test of `tol` passed, `"separated"` if it ended on separating the
-    classes, or else `"iteration_limit"`, `"timeout"` or `"stalled"`. `seconds` leaves out the recording.
+    `claimed` is `"optimal"` if its own test of `tol` passed, or `"stationary"` if a minimum may be lacking
+    all the same; `"separated"` if it ended on separating the classes; or else `"iteration_limit"`,
+    `"timeout"` or `"stalled"`. `seconds` leaves out the recording.
     """
 
     solver: str
