@@ -1,6 +1,7 @@
 """`karush solve`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -104,7 +105,7 @@ def solve(
             text = terminal.cross_check_text(result, details)
     print(text, flush=True)  # first, so that a full disk does not cost the answer
     if report:
-        _write_report(report, result or solution, details)
+        _write_report(report, result or solution, replace(details, title=details.title or file.name))
     if plot:
         _write_plot(plot, solution)
     if solution.status == karush.Status.UNCERTIFIED or (result is not None and result.agree is False):

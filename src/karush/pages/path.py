@@ -11,7 +11,7 @@ import numpy as np
 from karush.pages import rows
 from karush.pages.prose import Grid
 from karush.pages.rendering import render
-from karush.pages.tables import Listing, written
+from karush.pages.tables import Listing, column, written
 from karush.records import Status
 from karush.report import path as words
 
@@ -20,21 +20,10 @@ if TYPE_CHECKING:
     from karush.solution_path import SolutionPath
 
 MOST_STOPS = 30
-"""Of the slider. Each has a picture of its own, which takes some tenths of a second and 20 to 100 kB."""
+"""Of the slider. Each has a picture of its own, which takes some tenths of a second and about 150 kB."""
 
 _STOP_DPI = 110
 _NOTEBOOK_LINES = 7
-_FIELDS = {
-    "C": "C",
-    "objective": "objective",
-    "gap": "gap",
-    "margin": "margin",
-    "errors": "errors",
-    "RMS error": "training_error",
-    "SVs": "support_vectors",
-    "CV error": "cv_error",
-}
-"""The number behind each heading, by which its column is sorted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +52,7 @@ def page(path: SolutionPath) -> str:
     return render(
         "path.html",
         **_heading(path),
-        title=path.title,
+        title=path.title or "The path along C",
         notes=path.notes,
         stops=[_stop(path, k, dict(zip(cells[0], cells[k + 1], strict=True)), with_rows) for k in stops],
         start=len(stops) // 2 if path.best_index is None else stops.index(path.best_index),
@@ -115,11 +104,7 @@ def _stop(path: SolutionPath, k: int, cells: dict[str, str], with_rows: bool) ->
 
 def _steps(path: SolutionPath, cells: list[list[str]]) -> Listing:
     columns = [
-        written(
-            name or "remark",
-            texts,
-            [getattr(s, _FIELDS[name]) for s in path.steps] if name in _FIELDS else None,
-        )
+        column(name or "remark", texts, words=True) if name in ("status", "") else written(name, texts)
         for name, *texts in zip(*cells, strict=True)
     ]
     return Listing("step", columns, note=words.legend(path), per_page=MOST_STOPS)

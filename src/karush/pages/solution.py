@@ -36,12 +36,13 @@ def page(result: Solution | CrossCheck, details: Details | None = None) -> str:
     from karush.pages.figures import picture
     from karush.pictures.solutions import views
 
-    details = details or NO_DETAILS
     solution, cross_check = _parts(result)
+    details, kind = details or NO_DETAILS, solution.model.title
     pictures = [picture(view, f"p{k}") for k, view in enumerate(views(solution).values())]
     return render(
         "solution.html",
         **_heading(solution, cross_check, details),
+        title=details.title or kind[0].upper() + kind[1:],
         details=details,
         answer=_answer(solution, details),
         pictures=pictures,
@@ -81,7 +82,6 @@ def _heading(
     tone = {Status.OPTIMAL: "good", Status.UNCERTIFIED: "bad"}.get(solution.status, "notable")
     support = sentences(routes.agreement_lines(cross_check)) if cross_check else []
     return {
-        "subject": solution.model.title,
         "about": sentences(terminal._model_lines(solution.model)),
         "verdict": terminal._verdict(solution),
         "tone": "bad" if contradicted else tone,
@@ -162,6 +162,7 @@ def _certificate(solution: Solution) -> Blocks:
     ]
     formulas = {each.formula for each in certificate.conditions}
     words = [each for each in said if isinstance(each, str) and each not in formulas]
+    words[0] = re.sub("^Certificate: e(.*)", r"E\1.", words[0])  # the section's heading has that word
     return [*words, Grid(("condition", "", "residual", "what it demands", "largest at"), lines)]
 
 
@@ -173,9 +174,9 @@ def _routes(attempts: tuple[Attempt, ...]) -> Listing | None:
     if not attempts:
         return None
     columns = [
-        written("solver", [each.solver for each in attempts]),
-        written("form", [each.form or "-" for each in attempts]),
-        written("verdict", [str(each.status) for each in attempts]),
+        column("solver", [each.solver for each in attempts]),
+        column("form", [each.form or "-" for each in attempts]),
+        column("verdict", [str(each.status) for each in attempts]),
         numbers("raw objective", "objective", layout.objective),
         numbers("raw gap", "gap", layout.residual),
         numbers("time", "seconds", layout.duration),

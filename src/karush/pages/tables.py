@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -26,7 +27,8 @@ _MOST_CHOICES = 30
 class Column:
     """Line k shows `texts[ranks[k]]`. `texts` ascend by value, and the first `known` of them have a value.
 
-    A filter such as `alpha > 0` reads the texts of the column with that `name`, if it has one.
+    A filter such as `alpha > 0` finds a numeric column by its heading or `name`, and reads its `numbers` if
+    its texts are not plain ones.
     """
 
     heading: str
@@ -35,6 +37,7 @@ class Column:
     known: int
     numeric: bool
     name: str = ""
+    numbers: list[str] | None = None
 
     @property
     def choices(self) -> list[str]:
@@ -58,6 +61,11 @@ class Listing:
         return len(self.columns[0].ranks)
 
     @property
+    def hint(self) -> str:
+        tests = {"alpha": "alpha > 0", "gap": "gap > 1e-6", "multiplier": "multiplier > 0"}
+        return next((f"try {tests[each.name]}" for each in self.columns if each.name in tests), "")
+
+    @property
     def first_lines(self) -> list[tuple[str, ...]]:
         cells = ([each.texts[rank] for rank in each.ranks[: self.per_page]] for each in self.columns)
         return list(zip(*cells, strict=True))
@@ -75,13 +83,13 @@ class Listing:
         }
 
 
-def excerpt(listing: Listing | None) -> Blocks:
+def excerpt(listing: Listing | None, home: str = "table()") -> Blocks:
     """The first lines as a plain table, for a notebook."""
     if listing is None:
         return []
     lines = listing.first_lines
     rest = len(listing) + listing.left_out - len(lines)
-    more = [f"… and {layout.counted(rest, 'more line')} in table()."] * (rest > 0)
+    more = [f"… and {layout.counted(rest, 'more line')} in {home}."] * (rest > 0)
     return [Grid([each.heading for each in listing.columns], lines), *more]
 
 
@@ -93,18 +101,22 @@ def column(heading: str, values: Any, name: str = "", words: bool = False) -> Co
     # Values that read alike, such as margins of 1 ± 1e-16, are ties.
     merged, texts = pd.factorize(np.array([*map(write, distinct), *"-" * (-1 in ranks)], dtype=object))
     known = len(set(merged[: len(distinct)].tolist()))
-    return Column(printable(heading), texts.tolist(), merged[ranks].tolist(), known, numeric, name * numeric)
+    return Column(printable(heading), texts.tolist(), merged[ranks].tolist(), known, numeric, name)
 
 
 def written(heading: str, cells: Sequence[str], values: Any = None) -> Column:
-    """Cells that a report has worded, such as `24ms`, in the order of the numbers behind them."""
-    if values is None:
-        return column(heading, cells, words=True)
-    ranks, distinct = _ranked(values)
+    """Numbers that a report has worded, such as `24ms`. By default each is the one that its cell opens with."""
+    ranks, distinct = _ranked(list(map(_opening_number, cells)) if values is None else values)
     pairs = list(zip(np.where(ranks < 0, len(distinct), ranks).tolist(), cells, strict=True))
     order = {pair: rank for rank, pair in enumerate(sorted(set(pairs)))}
-    known = sum(rank < len(distinct) for rank, _ in order)
-    return Column(heading, [printable(cell) for _, cell in order], [order[p] for p in pairs], known, True)
+    numbers = [layout.number(distinct[rank], 17) for rank, _ in order if rank < len(distinct)]
+    texts = [printable(cell) for _, cell in order]
+    return Column(heading, texts, [order[pair] for pair in pairs], len(numbers), True, heading, numbers)
+
+
+def _opening_number(cell: str) -> float | None:
+    found = re.match(r"-?(inf|\d[\d.]*(e[-+]?\d+)?)", cell.replace(",", ""))
+    return float(found[0]) if found else None
 
 
 def _ranked(values: Any) -> tuple[Any, list[Any]]:

@@ -20,6 +20,7 @@ from karush.lessons.document import (
 from karush.lessons.notation import TOKEN, rendered, unscripted
 
 _MARKUP = {"⦅": "", "⦆": "", "*": "<sup>∗</sup>", "-": "−", "Σ": "<big>Σ</big>", "Π": "<big>Π</big>"}
+_LONGEST_UNBROKEN = 20
 _VARIABLE = re.compile("[A-Za-zα-ω]")
 
 
@@ -29,7 +30,8 @@ def render(document: Document) -> str:
 
 
 def maths(formula: str) -> str:
-    return f'<span class="maths">{_group(TOKEN.finditer(formula))}</span>'
+    short = " short" * (len(formula) <= _LONGEST_UNBROKEN)
+    return f'<span class="maths{short}">{_group(TOKEN.finditer(formula))}</span>'
 
 
 def _block(step: Step) -> str:

@@ -84,8 +84,9 @@ class Listing {
       if (dataset.column) return [[where(this.columns[dataset.column], (text) => `=${text}` === value)]];
       const query = value.trim().toLowerCase();
       const [, name, relation, bound] = query.match(/^(.+?)\s*(<=|>=|<|>|=)\s*(\S+)$/) ?? [];
-      const tested = this.columns.find((c) => c.name && [c.name, c.heading.toLowerCase()].includes(name));
-      if (tested) return [[where(tested, (text) => TESTS[relation](numberIn(text), numberIn(bound)))]];
+      const tested = this.columns.find((c) => c.numeric && [c.name, c.heading].some((each) => each.toLowerCase() === name));
+      const passes = (text, k) => TESTS[relation](numberIn(tested.numbers?.[k] ?? text), numberIn(bound));
+      if (tested) return [[where(tested, passes)]];
       return query.split(/\s+/).map((word) => this.columns.map((c) => where(c, (t) => t.toLowerCase().includes(word))));
     });
   }
@@ -202,6 +203,11 @@ for (const slider of all(document, ".slider input")) {
   };
   slider.addEventListener("input", move);
   move();
+}
+
+for (const { id, firstElementChild: heading } of all(document, "main > section")) {
+  const link = Object.assign(document.createElement("a"), { href: `#${id}`, textContent: heading.textContent });
+  document.querySelector("nav").append(link);
 }
 
 addEventListener("beforeprint", () => {
