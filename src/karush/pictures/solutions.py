@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from karush.pictures.models import boundaries, charts, curves, multipliers, projections, witnesses
 from karush.pictures.models.charts import Chart
 from karush.pictures.models.scene import Mark, Scene, bare, fitted, floats, separated
+from karush.pictures.style import COLOURS
 from karush.pictures.views import Drawn, View, Views
 from karush.records import Overlap, Separation
 
@@ -65,7 +66,10 @@ def _of_two_classes(scene: Scene) -> Views:
 def _of_several_classes(scene: Scene) -> Views:
     found = _on_charts(scene, "regions", boundaries.regions)
     if "margin" in scene.columns:
-        found["margins"] = partial(multipliers.by_class, scene=scene)
+        lanes: dict[str, View] = {"margins": partial(multipliers.by_class, scene=scene)}
+        # No plane keeps many classes apart, so then the lanes tell more.
+        crowded = "projection" in found and len(scene.data.classes) > len(COLOURS)
+        found = lanes | found if crowded else found | lanes
     return found | _of_multipliers(scene)
 
 

@@ -39,6 +39,8 @@ def margins(ax: Axes, scene: Scene, chart: Chart) -> Drawn:
     caption = (
         f"The solid line is the boundary f(x) = 0, and the dashed lines are the margins f(x) = ±1. {AREAS}"
     )
+    if not len(field.level(0)):
+        caption += " The boundary lies outside the picture."
     rows = slack_rows(scene)
     if len(rows) <= marks.MOST_SEGMENTS:
         feet = _feet(chart, field, chart.points[rows], scene.data.signs[rows])
@@ -63,7 +65,7 @@ def zones(ax: Axes, scene: Scene, field: Field) -> list[Any]:
     if ends := scene.solution.b_interval:
         # With the intercept b′, the boundary is f(x) = b − b′.
         edges, colour = [float(scene.solution.b - end) for end in ends[::-1]], (0.4, 0.4, 0.4, 0.2)
-        if edges[0] < edges[1]:
+        if max(edges[0], np.nanmin(field.z)) < min(edges[1], np.nanmax(field.z)):
             field.shade(ax, edges, [colour])
             entries.append(Patch(facecolor=colour, label="other optimal b"))
     return entries
@@ -74,9 +76,8 @@ def slack_rows(scene: Scene) -> Array:
 
 
 def interval_note(scene: Scene) -> str:
-    return " b is not unique: the boundary may lie anywhere in the grey band." * bool(
-        scene.solution.b_interval
-    )
+    swept = scene.length and scene.solution.b_interval
+    return " b is not unique: the other optimal boundaries fill a grey band." if swept else ""
 
 
 def probabilities(ax: Axes, scene: Scene, chart: Chart) -> Drawn:
@@ -144,7 +145,7 @@ def shade_regions(ax: Axes, scene: Scene, chart: Chart) -> None:
         else:
             lead = f[..., code] - np.where(winner == code, second, best) - _TIED * abs(best).max()
         region = replace(field, z=lead)
-        region.shade(ax, [0, np.inf], [tint(colour_of(code), 0.14)])
+        region.shade(ax, [0, np.inf], [tint(colour_of(code), 0.14 if classes < 9 else 0.1)])
         region.trace(
             ax, [0], "boundary", color=INK if classes < 9 else GREY, linewidth=1 if classes < 9 else 0.6
         )

@@ -13,7 +13,7 @@ from karush.pictures.models.scene import Scene
 from karush.pictures.style import as_text
 from karush.records import Array
 
-SHAPE = 1.45
+SHAPE = 1.5
 """Width over height of the axes in a panel."""
 
 _COMPARABLE = 4.0  # columns whose ranges differ by more than this factor get a scale each
@@ -76,7 +76,7 @@ def to_scale(points: Array, labels: Sequence[str], *, origin: bool = False) -> C
     width, height = limits[1] - limits[0]
     equal = bool(1 / _COMPARABLE <= width / height <= _COMPARABLE)
     if equal:
-        half = np.array([max(width, 1.1 * height), max(height, width / SHAPE)]) / 2
+        half = np.array([max(width, 1.3 * height), max(height, width / SHAPE)]) / 2
         limits = limits.mean(axis=0) + np.array([-half, half])
     return Chart(points, (as_text(labels[0]), as_text(labels[1])), limits, equal=equal)
 

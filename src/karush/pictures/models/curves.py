@@ -19,6 +19,8 @@ from karush.pictures.style import BLUE, FAINT, GREEN, GREY, as_text
 from karush.pictures.views import Drawn
 from karush.records import Array
 
+_GROUPS = 10
+
 
 def over_scores(scene: Scene, label: str) -> Chart:
     """With many columns, f(x) takes the place of the one."""
@@ -56,6 +58,9 @@ def sigmoid(ax: Axes, scene: Scene, chart: Chart) -> Drawn:
         entries += field.trace(ax, [0], "P = 0.5", **MARGIN)
     caption = (
         "Rows of the positive class stand at 1 and the others at 0. The curve is the fitted probability."
+    if scene.length and scene.data.n >= 10 * _GROUPS:
+        entries += ax.plot(*_observed(scene, chart).T, "D", color=GREEN, ms=4.5, label="observed share", zorder=4)
+        caption += " Each diamond is the share of the positive class among about a tenth of the rows."
     )
     return finished(ax, scene, replace(chart, lanes=()), "Fitted probability", caption, entries)
 
@@ -99,6 +104,13 @@ def surface(ax: Axes, scene: Scene, chart: Chart) -> Drawn:
 def half_width(scene: Scene) -> float:
     """ε, if the model has one, or the model that it varies."""
     return float(getattr(getattr(scene.model, "base", scene.model), "epsilon", 0.0))
+
+
+def _observed(scene: Scene, chart: Chart) -> Array:
+    """The weighted mean point of each group of neighbours. Rows with equal values stay together."""
+    points, weights = chart.points[scene.data.active], scene.data.weights[scene.data.active]
+    groups = np.searchsorted(np.quantile(points[:, 0], np.arange(1, _GROUPS) / _GROUPS), points[:, 0])
+    return np.array([np.average(points[groups == k], 0, weights[groups == k]) for k in np.unique(groups)])
 
 
 def _at_heights(chart: Chart, heights: Array, label: str, reach: tuple[float, ...]) -> Chart:

@@ -15,6 +15,7 @@ from karush.records import Array
 
 _FINE, _COARSEST = 220, 32  # grid points along a side
 _KERNEL_VALUES = 6e7  # a few tenths of a second
+_MOST_VERTICES = 4000  # beyond this, an image makes a smaller SVG than outlines do
 _MOST_SCORES = 6e6  # 50 MB, however many pairs of classes there are
 
 
@@ -35,13 +36,16 @@ class Field:
     def trace(self, ax: Axes, values: Sequence[float], label: str, **style: Any) -> list[Any]:
         """Draws level curves, and returns a legend entry if one of them is in sight."""
         curves = [curve for curve in map(self.level, values) if len(curve)]
-        return [ax.plot(*curve.T, label=label, zorder=3, **style)[0] for curve in curves][:1]
+        style |= {"label": label, "zorder": 3, "rasterized": sum(map(len, curves)) > _MOST_VERTICES}
+        return [ax.plot(*curve.T, **style)[0] for curve in curves][:1]
 
     def shade(self, ax: Axes, edges: Sequence[float], colours: Sequence[Any]) -> None:
         """Fills the bands between successive values, which may be infinite."""
         z = np.ma.masked_invalid(self.z)
         far = 2 * max(abs(z.filled(0)).max(), *(abs(edge) for edge in edges if np.isfinite(edge))) + 1
-        ax.contourf(self.x, self.y, z, np.clip(edges, -far, far), colors=colours, zorder=0, antialiased=True)
+        ax.contourf(
+            self.x, self.y, z, np.clip(edges, -far, far), colors=colours, zorder=0, antialiased=True
+        ).set_rasterized(z.size > _MOST_VERTICES)
 
 
 def field_of(chart: Chart, outputs: int = 1) -> Field:

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
 
 from karush.pictures.models.charts import Chart
 from karush.pictures.models.scene import Mark, Scene
@@ -20,10 +21,12 @@ MOST_SEGMENTS = 200
 """More slacks than this would hide the rows."""
 
 _MOST_DRAWN, _MOST_OUTLINED, _LEAST_OF_A_KIND = 2500, 300, 12
+_CROWD, _MOST_RINGED = 1000, 20  # a few outlined rows would be lost in a crowd, so they get a ring
 _CELLS = 30  # along a side of the grid in which every occupied cell keeps a row
 _MOST_VECTOR_BYTES = 170_000
 _BYTES_OF_COPY, _BYTES_OF_OWN_SIZE = 150, 700  # what a mark adds to an SVG
-_MOST_NAMED_CLASSES = 30
+_MOST_NAMED_CLASSES, _MOST_COUNTED = 30, 12
+_LIKE_A_DISC = {"o": 1.0, "s": 0.89, "D": 0.89, "*": 1.5}  # so that equal α look equal in every shape
 
 
 def colour_of(code: int) -> str:
@@ -61,10 +64,14 @@ def scatter(ax: Axes, scene: Scene, chart: Chart, *, sized: bool = True) -> tupl
             label=f"_rows {mark.name.lower()}",
             zorder=4 if mark == Mark.OUTLINED and len(group) <= _MOST_OUTLINED else 2,
             rasterized=raster,
+            snap=False,
         )
-    if (crossed := marks == Mark.CROSSED).any():
-        style: dict[str, Any] = {"marker": "x", "color": INK, "linewidths": 0.7 * weight, "zorder": 2}
-        ax.scatter(*points[crossed].T, s=0.3 * np.median(areas[crossed]), rasterized=raster, **style)
+        if mark == Mark.CROSSED:
+            style: dict[str, Any] = {"marker": "x", "color": edge, "linewidths": width * weight, "zorder": 2}
+            ax.scatter(*points[group].T, s=0.4 * np.median(areas[group]), rasterized=raster, **style)
+    if len(rows) > _CROWD and 0 < (outlined := marks == Mark.OUTLINED).sum() <= _MOST_RINGED:
+        rings = np.maximum(2.5 * areas[outlined], 70)
+        ax.scatter(*points[outlined].T, s=rings, facecolors="none", edgecolors=INK, linewidths=0.9, zorder=4)
     return _entries(scene, chart), len(rows)
 
 
@@ -72,12 +79,12 @@ def segments(ax: Axes, starts: Array, ends: Array, codes: Array, label: str = "s
     """A thin line from each row, in its colour."""
     if not 0 < len(starts) <= MOST_SEGMENTS:
         return []
-    few = len(starts) <= 30
+    strength = float(np.clip((10 / len(starts)) ** 0.25, 0.5, 1))
     lines = LineCollection(
         list(np.stack([starts, ends], axis=1)),
         colors=[colour_of(code) for code in codes],
-        linewidths=1.1 if few else 0.55,
-        alpha=0.9 if few else 0.5,
+        linewidths=1.1 * strength,
+        alpha=strength,
         label=label,
         zorder=1,
     )
@@ -85,21 +92,36 @@ def segments(ax: Axes, starts: Array, ends: Array, codes: Array, label: str = "s
     return [Line2D([], [], color=GREY, linewidth=0.9, label=label)]
 
 
+def count_repeats(ax: Axes, chart: Chart) -> None:
+    """Among a few marks, one that stands for several rows says how many."""
+    if len(chart.points) > _MOST_DRAWN:
+        return
+    places = ((chart.points - chart.limits[0]) / np.ptp(chart.limits, axis=0)).round(6)
+    _, first, counts = np.unique(places, axis=0, return_index=True, return_counts=True)
+    if len(first) <= _MOST_COUNTED:
+        for point, count in zip(chart.points[first[counts > 1]], counts[counts > 1], strict=True):
+            ax.annotate(f"{count} rows", point, (9, 5), textcoords="offset points", size=7.5, color=GREY)
+
+
 def name_classes(ax: Axes, scene: Scene, chart: Chart) -> None:
-    """Where colours repeat, each class is also named in its midst."""
+    """Where colours repeat, each class is also named in its midst, if there is room."""
     classes = scene.data.classes
     if chart.lanes or not len(COLOURS) < len(classes) <= _MOST_NAMED_CLASSES:
         return
     box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0.8}
-    placed = np.isfinite(chart.points[:, 0])
+    placed, taken = np.isfinite(chart.points[:, 0]), np.empty((0, 2))
     for code in np.unique(scene.data.codes[placed]):
         x, y = np.median(chart.points[placed & (scene.data.codes == code)], axis=0)
-        outline = box | {"edgecolor": colour_of(code)}
+        room = np.ptp(chart.limits, axis=0) * [0.03 + 0.015 * len(as_text(classes[code], 10)), 0.06]
+        if (abs(taken - [x, y]) < room).all(axis=1).any():
+            continue
+        taken, outline = np.vstack([taken, [x, y]]), box | {"edgecolor": colour_of(code)}
         ax.text(x, y, as_text(classes[code], 10), ha="center", va="center", size=7, zorder=5, bbox=outline)
 
 
 def _marker(code: int) -> Any:
-    return MARKERS[code % len(MARKERS)]
+    shape = MARKERS[code % len(MARKERS)]
+    return MarkerStyle(shape).scaled(_LIKE_A_DISC.get(shape, 1.2))
 
 
 def _look(mark: Mark, colour: str) -> tuple[Any, Any, float]:
@@ -108,7 +130,7 @@ def _look(mark: Mark, colour: str) -> tuple[Any, Any, float]:
         Mark.IGNORED: ("none", tint(GREY, 0.7), 0.7),
         Mark.PLAIN: ((*to_rgb(colour), 0.75), "none", 0.0),
         Mark.HOLLOW: ((1, 1, 1, 0.75), colour, 1.1),
-        Mark.CROSSED: (tint(colour, 0.3), colour, 1.1),
+        Mark.CROSSED: ((1, 1, 1, 0.75), colour, 1.1),
         Mark.OUTLINED: (colour, INK, 1.3),
     }[mark]
 
@@ -116,28 +138,30 @@ def _look(mark: Mark, colour: str) -> tuple[Any, Any, float]:
 def _areas(scene: Scene, rows: Array, sized: bool) -> Array:
     """In square points. They rise linearly with α, and shrink as the picture fills up."""
     special = scene.marks[rows] > Mark.PLAIN
-    least = float(np.clip(150 / len(rows) ** 0.45, 5, 36))
-    areas = np.where(special, 1.5 * least, least)
+    least = float(np.clip(190 / len(rows) ** 0.45, 6, 40))
+    areas = np.where(special, 1.4 * least, least)
     if sized and scene.amounts is not None and scene.amounts.any():
-        growth = np.clip(500 / max(special.sum(), 1) ** 0.65, 3, 130)
-        areas = np.where(special, 1.15 * least, least) + growth * scene.amounts[rows] / scene.amounts.max()
+        growth = np.clip(420 / max(special.sum(), 1) ** 0.65, 3, 130)
+        areas = np.where(special, 1.1 * least, least) + growth * scene.amounts[rows] / scene.amounts.max()
     return areas.round(2)
 
 
 def _thinned(scene: Scene, chart: Chart) -> Array:
     """A random sample, and what it could miss: outlined rows, lone rows, and rare classes and roles."""
     placed = np.flatnonzero(np.isfinite(chart.points).all(axis=1))
-    if len(placed) <= _MOST_DRAWN:
+    # Many colours are harder to read than two, and make a larger image.
+    most, least = (_MOST_DRAWN, _LEAST_OF_A_KIND) if len(scene.data.classes) <= len(COLOURS) else (800, 1)
+    if len(placed) <= most:
         return placed
     rows = np.random.default_rng(0).permutation(placed)
     cells = ((chart.points[rows] - chart.limits[0]) / np.ptp(chart.limits, axis=0) * _CELLS).astype(int)
     kinds = scene.data.codes[rows] * len(Mark) + scene.marks[rows]
     sides = scene.data.codes[rows] if len(scene.data.classes) == 2 else 0
     kept = [
-        rows[: _MOST_DRAWN * 3 // 4],
-        rows[scene.marks[rows] == Mark.OUTLINED][:_MOST_OUTLINED],
+        rows[: most * 3 // 4],
+        rows[scene.marks[rows] == Mark.OUTLINED][: most * _MOST_OUTLINED // _MOST_DRAWN],
         rows[np.unique(2 * (cells @ [1, _CELLS + 1]) + sides, return_index=True)[1]],
-        *(rows[kinds == kind][:_LEAST_OF_A_KIND] for kind in np.unique(kinds)),
+        *(rows[kinds == kind][:least] for kind in np.unique(kinds)),
     ]
     return np.unique(np.concatenate(kept))
 
@@ -154,7 +178,7 @@ def _entries(scene: Scene, chart: Chart) -> list[Any]:
     for mark in (Mark.OUTLINED, Mark.HOLLOW, Mark.CROSSED, Mark.IGNORED):
         if (scene.marks == mark).any():
             entry = _entry(scene.keys[mark], "o", *_look(mark, neutral))
-            cross = Line2D([], [], linestyle="", marker="x", markersize=3.5, color=INK, markeredgewidth=0.7)
+            cross = Line2D([], [], linestyle="", marker="x", markersize=4, color=neutral, markeredgewidth=1)
             entries.append((entry, cross) if mark == Mark.CROSSED else entry)
     return entries
 

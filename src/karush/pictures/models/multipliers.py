@@ -28,13 +28,13 @@ def against_margin(ax: Axes, scene: Scene) -> Drawn:
     """α(y·f − 1 + ξ) = 0 and (C − α)ξ = 0 put every row on a step."""
     chart, bounds = _chart(scene, scene.columns["margin"], "margin y·f(x)", [0, 2]), _bounds(scene)
     ax.axhline(0, **_GUIDE)
-    entries = [ax.axvline(1, label="y·f(x) = 1", zorder=1, **MARGIN), *_ceilings(ax, bounds, "α = C")]
+    chart = _compressed(ax, _reaching(chart, bounds))
+    entries = [ax.axvline(1, label="y·f(x) = 1", zorder=1, **MARGIN), *_ceilings(ax, chart, bounds, "α = C")]
     caption = "Complementary slackness: a row beyond the margin, with y·f(x) > 1, has α = 0."
     if len(bounds):
         caption += " A row short of it has α at its bound C, and only a row on the margin can lie in between."
     if scene.solution.pairs:
         caption += " Each row is shown in the pair of classes where its margin is least."
-    chart = _compressed(ax, _reaching(chart, bounds))
     return finished(ax, scene, chart, "Margin against α", caption, entries, sized=False)
 
 
@@ -67,7 +67,7 @@ def against_residual(ax: Axes, scene: Scene) -> Drawn:
         "Complementary slackness: a row within the tube has α = 0, a row outside it has α at a bound, "
         "and only a row on its edge can lie in between."
     )
-    entries = [edges[0], *_ceilings(ax, bounds, "α = ± C")]
+    entries = [edges[0], *_ceilings(ax, chart, bounds, "α = ± C")]
     return finished(ax, scene, chart, "Residual against α", caption, entries, sized=False)
 
 
@@ -101,10 +101,11 @@ def _bounds(scene: Scene) -> Array:
     return costs if np.isclose(total.max(), costs).any() else np.empty(0)
 
 
-def _ceilings(ax: Axes, bounds: Array, label: str) -> list[Any]:
+def _ceilings(ax: Axes, chart: Chart, bounds: Array, label: str) -> list[Any]:
     if len(np.unique(abs(bounds))) > _MOST_BOUNDS:
         return []
-    return [ax.axhline(bound, linestyle=":", label=label, **_GUIDE) for bound in bounds][:1]
+    seen = bounds[(chart.limits[0, 1] < bounds) & (bounds < chart.limits[1, 1])]
+    return [ax.axhline(bound, linestyle=":", label=label, **_GUIDE) for bound in seen][:1]
 
 
 def _reaching(chart: Chart, bounds: Array) -> Chart:

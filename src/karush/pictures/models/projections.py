@@ -8,13 +8,14 @@ from itertools import combinations
 import numpy as np
 import scipy.linalg
 
+from karush.data.parallel import serial_blas
 from karush.data.rows import picked
 from karush.data.space import probe
 from karush.pictures.models.charts import Chart, around
 from karush.pictures.models.scene import Scene
 from karush.records import Array
 
-_SAMPLE = 400  # the direction of most spread is that of so many rows, which is close enough for the eye
+_SAMPLE = 300  # the direction of most spread is that of so many rows, which is close enough for the eye
 _KERNEL_VALUES = 4e8  # about a second's worth
 _NEGLIGIBLE = 1e-12  # a share of the squared spread that rounding in a Gram matrix can leave
 _ON_PLANE = 1e-7  # scores that a plane reproduces this well are functions of its two coordinates
@@ -35,10 +36,10 @@ def along_w(scene: Scene, direction: str = "w") -> Chart:
     limits[:, 0] = around(np.r_[distance, near][:, None])[:, 0]
     return Chart(
         points,
-        (f"signed distance from the boundary, along {direction}", "direction of most remaining spread"),
+        (f"signed distance from the boundary, along {direction}", _remaining(points)),
         limits,
         lambda at: at[:, 0] * length,
-        name=f"projected along {direction}" if scene.straight else "in the mapped space, projected",
+        name=f"projected along {direction}" if scene.straight else "mapped and projected",
         note=f"This is a projection of {_space(scene)}. The boundary is seen edge-on, so each row's distance "
         "from it is true, though rows that look close may be far apart.",
     )
@@ -60,7 +61,7 @@ def by_spread(scene: Scene, *, between_classes: bool = False) -> Chart:
     points = np.column_stack([across, _spread(scene, across)])
     return Chart(
         points,
-        (label, "direction of most remaining spread"),
+        (label, _remaining(points)),
         around(points),
         name="projected",
         note=f"This is a projection of {_space(scene)}, so rows that look close may be far apart.",
@@ -72,11 +73,9 @@ def by_scores(scene: Scene) -> Chart:
     data, pairs = scene.data, scene.solution.pairs
     affordable = int(_KERNEL_VALUES / (scene.cost + 40 * len(pairs or data.classes)))
     rows = np.sort(np.random.default_rng(0).permutation(data.n)[: max(affordable, _SAMPLE)])
-    if scene.line is None:  # past the encoder, which has done its work on these rows
-        f = _pair_scores(scene, rows)
-    else:
-        f = scene.scores(picked(data.X, rows))
-    plane = _discriminants(f @ pair_signs(len(data.classes)) if pairs else f, data.codes[rows])
+    f = _scores_of(scene, rows)
+    with serial_blas():
+        plane = _discriminants(f @ pair_signs(len(data.classes)) if pairs else f, data.codes[rows])
     labels = ["first discriminant of the scores", "second discriminant of the scores"]
     if plane.shape[1] == 0:
         return by_spread(scene)
@@ -93,8 +92,12 @@ def by_scores(scene: Scene) -> Chart:
         around(plane),
         (lambda at: at @ affine[:2] + affine[2]) if exact else None,
         name="projected",
-        note=f"This is a projection of {_space(scene)} on the plane in which the scores best tell the classes "
-        + ("apart. It holds all that they depend on." if exact else "apart. Classes may overlap in it only."),
+        note=f"This is a projection of {_space(scene)} on the plane where the scores keep the classes most "
+        + (
+            "apart. It holds all that they depend on."
+            if exact
+            else "apart. They may overlap less than it seems."
+        ),
     )
 
 
@@ -104,10 +107,11 @@ def pair_signs(classes: int) -> Array:
     return second - first
 
 
-def _pair_scores(scene: Scene, rows: Array) -> Array:
+def _scores_of(scene: Scene, rows: Array) -> Array:
     X = picked(scene.data.X, rows)
-    if not scene.data.encoder.levels:
+    if scene.line or not scene.data.encoder.levels:
         return scene.scores(X)
+    # A kernel on text columns: `decision_function` would want the text again.
     embedding, X = scene.model.embedding, scene.mapped(X)
     X = embedding._kernel_features(X) if embedding._kernel_features else X
     fits = zip(scene.model.pairs or (), scene.solution._predictors(), strict=True)
@@ -142,12 +146,14 @@ def _spread(scene: Scene, taken: Array | None) -> Array:
     u = taken[scene.data.active][sample]
     u = u - u.mean()
     centred = K - K.mean(axis=0) - K.mean(axis=1)[:, None] + K.mean() - np.outer(u, u)
-    (variance,), vector = scipy.linalg.eigh(centred, subset_by_index=(len(K) - 1,) * 2)
+    with serial_blas():  # threads only slow a matrix this small
+        (variance,), vector = scipy.linalg.eigh(centred, subset_by_index=(len(K) - 1,) * 2)
     if not variance > _NEGLIGIBLE * K.trace():
         return np.zeros(scene.data.n)
     beta = vector[:, 0] - vector.mean()
     beta *= np.sign(beta @ probe(len(K))) or 1.0  # one sign for similar fits, as along a path
-    return (_products(scene, sample, beta) - (beta @ u) * taken) / variance**0.5
+    along = (_products(scene, sample, beta) - (beta @ u) * taken) / variance**0.5
+    return along - along.mean() * scene.model.intercept  # with none, the origin is a place of its own
 
 
 def _coordinate(scene: Scene, sample: Array, beta: Array, K: Array) -> Array | None:
@@ -163,6 +169,10 @@ def _products(scene: Scene, sample: Array, beta: Array) -> Array:
     embedding = scene.model.embedding
     vector = embedding.space.combine(np.bincount(sample, beta, embedding.space.n))
     return embedding.read_scores(vector, embedding.space.scores(vector))
+
+
+def _remaining(points: Array) -> str:
+    return "direction of most remaining spread" if points[:, 1].any() else "no spread remains"
 
 
 def _space(scene: Scene) -> str:

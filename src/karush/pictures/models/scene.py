@@ -80,7 +80,7 @@ class Scene:
         """About how many kernel values `scores` computes for one row."""
         embedding = self.model.embedding
         if embedding.space.explicit:
-            return embedding.space.d * bool(embedding.features)
+            return 0 if self.straight else 5 * embedding.space.d
         return np.count_nonzero(self.columns.get("alpha", self.data.weights)) * self.price
 
     @property

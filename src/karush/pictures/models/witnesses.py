@@ -41,20 +41,24 @@ def hulls(ax: Axes, scene: Scene) -> Drawn:
             "Each row is drawn at y·x. A boundary through the origin would have to leave them all on one "
             "side, but the origin is a weighted mean of the conflicting rows."
         )
-    stars, entries = [], []
+    stars = []
     for rows, colour in groups:
         outline = _hull(chart.points[rows])
         ax.add_patch(Polygon(outline, fc=to_rgba(colour, 0.12), ec=colour, lw=1.2, label="_hull", zorder=0.5))
         stars.append(weights[rows] @ chart.points[rows])
         used = np.flatnonzero(rows & (weights > 0))
         marks.segments(ax, chart.points[used], np.tile(stars[-1], (len(used), 1)), data.codes[used], "_mean")
+    if not chart.labels[1]:
+        ax.set_yticks([])
     if chart.lanes:
         ax.axvline(stars[0][0], zorder=1, **boundaries.MARGIN)
-    # A star that sits on a row must not hide it.
+    # A star that sits on a row shows from behind it.
     on_row = (abs(chart.points[weights > 0] - stars[0]) / np.ptp(chart.limits, axis=0)).max(
         axis=1
     ).min() < 0.02
-    ax.plot(*np.transpose(stars), label=label, zorder=5, **_STAR | {"ms": 9 if on_row else 15})
+    ax.plot(
+        *np.transpose(stars), label=label, **_STAR | ({"ms": 27, "zorder": 3} if on_row else {"zorder": 5})
+    )
     entries = [
         Line2D([], [], label=label, **_STAR | {"ms": 11}),
         Patch(fc=to_rgba(GREY, 0.15), ec=GREY, label="convex hull"),
