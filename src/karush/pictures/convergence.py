@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
 
 from karush.pictures.style import COLOURS, DASHES, FAINT, MARKERS, as_text
 from karush.pictures.views import Drawn, Views
@@ -34,9 +35,11 @@ def line_style(k: int) -> dict[str, Any]:
 
 def legend_below(ax: Axes) -> None:
     columns = min(len(ax.get_legend_handles_labels()[0]), _MOST_LEGEND_COLUMNS)
+    drop = 0.3 + 0.17 * len(ax.get_xlabel().splitlines())  # inches, for the ticks and the label
     ax.legend(
         loc="upper center",
-        bbox_to_anchor=(0.5, -0.16),
+        bbox_to_anchor=(0.5, 0.0),
+        bbox_transform=ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans),
         ncols=columns,
         frameon=False,
         fontsize="small",
@@ -49,7 +52,7 @@ def _by_iterations(traces: Sequence[Trace], ax: Axes) -> Drawn:
     _draw(ax, traces, "iterations", "Gap against iterations")
     return Drawn(
         "How far each algorithm's objective is above the optimum, as a share of the objective, after each "
-        "iteration. One line of the grid further down is more correct digits; the marker is where it stopped. "
+        "iteration. Each power of ten down is one more correct digit, and a marker shows where it stopped. "
         "Iterations differ in cost: one may look at a single row, and another at all of them."
     )
 

@@ -90,8 +90,8 @@ class Landscape:
         sizes = np.repeat(np.sqrt(abs(variances)), self.outputs)
         chosen = np.sort(np.argsort(-abs(optimum[: self.weights]) * sizes, kind="stable")[:2])
         told = (
-            f"There are {self.size:,} parameters, so this is a slice: the two weights that move the scores most "
-            "vary, and the others stay at their optimal values."
+            f"There are {self.size:,} parameters, so this is a slice: the two weights that move the scores "
+            "most vary, and the others stay at their optimal values."
         )
         axes = (np.arange(self.size) == chosen[:, None]).astype(float)
         return Plane.through(optimum, axes, (self._label(chosen[0]), self._label(chosen[1])), told)
@@ -109,8 +109,8 @@ class Landscape:
         second = second - (second @ first) * first
         second = second / np.linalg.norm(second) * np.sign(second[np.argmax(abs(second))])
         told = (
-            f"There are {self.size:,} parameters, so this is a slice: the plane of the line from 0 {goal}, and "
-            f"of a direction {across}."
+            f"There are {self.size:,} parameters, so this is a slice: the plane of the line from 0 {goal}, "
+            f"and of a direction {across}."
         )
         labels = f"distance from 0 {goal}", "distance across"
         return Plane(np.zeros(self.size), np.vstack([first, second]), labels, told)

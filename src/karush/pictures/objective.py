@@ -68,7 +68,7 @@ def _draw(solution: Solution, land: Landscape, traces: Sequence[Trace], ax: Axes
 
     _contours(ax, land, plane, low, high, floor)
     for k, (trace, walk) in enumerate(zip(traces, walks, strict=True)):
-        marked = list(range(1, min(_MARKED, len(walk) - 1))) + [len(walk) - 1]
+        marked = [*range(1, min(_MARKED, len(walk) - 1)), len(walk) - 1]
         ax.plot(
             *plane.place(walk).T, markevery=marked, markersize=4, label=as_text(trace.solver), **line_style(k)
         )
@@ -161,7 +161,7 @@ def _levels(excess: Array) -> Array:
 
 def _landmarks(ax: Axes, end: Array, name: str, *, endless: bool, start: bool) -> None:
     if start or endless:
-        ax.plot(0, 0, "o", color=INK, markerfacecolor="white", label="start" if start else "origin", zorder=4)
+        ax.plot(0, 0, "o", color=INK, markerfacecolor="white", label="origin", zorder=4)
     if endless:
         ax.annotate(
             "", (end[0], end[1]), (0, 0), arrowprops={"arrowstyle": "-|>", "color": INK, "linewidth": 1.4}

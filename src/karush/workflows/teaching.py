@@ -29,7 +29,8 @@ def fitting_form(model: Subject, solver: str, form: str | None) -> str:
     fitting = [name for name in classroom.NAMES if classroom.takes(name, structure)]
     if obstacle := classroom.obstacle(solver, structure):
         raise InputError(
-            f"The solver {solver} cannot take this {model.name}: {obstacle}. Use {_either([*fitting, 'auto'])}."
+            f"The solver {solver} cannot take this {model.name}: {obstacle}. "
+            f"Use {_either([*fitting, 'auto'])}."
         )
     own = classroom.form_of(solver)
     if own and form not in (None, own):

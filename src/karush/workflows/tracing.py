@@ -42,7 +42,7 @@ def traced(model: Subject, walk: Walk, optimum: float | None = None) -> Trace:
 
 
 def own_point(model: Subject, walk: Walk) -> Point:
-    """The raw answer. If it has no α, it gets that of its subgradient: Cᵢ where a row has slack, or else 0."""
+    """The raw answer. If it has no α, it gets that of its subgradient: Cᵢ where a row has slack, else 0."""
     problem, point = model.structure, walk.point
     if not (isinstance(problem, HingeLoss) and np.isnan(point.alpha).any()):
         return point

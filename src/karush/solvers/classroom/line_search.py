@@ -28,11 +28,11 @@ def line_search(
 
     f is convex, so its slope along p rises, and the sign of the slope says on which side to look.
     """
-    slope = g @ p
+    slope = float(g @ p)
     low, low_slope, high, high_slope = 0.0, slope, np.inf, np.inf
     for _ in range(_MOST_TRIALS if slope < 0 else 0):
         new_value, new_g = f(x + t * p)
-        new_slope = new_g @ p
+        new_slope = float(new_g @ p)
         # Near the optimum values tie in float64, long before slopes do.
         lower = new_value <= value + _DECREASE * t * slope + TIE * value
         if lower and abs(new_slope) <= flat * -slope:
