@@ -58,10 +58,12 @@ def sigmoid(ax: Axes, scene: Scene, chart: Chart) -> Drawn:
         entries += field.trace(ax, [0], "P = 0.5", **MARGIN)
     caption = (
         "Rows of the positive class stand at 1 and the others at 0. The curve is the fitted probability."
-    if scene.length and scene.data.n >= 10 * _GROUPS:
-        entries += ax.plot(*_observed(scene, chart).T, "D", color=GREEN, ms=4.5, label="observed share", zorder=4)
-        caption += " Each diamond is the share of the positive class among about a tenth of the rows."
     )
+    if scene.length and scene.data.n >= 10 * _GROUPS:
+        entries += ax.plot(
+            *_observed(scene, chart).T, "D", color=GREEN, ms=4.5, label="observed share", zorder=4
+        )
+        caption += " Each diamond is the share of the positive class among about a tenth of the rows."
     return finished(ax, scene, replace(chart, lanes=()), "Fitted probability", caption, entries)
 
 
