@@ -125,7 +125,8 @@ class Comparison:
     """Solvers × forms × tolerances on one problem or several.
 
     A problem counts as solved at an error of at most `goal`. `standings` has the best contestant first, and
-    `recommendation` is `None` if none solved anything. `unread` has the files that could not be used.
+    `recommendation` is `None` if none solved anything. `by_kind` has one for each kind of model or program.
+    `unread` says which files could not be used.
     """
 
     problems: tuple[Contest, ...]
@@ -134,7 +135,8 @@ class Comparison:
     goal: float
     standings: tuple[Standing, ...]
     recommendation: Recommendation | None
-    unread: tuple[str, ...] = ()
+    by_kind: dict[str, Recommendation | None]
+    unread: tuple[str, ...]
 
     @property
     def cells(self) -> tuple[Cell, ...]:

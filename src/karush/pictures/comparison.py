@@ -46,7 +46,7 @@ def _accuracy(comparison: Comparison, ax: Axes) -> Drawn:
         if cell.error is not None and cell.seconds and (not suite or cell.name in _best_forms(comparison)):
             lines.setdefault((cell.solver, cell.form), {}).setdefault(cell.tol, []).append(cell)
     forms = [] if suite else list(dict.fromkeys(form for _, form in lines if form))
-    dashes = {form: DASHES[k % len(DASHES)] for k, form in enumerate(forms)}
+    dashes: dict[str, Any] = {form: DASHES[k % len(DASHES)] for k, form in enumerate(forms)}
     handles, false = {}, []
     for (solver, form), by_tol in lines.items():
         points = np.array([_middle(cells) for cells in by_tol.values()])
@@ -98,7 +98,11 @@ def _profile(comparison: Comparison, ax: Axes) -> Drawn:
         rho = np.minimum(np.arange(len(tau)), each.solved) / count
         label = f"{each.solver}, {each.form}" if each.form else each.solver
         # The marker stands where the curve reaches its height, so that curves which merge can be told apart.
-        look = {"linestyle": DASHES[k % len(DASHES)], "linewidth": 1.3, "markevery": [each.solved]}
+        look: dict[str, Any] = {
+            "linestyle": DASHES[k % len(DASHES)],
+            "linewidth": 1.3,
+            "markevery": [each.solved],
+        }
         handles[label] = ax.step(tau, rho, where="post", **styles[each.solver], **look)[0]
     ax.set(xscale="log", xlim=(0.9, end), ylim=(0, 1.03), title="Performance profile")
     ax.set(
@@ -119,9 +123,16 @@ def _times(comparison: Comparison, ax: Axes) -> Drawn:
     last = {cell.name: cell for cell in comparison.cells if cell.seconds}
     cells = sorted(last.values(), key=lambda cell: cell.seconds or 0)[:_MOST_BARS]
     places = np.arange(len(cells))
-    ax.plot([cell.solver_seconds for cell in cells], places, "o", color=BLUE, markersize=5, label="solver")
     ax.plot(
-        [cell.modelling_seconds for cell in cells], places, "s", color=ORANGE, markersize=4, label="modelling"
+        [cell.solver_seconds or 0 for cell in cells], places, "o", color=BLUE, markersize=5, label="solver"
+    )
+    ax.plot(
+        [cell.modelling_seconds or 0 for cell in cells],
+        places,
+        "s",
+        color=ORANGE,
+        markersize=4,
+        label="modelling",
     )
     plain = ("met", "close")
     labels = [as_text(cell.name) + f" ({cell.verdict})" * (cell.verdict not in plain) for cell in cells]

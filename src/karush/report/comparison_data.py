@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from karush.report.comparison import closing
@@ -35,13 +34,13 @@ def frame(comparison: Comparison) -> pd.DataFrame:
 
 
 def comparison_object(comparison: Comparison) -> Json:
-    recommendation = comparison.recommendation
     return _plain(
         {
             "problems": [_problem(problem) for problem in comparison.problems],
             "cells": _lines(comparison),
             "standings": comparison.standings,
-            "recommendation": recommendation and asdict(recommendation),
+            "recommendation": comparison.recommendation,
+            "by_kind": comparison.by_kind,
             "summary": closing(comparison),
         }
         | {

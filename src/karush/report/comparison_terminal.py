@@ -9,6 +9,7 @@ from rich.cells import cell_len
 
 from karush.report import comparison as words
 from karush.report import layout
+from karush.report.comparison_words import advice, overclaims
 from karush.report.escaping import printable
 from karush.report.layout import INDENT, Lines
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from karush.comparison import Comparison
 
 WIDTH = 100
-_MOST_NOTES, _MOST_PROBLEMS = 14, 40
+_MOST_NOTES, _MOST_PROBLEMS = 20, 40
 
 
 def comparison_text(comparison: Comparison) -> str:
@@ -25,27 +26,38 @@ def comparison_text(comparison: Comparison) -> str:
         head += _wrapped(words.reference(comparison.problems[0]))
     tables = [_table(table) for table in words.tables(comparison) if table.rows]
     notes = words.notes(comparison)
-    shown = max(_MOST_NOTES, len(comparison.unread))
+    shown = _MOST_NOTES + len(comparison.unread)
     remarks = [line for note in notes[:shown] for line in _wrapped(note, "", INDENT)]
-    advice, overclaimers, *each = words.closing(comparison)
-    details = [line for text in each for line in _wrapped(text, INDENT, INDENT * 2)]
-    ending = [*_wrapped(advice), *_wrapped(overclaimers), *details]
+    ending = [*_with_details(advice(comparison)), *_with_details(overclaims(comparison))]
     return layout.page(head, *tables, remarks + layout.omitted(len(notes) - shown, "note"), ending)
 
 
+def _with_details(sentences: list[str]) -> Lines:
+    first, *details = sentences
+    return _wrapped(first) + [line for text in details for line in _wrapped(text, INDENT, INDENT * 2)]
+
+
 def _table(table: words.Table) -> Lines:
-    rows = table.rows[:_MOST_PROBLEMS] if table.header[0] == "problem" else table.rows
-    lines = layout.table([table.header, *rows], table.align)
+    rows = [table.header, *(table.rows[:_MOST_PROBLEMS] if table.header[0] == "problem" else table.rows)]
+    lines = layout.table(rows, table.align)
     if max(map(cell_len, lines)) > WIDTH:
-        widths = [max(map(cell_len, column)) for column in zip(table.header, *rows, strict=True)]
-        lines = [
-            " ".join(
-                f"{text:{side}{width}}" for text, side, width in zip(row, table.align, widths, strict=True)
-            )
-            for row in (table.header, *rows)
-        ]
-    more = layout.omitted(len(table.rows) - len(rows), "problem")
+        lines = _narrow(rows, table.align)
+    more = layout.omitted(len(table.rows) + 1 - len(rows), "problem")
     return [f"{table.title}:", *lines, *more, *_wrapped(table.key, INDENT, INDENT)]
+
+
+def _narrow(rows: list[tuple[str, ...]], align: str) -> Lines:
+    """Solver and form in one column, and a second space only where there is room."""
+    if rows[0][1] == "form":
+        rows, align = (
+            [(f"{solver} {form}".removesuffix(" -"), *rest) for solver, form, *rest in rows],
+            align[1:],
+        )
+        rows[0] = ("solver and form", *rows[0][1:])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    spare = WIDTH - sum(widths) - len(widths) + 1
+    widths = [width + (len(widths) - k <= spare) for k, width in enumerate(widths)]
+    return [" ".join(map("{:{}{}}".format, row, align, widths)).rstrip() for row in rows]
 
 
 def _wrapped(text: str, first: str = "", later: str = "") -> Lines:

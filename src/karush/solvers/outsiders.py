@@ -20,8 +20,9 @@ LIBSVM, LIBLINEAR, LBFGS = NAMES = "libsvm", "liblinear", "sklearn-lbfgs"
 HUGE_C = 1e6
 """Stands for the infinite C of a hard margin, or of no penalty, which LIBSVM and LIBLINEAR do not take."""
 
-_MOST_ITERATIONS = {LIBSVM: 1_000_000, LIBLINEAR: 10_000, LBFGS: 10_000}
-"""Far above scikit-learn's 1,000 and 100, so that the tolerance decides. LIBSVM has no limit there."""
+_ITERATIONS_PER_SECOND = {LIBSVM: 500_000, LIBLINEAR: 5000, LBFGS: 2000}
+"""They have no time limit, and a process that is killed leaves no point. So iterations are allowed by the
+time at hand: far more than scikit-learn's defaults of 1,000 and 100, so that the tolerance decides."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +81,13 @@ def task(name: str, structure: Structure, X: Any, kernel: Mapping[str, Any]) -> 
     return Task(X, loss.codes if isinstance(loss, Softmax) else loss.y, factor * loss.costs)
 
 
-def run(name: str, structure: Structure, given: Task, tol: float) -> Fit:
+def run(name: str, structure: Structure, given: Task, tol: float, seconds: float) -> Fit:
     from sklearn.exceptions import ConvergenceWarning
 
+    most = int(np.clip(_ITERATIONS_PER_SECOND[name] * np.ceil(seconds), 1000, 2**31 - 1))
     C = float(given.costs.max())
     weights = None if (given.costs == C).all() else given.costs / C
-    estimator = _estimator(name, structure, given, C).set_params(tol=tol, max_iter=_MOST_ITERATIONS[name])
+    estimator = _estimator(name, structure, given, C).set_params(tol=tol, max_iter=most)
     with warnings.catch_warnings(record=True, action="always") as caught:
         begun = time.perf_counter()
         estimator.fit(given.X, given.y, sample_weight=weights)
@@ -98,7 +100,9 @@ def run(name: str, structure: Structure, given: Task, tol: float) -> Fit:
         alpha[estimator.support_] = (beta.toarray() if sp.issparse(beta) else beta)[0]
         return Fit(claimed, None, float(estimator.intercept_[0]), alpha * given.y, iterations, seconds)
     w, b = estimator.coef_, np.broadcast_to(estimator.intercept_, len(estimator.coef_))
-    return Fit(claimed, *((w[0], float(b[0])) if len(w) == 1 else (w, b)), None, iterations, seconds)
+    if len(w) == 1:
+        return Fit(claimed, w[0], float(b[0]), None, iterations, seconds)
+    return Fit(claimed, w, b, None, iterations, seconds)
 
 
 def _estimator(name: str, structure: Structure, given: Task, C: float) -> Any:

@@ -51,5 +51,13 @@ def compare(
                 unread.append(f"{name}: {error}")
     goal = ranking.goal(rules.tols)
     standings = ranking.standings(contests, goal)
-    recommendation = ranking.recommendation(contests, standings, goal)
-    return Comparison(tuple(contests), rules.tols, ALLOWANCE, goal, standings, recommendation, tuple(unread))
+    return Comparison(
+        problems=tuple(contests),
+        tols=rules.tols,
+        allowance=ALLOWANCE,
+        goal=goal,
+        standings=standings,
+        recommendation=ranking.recommendation(contests, standings, goal),
+        by_kind=ranking.by_kind(contests, goal),
+        unread=tuple(unread),
+    )

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import importlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,11 @@ from karush.models.subject import Subject
 from karush.records import Status, Trace
 from karush.solution import Solution
 from karush.solvers import native, outsiders
+from karush.solvers.classroom import Walk
 from karush.workflows.comparing import plan, running
-from karush.workflows.comparing.measures import Measures, Reference
+from karush.workflows.comparing.measures import Reference
 from karush.workflows.comparing.plan import Contestant, Rules
-from karush.workflows.comparing.timing import Timed, timed
+from karush.workflows.comparing.timing import Timed, rehearse, timed
 from karush.workflows.comparing.verdicts import Judge
 from karush.workflows.options import AUTO, NATIVE
 from karush.workflows.solving import solve
@@ -26,47 +26,60 @@ from karush.workflows.tracing import traced
 
 _REFERENCE_SECONDS, _REFERENCE_FACTOR = 120.0, 10  # the second times the user's limit, if that is more
 _SLOW_SHARE = 0.5  # of the time limit: a cell that took longer is not tried at a tighter tolerance
+_CUT_SHORT = " at tighter tolerances: slow or unfinished at a looser one."
 _SUMMED = ("objective", "support_extra", "support_missed")
 
 
 def hold(name: str, model: Subject, rules: Rules, problems: int, budget: Budget) -> Contest:
-    seconds = max(_REFERENCE_SECONDS, _REFERENCE_FACTOR * (rules.time_limit or 0))
-    begun = time.perf_counter()
+    """`problems` is the size of the suite. Traces are kept only for a problem that is compared alone."""
+    seconds, begun = max(_REFERENCE_SECONDS, _REFERENCE_FACTOR * (rules.time_limit or 0)), time.perf_counter()
     solution = _reference(model, seconds, budget.labelled("reference"))
     limit = rules.seconds(model, problems, time.perf_counter() - begun)
     judges = [Judge(Reference(part), budget, seconds) for part in solution.pairs or [solution]]
-    parts = [judge.model for judge in judges]
     everyone, left_out = plan.contestants(model, rules)
     cells: list[Cell] = []
     traces: list[Trace] = []
-    unsupported, slow = [], []
+    unsupported: list[Contestant] = []
+    cut_short: list[Contestant] = []
     for who in everyone:
-        _load(who)
         tols = list(dict.fromkeys(running.tolerance_taken(who.solver, tol) for tol in rules.tols))
-        walk = None
-        for tol in tols:
-            share = budget.labelled(f"{who}" + (f", tol {tol:g}" if tol else ""))
-            share.report("solving")
-            result = timed(parts, who, tol, rules.repeats, limit, share)
-            if result.runs[0].claimed == "unsupported":
-                unsupported.append(who)
-                break
-            cells.append(_cell(name, who, tol, result, judges))
-            walk = result.runs[0].walk or walk
-            if tol != tols[-1] and (result.out_of_time or (cells[-1].seconds or 0) > _SLOW_SHARE * limit):
-                slow.append(who)
-                break
-        if walk and problems == 1 and not model.pairs:
-            traces.append(
-                traced(model, walk, solution.objective if solution.status == Status.OPTIMAL else None)
-            )
-    if unsupported:
-        left_out.append(f"{_listed(unsupported, everyone)}: made for simpler kinds of problem.")
-    if slow:
-        left_out.append(f"{_listed(slow, everyone)} at tighter tolerances: too slow at a looser one.")
-    margins = [judge.reference.best and judge.reference.margin(judge.reference.best) for judge in judges]
-    margin = None if None in margins else min(margins)  # type: ignore[type-var]
-    return Contest(name, solution, tuple(cells), limit, margin, tuple(left_out), tuple(traces))
+        found = list(_series(name, who, tols, judges, rules.repeats, rules.share(who) * limit, budget))
+        cells += [cell for cell, _ in found]
+        if len(found) < len(tols):
+            (cut_short if found else unsupported).append(who)
+        if (walks := [walk for _, walk in found if walk]) and problems == 1 and not model.pairs:
+            known = solution.status in (Status.OPTIMAL, Status.NO_FINITE_OPTIMUM)
+            traces.append(traced(model, walks[-1], solution.objective if known else None))
+    for group, reason in ((unsupported, ": made for simpler kinds of problem."), (cut_short, _CUT_SHORT)):
+        left_out += [_listed(group, everyone) + reason] * bool(group)
+    margins = [each.margin(each.best) if each.best else None for each in (j.reference for j in judges)]
+    return Contest(
+        name, solution, tuple(cells), limit, _joint("margin", margins), tuple(left_out), tuple(traces)
+    )
+
+
+def _series(
+    problem: str,
+    who: Contestant,
+    tols: Sequence[float | None],
+    judges: Sequence[Judge],
+    repeats: int,
+    limit: float,
+    budget: Budget,
+) -> Iterator[tuple[Cell, Walk | None]]:
+    """From the loosest tolerance on, while there is hope for the next."""
+    parts = [judge.model for judge in judges]
+    rehearse(parts[0], who)
+    for tol in tols:
+        share = budget.labelled(f"{who}" + (f", tol {tol:g}" if tol else ""))
+        share.report("solving")
+        result = timed(parts, who, tol, repeats, limit, share)
+        if result.runs[0].claimed == "unsupported":
+            return
+        cell = _cell(problem, who, tol, result, judges, limit)
+        yield cell, result.runs[0].walk
+        if cell.verdict in (Verdict.STOPPED, Verdict.TIMEOUT) or (cell.seconds or 0) > _SLOW_SHARE * limit:
+            return
 
 
 def _reference(model: Subject, seconds: float, budget: Budget) -> Solution:
@@ -91,18 +104,12 @@ def _listed(some: Sequence[Contestant], everyone: Sequence[Contestant]) -> str:
     return ", ".join(dict.fromkeys(who.solver if who.solver in whole else str(who) for who in some))
 
 
-def _load(who: Contestant) -> None:
-    if who.solver in outsiders.NAMES:
-        for module in ("sklearn.linear_model", "sklearn.svm"):
-            importlib.import_module(module)
-
-
-def _cell(problem: str, who: Contestant, tol: float | None, result: Timed, judges: Sequence[Judge]) -> Cell:
+def _cell(
+    problem: str, who: Contestant, tol: float | None, result: Timed, judges: Sequence[Judge], limit: float
+) -> Cell:
     """Of a composite: the worst pair's claim and errors, and the sums of the objectives and the efforts."""
     runs = list(zip(result.runs, judges, strict=False))  # a run that failed stands for all
-    measures = [
-        Measures({}) if run.point is None else judge.reference.measure(run.point) for run, judge in runs
-    ]
+    measures = [judge.measures(who, run) for run, judge in runs]
     verdicts = [
         (*judge.verdict(who, tol, run, found, result.out_of_time), run.claimed)
         for (run, judge), found in zip(runs, measures, strict=True)
@@ -110,13 +117,9 @@ def _cell(problem: str, who: Contestant, tol: float | None, result: Timed, judge
     verdict, note, claimed = max(
         verdicts, key=lambda each: (list(Verdict).index(each[0]), each[2] != "optimal")
     )
-    numbers: dict[str, Any] = {}
-    for key in measures[0].numbers:
-        values = [found.numbers.get(key) for found in measures]
-        if None not in values:
-            numbers[key] = (np.sum if key in _SUMMED else np.min if key == "margin" else np.max)(
-                values
-            ).item()
+    numbers = {key: _joint(key, [each.numbers.get(key) for each in measures]) for key in measures[0].numbers}
+    if verdict == Verdict.TIMEOUT:
+        note = f"timed out after {limit:g} s"
     counts = [run.iterations for run in result.runs if run.iterations is not None]
     if who.solver in outsiders.NAMES and not note:
         differences = outsiders.differences(who.solver, judges[0].model.structure)
@@ -132,3 +135,11 @@ def _cell(problem: str, who: Contestant, tol: float | None, result: Timed, judge
         repeats=result.repeats,
         note=note,
     )
+
+
+def _joint(key: str, values: list[Any]) -> Any:
+    if None in values:
+        return None
+    return np.asarray(
+        sum(values) if key in _SUMMED else min(values) if key == "margin" else np.max(values)
+    ).item()

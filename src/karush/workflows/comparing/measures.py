@@ -32,10 +32,14 @@ _OF_MULTIPLIERS = ("stationarity", "dual_feasibility", "complementary_slackness"
 
 @dataclass(frozen=True)
 class Measures:
-    """`numbers` are fields of a Cell. `lenient` is the error as solvers take it: absolute, below size 1."""
+    """`numbers` are fields of a Cell. The others are errors as solvers take them: absolute, below size 1.
+
+    `own` is the error of the side that the solver worked on, primal or dual, and `whole` that of both.
+    """
 
     numbers: dict[str, Any]
-    lenient: float = math.inf
+    own: float = math.inf
+    whole: float = math.inf
 
 
 class Reference:
@@ -44,7 +48,8 @@ class Reference:
     def __init__(self, solution: Solution) -> None:
         self.solution, self.model, self.best = solution, solution.model, solution._evidence
 
-    def measure(self, point: Any) -> Measures:
+    def measure(self, point: Any, *, on_dual: bool = False, value: float | None = None) -> Measures:
+        """`value` is the objective of the form that was solved."""
         model, best = self.model, self.best
         has_alpha = isinstance(point, ConePoint) or bool(np.isfinite(point.alpha).all())
         if not has_alpha:
@@ -58,16 +63,22 @@ class Reference:
         }
         if best is None:  # there is no optimum to be near
             return Measures(numbers)
-        gap, (infeasibility, lenient) = self._gap(evidence), self._infeasibility(point, evidence, has_alpha)
-        absolute = gap * min(certificate.scale, 1.0)
+        gap, (primal, dual, stationarity) = self._gap(evidence), self._residuals(point, evidence, has_alpha)
+        whole = _worst(gap * min(certificate.scale, 1.0), primal, dual, stationarity)
         # A program's optimum may be 0, and nothing is small relative to that.
-        error = float(np.max([absolute if model.declared else gap, infeasibility]))
+        error = whole if model.declared else _worst(gap, whole)
         numbers |= {"gap": gap, "error": error, "distance": self._distance(evidence, best)}
         if has_alpha:
             numbers |= {name: certificate[name].residual for name in _OF_MULTIPLIERS} | self._support(
                 evidence
             )
-        return Measures(numbers, float(np.nan_to_num(np.max([absolute, lenient]), nan=math.inf)))
+
+        reached = certificate.primal_objective
+        if on_dual:
+            reached = certificate.dual_objective if value is None else value
+        optimum = best.certificate.primal_objective
+        own = _worst(abs(reached - optimum) / max(abs(optimum), 1.0), dual if on_dual else primal)
+        return Measures(numbers, min(own, whole), whole)
 
     def margin(self, evidence: Evidence) -> float | None:
         """min yᵢf(xᵢ)/‖w‖"""
@@ -95,14 +106,13 @@ class Reference:
             return max(own.gap, apart / (max(own.scale, best.scale) or 1.0))
         return own.gap
 
-    def _infeasibility(self, point: Any, evidence: Evidence, has_alpha: bool) -> tuple[float, float]:
-        """Relative, and lenient."""
+    def _residuals(self, point: Any, evidence: Evidence, has_alpha: bool) -> tuple[float, float, float]:
+        """What the gap does not show: primal and dual infeasibility, and a program's stationarity."""
         problem, certificate = self.model.structure, evidence.certificate
         if isinstance(problem, ConeProgram):
-            return (_in_norm(problem, point),) * 2
-        primal = certificate.primal_feasibility
+            return _in_norm(problem, point)
         dual = certificate.dual_feasibility if has_alpha and isinstance(problem, HingeLoss) else 0.0
-        return max(primal, dual), max(primal, dual * min(float(abs(point.alpha).max()), 1.0))
+        return certificate.primal_feasibility, dual * min(float(abs(point.alpha).max()), 1.0), 0.0
 
     def _distance(self, evidence: Evidence, best: Evidence) -> float:
         if not self.model.declared:
@@ -133,12 +143,16 @@ class Reference:
         return must & ~tied, may | tied
 
 
+def _worst(*errors: float) -> float:
+    return math.inf if np.isnan(errors).any() else float(max(errors))
+
+
 def _counts_as_support(alpha: Any) -> Array:
     return abs(alpha) > SUPPORT_SHARE * abs(alpha).max()
 
 
-def _in_norm(program: ConeProgram, point: ConePoint) -> float:
-    """The largest KKT residual over the largest term, or over 1, which is what CVXPY's solvers promise.
+def _in_norm(program: ConeProgram, point: ConePoint) -> tuple[float, float, float]:
+    """Each residual over its largest term, or over 1, which is what CVXPY's solvers promise.
 
     The certificate is stricter: it holds each row and column to its own terms.
     """
@@ -150,7 +164,7 @@ def _in_norm(program: ConeProgram, point: ConePoint) -> float:
     Ax, Px, pull = program.A @ point.x, program.P @ point.x, program.A.T @ point.z
     primal = largest(*(cones.outside(cones.of(program.b - Ax)) for cones in program.cones))
     dual = largest(*(cones.outside_dual(cones.of(point.z)) for cones in program.cones))
-    return max(
+    return (
         primal / largest(Ax, b, least=1.0),
         dual / largest(point.z, least=1.0),
         largest(Px + program.q + pull) / largest(Px, program.q, pull, least=1.0),

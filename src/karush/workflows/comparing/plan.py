@@ -22,6 +22,7 @@ TOLS, REPEATS = (1e-4, 1e-8), 3
 _ENTRIES_PER_SECOND, _LEAST_SECONDS, _MOST_SECONDS = 50_000, 2.0, 8.0
 _SUITE_SECONDS, _LEAST_IN_SUITE = 16.0, 1.0  # the first is divided among the problems
 _REFERENCE_FACTOR = 5  # where CVXPY is out, few are left, and each gets this many times the reference's time
+_CLASSROOM_SHARE = 0.25
 _MANY_ENTRIES = 300_000  # past this, most CVXPY cells use up their time, so there should be few of them
 _MOST_CLASSROOM_ENTRIES = 20_000_000  # each of their iterations is a pass over all entries
 
@@ -61,6 +62,11 @@ class Rules:
         known = list(dict.fromkeys(form for model in models for form in model.forms))
         _require_among("form here", self.forms or (), known)
 
+    def share(self, who: Contestant) -> float:
+        """Of the default time limit. Several classroom algorithms run until they are stopped."""
+        is_guest = who.solver in classroom.NAMES and self.time_limit is None and self.solvers is None
+        return _CLASSROOM_SHARE if is_guest else 1.0
+
     def seconds(self, model: Subject, problems: int, reference_seconds: float) -> float:
         """The time limit for one run."""
         if self.time_limit is not None:
@@ -92,7 +98,13 @@ def contestants(model: Subject, rules: Rules) -> tuple[list[Contestant], list[st
     if rules.solvers:
         absent = [name for name in rules.solvers if name not in {each.solver for each in everyone}]
         note = f"{', '.join(absent)}: not made for this kind of problem, or for the forms chosen."
-        return [each for each in everyone if each.solver in rules.solvers], [note] * bool(absent)
+        named, notes = [each for each in everyone if each.solver in rules.solvers], [note] * bool(absent)
+        try:
+            for part in parts if set(named) & set(by_cvxpy) else ():
+                part.require_declarable()
+        except InputError as error:
+            return [each for each in named if each not in by_cvxpy], [*notes, f"CVXPY's solvers: {error}"]
+        return named, notes
 
     impractical: dict[str, list[Contestant]] = {}
     if rows > MOST_ROWS or entries > MOST_ENTRIES:
@@ -131,7 +143,7 @@ def _names(keyword: str, given: Any) -> tuple[str, ...]:
 
 
 def _listed(keyword: str, given: Any) -> list[Any]:
-    several = isinstance(given, Iterable) and not isinstance(given, str) and getattr(given, "ndim", 1)
+    several = isinstance(given, Iterable) and not isinstance(given, str) and getattr(given, "ndim", None) != 0
     if not (listed := list(given) if several else [given]):
         raise InputError(f"{keyword} is empty. Give at least one, or leave it out for the default.")
     return listed

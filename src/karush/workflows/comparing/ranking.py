@@ -30,7 +30,12 @@ def standings(contests: Sequence[Contest], goal: float) -> tuple[Standing, ...]:
     for cell in (cell for contest in contests for cell in contest.cells):
         cells.setdefault(cell.name, []).append(cell)
     found = [_standing(own, ratios.get(name, {})) for name, own in cells.items()]
-    return tuple(sorted(found, key=lambda each: (-each.solved, each.overclaimed, each.ratio or math.inf)))
+    return tuple(sorted(found, key=_rank))
+
+
+def _rank(each: Standing) -> tuple[float, ...]:
+    # With no integer variables ECOS_BB is ECOS, and only noise could put it ahead.
+    return -each.solved, each.overclaimed, each.solver == "ecos_bb", each.ratio or math.inf
 
 
 def recommendation(
@@ -43,6 +48,13 @@ def recommendation(
     return Recommendation(best.solver, best.form, tol)
 
 
+def by_kind(contests: Sequence[Contest], goal: float) -> dict[str, Recommendation | None]:
+    kinds: dict[str, list[Contest]] = {}
+    for contest in contests:
+        kinds.setdefault(contest.solution.model.name, []).append(contest)
+    return {kind: recommendation(alike, standings(alike, goal), goal) for kind, alike in kinds.items()}
+
+
 def _fastest(contest: Contest, goal: float) -> dict[str, Cell]:
     """Each contestant's fastest cell that reaches the goal, or rightly finds no optimum."""
 
@@ -52,7 +64,7 @@ def _fastest(contest: Contest, goal: float) -> dict[str, Cell]:
             or contest.solution.status == "uncertified"
         ):
             return False
-        return cell.verdict == Verdict.MET if cell.error is None else cell.error <= goal
+        return cell.verdict in (Verdict.MET, Verdict.CLOSE) if cell.error is None else cell.error <= goal
 
     solving = sorted(filter(solves, contest.cells), key=lambda cell: -(cell.seconds or math.inf))
     return {cell.name: cell for cell in solving}

@@ -15,6 +15,7 @@ from karush.data.kernels import RBF, Polynomial, Sigmoid
 from karush.models.subject import Subject
 from karush.records import Attempt, Point, Status
 from karush.solvers import classroom, cvxpy_adapter, native, outsiders
+from karush.structures import HingeLoss
 from karush.structures.losses import Softmax
 from karush.tolerances import DEFAULT_TOL
 from karush.workflows.comparing.plan import Contestant
@@ -23,7 +24,7 @@ from karush.workflows.verdicts import Route, judged
 
 T = TypeVar("T")
 
-_SVC_KERNELS = {RBF: "rbf", Polynomial: "poly", Sigmoid: "sigmoid"}
+_SVC_KERNELS: dict[type, str] = {RBF: "rbf", Polynomial: "poly", Sigmoid: "sigmoid"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ def run(model: Subject, who: Contestant, tol: float | None, budget: Budget) -> R
     if who.solver in classroom.NAMES:
         return _in_class(model, who.solver, tol or DEFAULT_TOL, budget)
     if who.solver in outsiders.NAMES:
-        return _by_outsider(model, who.solver, tol or DEFAULT_TOL)
+        return _by_outsider(model, who.solver, tol or DEFAULT_TOL, budget)
     return _by_cvxpy(model, who.solver, str(who.form), tol, budget)
 
 
@@ -109,16 +110,15 @@ def _by_cvxpy(model: Subject, solver: str, name: str, tol: float | None, budget:
     )
 
 
-def _by_outsider(model: Any, name: str, tol: float) -> Run:
+def _by_outsider(model: Any, name: str, tol: float, budget: Budget) -> Run:
     begun, structure = time.perf_counter(), model.structure
     task = outsiders.task(name, structure, *_rows_and_kernel(_fresh(model)))
     modelling = time.perf_counter() - begun
-    fit = outsiders.run(name, structure, task, tol)
+    fit = outsiders.run(name, structure, task, tol, budget.remaining)
     if fit.alpha is not None:
         w = structure.weights(fit.alpha)
-        # Σαy = 0 holds only to rounding, so w is the same on shifted columns as far as that.
         point = Point(w, fit.b + model.embedding.offset(w), fit.alpha)
-    elif not hasattr(structure, "loss"):
+    elif isinstance(structure, HingeLoss):
         point = model.placed(fit.w, fit.b, np.full(structure.n, np.nan))
     elif isinstance(structure.loss, Softmax):  # the free scores, and one that all classes have in common
         basis = structure.loss.basis
@@ -135,6 +135,8 @@ def _rows_and_kernel(model: Any) -> tuple[Any, dict[str, Any]]:
     if kernel is None or embedding.space.explicit:
         return model.X, {"kernel": "linear"}
     if type(kernel) not in _SVC_KERNELS:
+        if kernel != "precomputed" and embedding.space.n > Budget().gram_rows:
+            raise MemoryError(f"it would need the Gram matrix of all {embedding.space.n:,} rows")
         return embedding.space.gram(), {"kernel": "precomputed"}
     X = model.data.X[model.data.active]
     return embedding.features(X) if embedding.features else X, {

@@ -1,8 +1,7 @@
 """One cell's runs, in a worker process of its own.
 
-The first run pays for the fork, whose pages are copied as they are touched, and is not counted. A run that
-takes a good part of the time limit is not repeated: it stands alone, and that cost is lost in it. For its
-sake, modules are imported and loops compiled before the fork.
+The first run pays for the fork, whose pages are copied as they are touched, and is not counted unless it is
+too slow to repeat. For that case, modules are imported and loops compiled before the fork.
 
 No thread survives a fork, and few solvers use more than one. So every contestant runs on one thread.
 """
@@ -11,19 +10,28 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from statistics import median
 
 from karush.budget import Budget
 from karush.data.parallel import one_thread
 from karush.models.subject import Subject
+from karush.solvers import classroom, outsiders
 from karush.solvers.isolation import streamed
 from karush.workflows.comparing import running
 from karush.workflows.comparing.plan import Contestant
 from karush.workflows.comparing.running import Run
+from karush.workflows.options import NATIVE
+from karush.workflows.solving import is_small
 
 _GRACE_SECONDS, _GRACE_SHARE = 0.25, 0.1  # for a solver that minds the limit to hand back its last point
-_REPEATING_SHARE = 0.5  # of the time limit: no repeat starts that would end after it
+_QUICK_SECONDS, _QUICK_SHARE = 0.15, 0.05  # a run that exceeds both is timed once; the second is of the limit
+_ALONE_SECONDS = 1.0  # in a run this long, the cost of the fork is lost
+_REHEARSAL_SECONDS = 0.1
+_OF_CVXPY = ("cvxpy.cvxcore.python.cppbackend", "scs._scs_mkl")  # it imports them in its first solve
+_OF_SKLEARN = ("sklearn.linear_model", "sklearn.svm")
 _NO_ANSWER = ("unsupported", "error")
 
 
@@ -36,6 +44,18 @@ class Timed:
     solver_seconds: float | None = None
     repeats: int = 0
     out_of_time: bool = False
+
+
+def rehearse(model: Subject, who: Contestant) -> None:
+    """Import and compile here what each worker would need. The reference has done so for `native`."""
+    if who.solver in classroom.NAMES:
+        if not is_small(model):  # small problems use no compiled code
+            with suppress(Exception):  # the worker will meet it again, and report it
+                running.run(model, who, None, Budget().within(_REHEARSAL_SECONDS))
+    elif who.solver != NATIVE:
+        for module in _OF_SKLEARN if who.solver in outsiders.NAMES else _OF_CVXPY:
+            with suppress(ImportError):
+                import_module(module)
 
 
 def timed(
@@ -51,6 +71,7 @@ def timed(
             return Timed([Run("timeout")], out_of_time=True)
     except ChildProcessError as error:
         return Timed([Run("crashed", message=str(error))])
+    rounds = [each for each in rounds if not each[1]] or rounds
     runs, out_of_time = rounds[-1]
     if runs[-1].claimed in (*_NO_ANSWER, "timeout") and runs[-1].point is None:
         return Timed(runs[-1:], out_of_time=out_of_time)
@@ -63,13 +84,13 @@ def timed(
 def _rounds(
     parts: Sequence[Subject], who: Contestant, tol: float | None, repeats: int, limit: float
 ) -> Iterator[tuple[list[Run], bool]]:
-    started = time.perf_counter()
-    for _ in range(1 + repeats):
+    for done in range(1 + repeats):
         begun, budget = time.perf_counter(), Budget().within(limit)
         runs = _round(parts, who, tol, budget)
-        yield runs, budget.expired
-        now = time.perf_counter()
-        if runs[-1].claimed in _NO_ANSWER or (now - started) + (now - begun) > _REPEATING_SHARE * limit:
+        seconds, out_of_time = time.perf_counter() - begun, budget.expired
+        yield runs, out_of_time
+        is_slow = seconds > max(_QUICK_SECONDS, _QUICK_SHARE * limit)
+        if out_of_time or runs[-1].claimed in _NO_ANSWER or (is_slow and (done or seconds > _ALONE_SECONDS)):
             return
 
 

@@ -43,6 +43,12 @@ class Judge:
         self.model: Any = reference.model
         self.status = reference.solution.status
 
+    def measures(self, who: Contestant, run: Run) -> Measures:
+        if run.point is None:
+            return Measures({})
+        on_dual = who.form == "dual" or who.solver == outsiders.LIBSVM
+        return self.reference.measure(run.point, on_dual=on_dual, value=run.form_objective)
+
     def verdict(
         self, who: Contestant, tol: float | None, run: Run, measures: Measures, out_of_time: bool
     ) -> tuple[Verdict, str]:
@@ -62,7 +68,7 @@ class Judge:
         if self.status == Status.OPTIMAL:
             if measures.numbers.get("error", math.inf) <= tol:
                 return Verdict.MET, ""
-            if measures.lenient <= self._allowed(tol):
+            if self._within_allowance(measures, tol):
                 return Verdict.CLOSE, ""
         if who.solver in outsiders.NAMES and (excuse := self._on_own_problem(who.solver, tol, run.point)):
             return excuse
@@ -74,6 +80,12 @@ class Judge:
         """No claim is tested more finely than the reference is known."""
         best = self.reference.best
         return ALLOWANCE * max(tol, best.certificate.worst if best else 0.0)
+
+    def _within_allowance(self, measures: Measures, tol: float) -> bool:
+        """A solver answers for the form that it was given. An objective is flat at its optimum, so one that
+        is good to ε fixes the variables, and with them the other side, only to √ε."""
+        allowed = self._allowed(tol)
+        return measures.own <= allowed and measures.whole <= math.sqrt(allowed)
 
     def _on_denial(self, who: Contestant, claimed: str) -> tuple[Verdict, str]:
         """It says that there is no optimum."""
@@ -109,7 +121,7 @@ class Judge:
         own = self._liblinear_problem.measure(Point(w, 0.0, np.full(len(twin.y), np.nan)))
         if self._liblinear_problem.solution.status != Status.OPTIMAL:
             return Verdict.EXCUSED, f"it {differences}, and that problem has no certified optimum"
-        verdict = Verdict.EXCUSED if own.lenient <= self._allowed(tol) else Verdict.OVERCLAIMED
+        verdict = Verdict.EXCUSED if own.own <= self._allowed(tol) else Verdict.OVERCLAIMED
         return verdict, f"it {differences}; on that problem its gap is {own.numbers['gap']:.0e}"
 
     @cached_property
