@@ -11,6 +11,7 @@ import pytest
 import karush
 from karush import lessons
 from karush.lessons.document import Document
+from karush.lessons.formats import html
 from karush.lessons.formats.text import render
 from karush.lessons.notation import broken, plain, tex
 
@@ -102,3 +103,16 @@ def test_the_latex_compiles_and_fits_the_page_whatever_the_names(awkward, which,
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="latin-1")
     assert run.returncode == 0, run.stdout
     assert "Overfull" not in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("maths", "expected"),
+    [
+        ("‖w‖² < α_{12}", "‖<i>w</i>‖<sup>2</sup> &lt; <i>α</i><sub>12</sub>"),
+        ("√{x^{a}} log «b_c»", '√<span class="root"><i>x</i><sup><i>a</i></sup></span> log b_c'),
+        ("÷{1}{2}3", '<span class="fraction"><span>1</span><span>/</span><span>2</span></span>3'),
+    ],
+    ids=["scripts", "nested", "quotient"],
+)
+def test_the_notation_reads_as_html(maths, expected):
+    assert html.maths(maths) == f'<span class="maths short">{expected}</span>'

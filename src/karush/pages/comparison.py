@@ -13,7 +13,7 @@ from karush.report import comparison as words
 if TYPE_CHECKING:
     from karush.comparison import Comparison
 
-_LINES, _NOTEBOOK_LINES = 25, 8
+_LINES, _NOTEBOOK_LINES = 50, 8
 
 
 def page(comparison: Comparison) -> str:

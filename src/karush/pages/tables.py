@@ -105,7 +105,7 @@ def column(heading: str, values: Any, name: str = "", words: bool = False) -> Co
 
 
 def written(heading: str, cells: Sequence[str], values: Any = None) -> Column:
-    """Numbers that a report has worded, such as `24ms`. By default each is the one that its cell opens with."""
+    """Numbers that a report has worded, such as `24ms`. By default a cell opens with its value."""
     ranks, distinct = _ranked(list(map(_opening_number, cells)) if values is None else values)
     pairs = list(zip(np.where(ranks < 0, len(distinct), ranks).tolist(), cells, strict=True))
     order = {pair: rank for rank, pair in enumerate(sorted(set(pairs)))}
