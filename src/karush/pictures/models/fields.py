@@ -72,7 +72,7 @@ def field_of(chart: Chart, outputs: int = 1) -> Field:
 
 def _evaluated(chart: Chart, limits: Array, shape: tuple[int, int]) -> Field:
     assert chart.scores is not None
-    x, y = (np.linspace(*limits[:, j], shape[j]) for j in (0, 1))
+    x, y = (np.linspace(limits[0, j], limits[1, j], shape[j]) for j in (0, 1))
     at = np.column_stack([np.tile(x, len(y)), np.repeat(y, len(x))])
     with np.errstate(all="ignore"):
         z = np.concatenate([chart.scores(part) for part in np.array_split(at, 1 + len(at) // 4096)])

@@ -53,26 +53,31 @@ def scatter(ax: Axes, scene: Scene, chart: Chart, *, sized: bool = True) -> tupl
     copies = len(rows) + np.sum(marks == Mark.CROSSED)
     raster = bool(_BYTES_OF_COPY * copies + _BYTES_OF_OWN_SIZE * uneven > _MOST_VECTOR_BYTES)
     for mark, code, group in groups:
-        face, edge, width = _look(mark, colour_of(code))
-        ax.scatter(
-            *points[group].T,
-            s=areas[group] if np.ptp(areas[group]) else areas[group[0]],
-            marker=_marker(code),
-            facecolors=[face],
-            edgecolors=[edge],
-            linewidths=width * weight,
-            label=f"_rows {mark.name.lower()}",
-            zorder=4 if mark == Mark.OUTLINED and len(group) <= _MOST_OUTLINED else 2,
-            rasterized=raster,
-            snap=False,
-        )
-        if mark == Mark.CROSSED:
-            style: dict[str, Any] = {"marker": "x", "color": edge, "linewidths": width * weight, "zorder": 2}
-            ax.scatter(*points[group].T, s=0.4 * np.median(areas[group]), rasterized=raster, **style)
+        _draw_group(ax, points[group], areas[group], mark, code, weight, raster)
     if len(rows) > _CROWD and 0 < (outlined := marks == Mark.OUTLINED).sum() <= _MOST_RINGED:
-        rings = np.maximum(2.5 * areas[outlined], 70)
-        ax.scatter(*points[outlined].T, s=rings, facecolors="none", edgecolors=INK, linewidths=0.9, zorder=4)
+        (x, y), rings = points[outlined].T, np.maximum(2.5 * areas[outlined], 70)
+        ax.scatter(x, y, rings, facecolors="none", edgecolors=INK, linewidths=0.9, zorder=4)
     return _entries(scene, chart), len(rows)
+
+
+def _draw_group(
+    ax: Axes, points: Array, areas: Array, mark: Mark, code: int, weight: float, raster: bool
+) -> None:
+    (x, y), (face, edge, width) = points.T, _look(mark, colour_of(code))
+    on_top = mark == Mark.OUTLINED and len(points) <= _MOST_OUTLINED
+    style: dict[str, Any] = {"linewidths": width * weight, "zorder": 4 if on_top else 2, "rasterized": raster}
+    look: dict[str, Any] = {
+        "marker": _marker(code),
+        "facecolors": [face],
+        "edgecolors": [edge],
+        "snap": False,
+    }
+    # Marks of one size share one outline in an SVG.
+    ax.scatter(
+        x, y, areas if np.ptp(areas) else areas[0], label=f"_rows {mark.name.lower()}", **look, **style
+    )
+    if mark == Mark.CROSSED:
+        ax.scatter(x, y, 0.4 * np.median(areas), marker="x", color=edge, **style)
 
 
 def segments(ax: Axes, starts: Array, ends: Array, codes: Array, label: str = "slack") -> list[Any]:
@@ -100,7 +105,7 @@ def count_repeats(ax: Axes, chart: Chart) -> None:
     _, first, counts = np.unique(places, axis=0, return_index=True, return_counts=True)
     if len(first) <= _MOST_COUNTED:
         for point, count in zip(chart.points[first[counts > 1]], counts[counts > 1], strict=True):
-            ax.annotate(f"{count} rows", point, (9, 5), textcoords="offset points", size=7.5, color=GREY)
+            ax.annotate(f"{count} rows", point, (10, 6), textcoords="offset points", size=7.5, color=GREY)
 
 
 def name_classes(ax: Axes, scene: Scene, chart: Chart) -> None:
@@ -169,8 +174,9 @@ def _thinned(scene: Scene, chart: Chart) -> Array:
 def _entries(scene: Scene, chart: Chart) -> list[Any]:
     data = scene.data
     named: Sequence[int] = () if chart.lanes or not data.classes else np.unique(data.codes).tolist()
-    entries = [
-        _entry(as_text(data.classes[code], 22), _marker(code), colour_of(code), "none", 0)
+    longest = 22 if len(named) <= len(COLOURS) else 10
+    entries: list[Any] = [
+        _entry(as_text(data.classes[code], longest), _marker(code), colour_of(code), "none", 0)
         for code in named
         if len(named) <= _MOST_NAMED_CLASSES
     ]

@@ -45,7 +45,8 @@ def against_log_odds(ax: Axes, scene: Scene) -> Drawn:
     ax.axhline(0, **_GUIDE)
     entries = [ax.axvline(0, label="boundary", zorder=1, **MARGIN)]
     if binary and len(costs) <= _MOST_BOUNDS:
-        m = np.sinh(np.linspace(*np.arcsinh(chart.limits[:, 0]), 200))
+        low, high = np.arcsinh(chart.limits[:, 0])
+        m = np.sinh(np.linspace(low, high, 200))  # densest where the curve bends
         label = ("C" if scene.model.C or costs.tolist() != [1] else "1") + "/(1 + exp(y·f))"
         entries += ax.plot(m, np.outer(expit(-m), costs), label=label, **_GUIDE)[:1]
     caption = (

@@ -18,7 +18,7 @@ from karush.pictures.views import Drawn
 from karush.records import Status
 
 _LEGEND_WIDTH, _ENTRY_WIDTH = 74, 6  # in letters: what fits under a panel, and an entry's symbol and gaps
-_BELOW_LABEL = 0.45  # inches from the axes down to the legend
+_BELOW_LABEL, _LINE_HEIGHT = 0.45, 0.17  # in inches: from the axes down to the legend, and one line of it
 
 
 class _Room(Artist):
@@ -106,3 +106,15 @@ def _legend(ax: Axes, entries: list[Any], remark: str) -> None:
         borderpad=0,
     )
     legend.get_title().set_color(GREY)
+    _make_room(ax, (lines + bool(remark)) * _LINE_HEIGHT)
+
+
+def _make_room(ax: Axes, inches: float) -> None:
+    """In a figure that lays nothing out, as from a plain `subplots()`, the axes give way to their legend."""
+    cell, figure = ax.get_subplotspec(), ax.figure.figure
+    if cell is None or figure is not ax.figure or figure.get_layout_engine() is not None:
+        return
+    place = cell.get_position(figure)
+    lift = min(inches / figure.get_figheight(), place.height / 2)
+    ax.set_position((place.x0, place.y0 + lift, place.width, place.height - lift))
+    ax.set_in_layout(True)  # which `set_position` turns off, and a later `tight_layout` needs

@@ -19,9 +19,10 @@ from karush.pictures.models.panel import finished
 from karush.pictures.models.scene import Scene
 from karush.pictures.style import GREY, INK, as_text
 from karush.pictures.views import Drawn
-from karush.records import Array
+from karush.records import Array, Status
 
-_STAR: dict[str, Any] = {"marker": "*", "ms": 15, "mfc": "#F0E442", "mec": INK, "mew": 0.9, "linestyle": ""}
+_MOST_LISTED = 12
+_STAR: dict[str, Any] = {"marker": "*", "mfc": "#F0E442", "mec": INK, "mew": 0.9, "linestyle": ""}
 
 
 def hulls(ax: Axes, scene: Scene) -> Drawn:
@@ -41,35 +42,26 @@ def hulls(ax: Axes, scene: Scene) -> Drawn:
             "Each row is drawn at y·x. A boundary through the origin would have to leave them all on one "
             "side, but the origin is a weighted mean of the conflicting rows."
         )
-    stars = []
-    for rows, colour in groups:
-        outline = _hull(chart.points[rows])
-        ax.add_patch(Polygon(outline, fc=to_rgba(colour, 0.12), ec=colour, lw=1.2, label="_hull", zorder=0.5))
-        stars.append(weights[rows] @ chart.points[rows])
-        used = np.flatnonzero(rows & (weights > 0))
-        marks.segments(ax, chart.points[used], np.tile(stars[-1], (len(used), 1)), data.codes[used], "_mean")
+    stars = np.array([_draw_hull(ax, scene, chart, rows, colour) for rows, colour in groups])
     if not chart.labels[1]:
         ax.set_yticks([])
     if chart.lanes:
-        ax.axvline(stars[0][0], zorder=1, **boundaries.MARGIN)
+        ax.axvline(stars[0, 0], zorder=1, **boundaries.MARGIN)
     # A star that sits on a row shows from behind it.
-    on_row = (abs(chart.points[weights > 0] - stars[0]) / np.ptp(chart.limits, axis=0)).max(
-        axis=1
-    ).min() < 0.02
-    ax.plot(
-        *np.transpose(stars), label=label, **_STAR | ({"ms": 27, "zorder": 3} if on_row else {"zorder": 5})
-    )
+    gaps = abs(chart.points[weights > 0] - stars[:, None]) / np.ptp(chart.limits, axis=0)
+    size, layer = (27, 3) if gaps.max(axis=2).min() < 0.02 else (15, 5)
+    ax.plot(*stars.T, label=label, markersize=size, zorder=layer, **_STAR)
     entries = [
-        Line2D([], [], label=label, **_STAR | {"ms": 11}),
+        Line2D([], [], label=label, markersize=11, **_STAR),
         Patch(fc=to_rgba(GREY, 0.15), ec=GREY, label="convex hull"),
     ]
-    return finished(ax, scene, chart, title, caption + " Their areas grow with their weights.", entries)
+    return finished(ax, scene, chart, title, f"{caption} {_listed(scene)}", entries)
 
 
 def conflicting(ax: Axes, scene: Scene, chart: Chart) -> Drawn:
     """The same rows on the user's columns, where the hulls say nothing about a curved boundary."""
     caption = "No boundary of this model puts all the outlined rows on their own sides."
-    return finished(ax, scene, chart, "The rows that conflict", caption)
+    return finished(ax, scene, chart, "The rows that conflict", f"{caption} {_listed(scene)}")
 
 
 def direction(ax: Axes, scene: Scene, chart: Chart) -> Drawn:
@@ -95,8 +87,10 @@ def direction(ax: Axes, scene: Scene, chart: Chart) -> Drawn:
 def rows_alone(ax: Axes, scene: Scene, chart: Chart) -> Drawn:
     """For constraints that contradict each other, or an objective with no bound."""
     status = scene.solution.status
-    caption = f"The problem is {status}, so there is no fit to draw over the rows."
-    return finished(ax, scene, chart, f"No fit: {status}", caption)
+    title = "No fit" if status == Status.UNCERTIFIED else f"No fit: {status}"
+    return finished(
+        ax, scene, chart, title, f"The status is {status}, and there is no fit to draw over the rows."
+    )
 
 
 def _linear_chart(scene: Scene) -> Chart:
@@ -117,8 +111,23 @@ def _linear_chart(scene: Scene) -> Chart:
     return replace(signed, labels=labels, name=chart.name, note=chart.note)
 
 
-def _hull(points: Array) -> Array:
-    """The corners in order, or the two ends if the points lie on a line."""
+def _listed(scene: Scene) -> str:
+    rows = scene.data.numbers[np.asarray(scene.amounts) > 0]
+    ending = ", …" if len(rows) > _MOST_LISTED else "."
+    return f"The rows that conflict: {', '.join(map(str, rows[:_MOST_LISTED]))}{ending}"
+
+
+def _draw_hull(ax: Axes, scene: Scene, chart: Chart, rows: Array, colour: str) -> Array:
+    """Also draws a line from each row with a weight to their weighted mean, and returns that."""
+    weights, points = np.asarray(scene.amounts)[rows], chart.points[rows]
+    ax.add_patch(Polygon(_corners(points), fc=to_rgba(colour, 0.12), ec=colour, lw=1.2, zorder=0.5))
+    mean, used = weights @ points, weights > 0
+    marks.segments(ax, points[used], np.tile(mean, (used.sum(), 1)), scene.data.codes[rows][used], "_mean")
+    return mean
+
+
+def _corners(points: Array) -> Array:
+    """In order, or the two ends if the points lie on a line."""
     from scipy.spatial import ConvexHull, QhullError
 
     span = np.ptp(points, axis=0)
