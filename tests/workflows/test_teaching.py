@@ -54,9 +54,9 @@ def test_the_perceptron_shows_its_own_boundary_and_margin(kind):
     solution = karush.solve(kind(X, y), solver="perceptron")
     assert (solution.status, solution.attempts[0].claimed) == ("uncertified", "separated")
     assert solution.margin == pytest.approx((y * solution.signed_distance(X)).min())
-    assert 0 < solution.margin < 0.9 * karush.solve(karush.HardMarginSVM(X, y), solver="native").margin
-    rival = (y * karush.solve(kind(X, y), solver="native").signed_distance(X)).min()
-    assert all(text in solution.advice for text in ("baseline", f"{solution.margin:.4g}", f"{rival:.4g}"))
+    widest = karush.solve(karush.HardMarginSVM(X, y), solver="native").margin
+    assert 0 < solution.margin < 0.9 * widest
+    assert all(text in solution.advice for text in ("baseline", f"{solution.margin:.4g}", f"{widest:.4g}"))
 
 
 def test_the_perceptron_gives_up_on_overlapping_classes():

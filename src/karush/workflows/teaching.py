@@ -7,8 +7,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from karush.budget import Budget
 from karush.errors import InputError
+from karush.models import svm_certificate
 from karush.models.base import SCALE_ADVICE
 from karush.models.specialised import SpecialisedModel
 from karush.models.subject import Subject
@@ -21,6 +24,7 @@ from karush.workflows.tracing import own_point, traced
 from karush.workflows.verdicts import TOO_FAR, Route, finite, judged
 
 _WALK_SHARE = 0.8  # of a time limit; the rest is for measuring and polishing
+_PRINTED = 1e-6  # a gap that leaves the four digits of the advice right
 
 
 def fitting_form(model: Subject, solver: str, form: str | None) -> str:
@@ -54,6 +58,7 @@ def classroom_route(model: Subject, solver: str, tol: float, budget: Budget) -> 
     best, near = _optimum(model, walk, raw, budget)
     optimum = best.certificate.primal_objective if best.certificate.gap <= tol else None
     raw = _with_bound(raw, best.certificate.dual_objective)
+    late = walk.claimed == "timeout"
     attempt = Attempt(
         classroom.form_of(solver),
         solver,
@@ -62,7 +67,7 @@ def classroom_route(model: Subject, solver: str, tol: float, budget: Budget) -> 
         finite(raw.certificate.primal_objective),
         finite(raw.certificate.gap),
         walk.seconds,
-        message="it does not optimise" if solver == PERCEPTRON else "" if near else TOO_FAR,
+        message="it does not optimise" if solver == PERCEPTRON else "" if near or late else TOO_FAR,
         iterations=walk.iterations,
     )
     evidence = best if near and (best.certificate.gap <= raw.certificate.gap or optimum) else raw
@@ -76,8 +81,8 @@ def classroom_route(model: Subject, solver: str, tol: float, budget: Budget) -> 
         return replace(route, attempt=replace(route.attempt, gap=None, trace=trace))
     advice = None
     if solver == PERCEPTRON:
-        advice = _about_the_perceptron(model, walk, best if optimum else None)
-    elif not near or walk.claimed == "timeout":
+        advice = _about_the_perceptron(model, walk, best if optimum else None, budget)
+    elif late or not near:
         advice = _about_the_shortfall(model, walk, raw, measured=optimum is not None)
     return replace(route, attempt=replace(route.attempt, trace=traced(model, walk, optimum)), advice=advice)
 
@@ -130,23 +135,35 @@ def _about_the_shortfall(model: Subject, walk: Walk, raw: Evidence, *, measured:
     )
 
 
-def _about_the_perceptron(model: Subject, walk: Walk, best: Evidence | None) -> str:
-    assert isinstance(model, SpecialisedModel) and isinstance(model.structure, HingeLoss)
-    point = walk.point
-    margin, rival = (each and model.appraise(each, dual=False)[1] for each in (point, best and best.point))
+def _about_the_perceptron(model: Subject, walk: Walk, best: Evidence | None, budget: Budget) -> str:
+    problem, point = model.structure, walk.point
+    assert isinstance(model, SpecialisedModel) and isinstance(problem, HingeLoss)
+    margin = model.appraise(point, dual=False)[1] or 0.0
+    updates = f"{walk.iterations:,} update{'s' * (walk.iterations != 1)}"
     told = "The perceptron is a baseline: it stops at the first boundary that separates the classes. "
     if walk.claimed == "separated":
-        told += f"That took {walk.iterations:,} update{'s' * (walk.iterations != 1)}"
+        told += f"That took {updates}. Its geometric margin, the distance to the nearest row, is {margin:.4g}"
+        if widest := _widest_margin(problem, best, budget):
+            told += f", which is {100 * margin / widest:.3g}% of the hard-margin SVM's {widest:.4g}"
     else:
-        wrong = int((model.structure.margins(point.w, point.b) <= 0).sum())
         told += (
-            f"It found none in {walk.iterations:,} updates, and there may be none. "
-            f"Its last boundary gets {wrong:,} of {model.structure.n:,} rows wrong"
+            f"It found none in {updates}, and there may be none. Its last boundary gets "
+            f"{_errors(problem, point):,} of {problem.n:,} rows wrong"
+            + (f", and the SVM's {_errors(problem, best.point):,}" if best else "")
+            + f". Its geometric margin, the least yᵢf(xᵢ)/‖w‖, is {margin:.4g}, whatever 1/‖w‖ may be"
         )
-    told += f", and its geometric margin, the least yᵢf(xᵢ)/‖w‖, is {margin:.4g}." if margin else "."
-    if rival:
-        share = (
-            f", so the perceptron has {margin / rival:.0%} of it" if margin and 0 < margin <= rival else ""
-        )
-        told += f" That of the {model.name} is {rival:.4g}{share}."
-    return told + ' For the optimum, use the solver "auto".'
+    return told + '. For the optimum, use the solver "auto".'
+
+
+def _widest_margin(problem: HingeLoss, best: Evidence | None, budget: Budget) -> float | None:
+    """That of the hard margin on these rows, which a soft margin's 1/‖w‖ is not."""
+    if not problem.hard:
+        hard = replace(problem, costs=np.full(problem.n, np.inf))
+        best = svm_certificate.certify(hard, native.solve(hard, budget))
+    if best is None or not best.certificate.gap <= _PRINTED:
+        return None
+    return (2 * best.certificate.primal_objective) ** -0.5
+
+
+def _errors(problem: HingeLoss, point: Point) -> int:
+    return int((problem.margins(point.w, point.b) <= 0).sum())

@@ -25,6 +25,7 @@ from karush.structures import HingeLoss, SmoothLoss
 
 _WORK = 2e10  # numbers touched in one run: about half a minute
 _FEWEST_STEPS = 10
+_FEW_ROWS = 1000  # with more, the perceptron uses too little of a Gram matrix to store it
 _CACHE_SHARE = 1 / 4  # of the memory limit, for rows of the Gram matrix
 
 
@@ -103,8 +104,8 @@ def _primal(problem: HingeLoss, iterates: Iterator[tuple[Array, float]], most: i
 
 def mistakes(problem: HingeLoss, tol: float, budget: Budget) -> Course:
     """Once it separates, (w, b) is scaled to put the nearest row at yf = 1. Then 1/‖w‖ is its margin."""
-    problem, no_alpha = _tabulated(problem, budget), np.full(problem.n, np.nan)
-    space = problem.space
+    problem = _tabulated(problem, budget) if problem.n <= _FEW_ROWS else problem
+    space, no_alpha = problem.space, np.full(problem.n, np.nan)
 
     def read(state: tuple[Array, float]) -> Reading:
         w, b = state
@@ -117,6 +118,8 @@ def mistakes(problem: HingeLoss, tol: float, budget: Budget) -> Course:
         return Reading(point, objective, claim="separated" if separated else None)
 
     most = _most(100_000, 2 * _pass(space))
+    if isinstance(space, KernelRows):  # after k mistakes, a score needs only k kernel values
+        most = max(most, math.isqrt(int(_WORK) // (4 * space.n)))
     return Course(perceptron(problem, partial(_row, space)), read, most, keeps_w=space.explicit)
 
 
