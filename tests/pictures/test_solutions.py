@@ -18,6 +18,7 @@ from karush.data.numbered import NumberedRows
 from karush.pictures import solutions
 from karush.pictures.models import fields
 from karush.pictures.style import PANEL
+from karush.records import Findings
 
 X, y = samples.overlapping()
 WIDE, WIDE_Y = samples.overlapping(60, 5)
@@ -300,6 +301,17 @@ def test_a_crowd_is_thinned_but_keeps_the_rows_that_matter():
     assert len(drawn.rows) == 20_000 > 5 * len(marks(ax)[0])
     assert as_set(rows[[0, *solution.on_margin]]) <= as_set(marks(ax)[0])
     assert len(svg(ax)) < 300_000
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_model_with_a_bare_table_still_gets_its_boundary(classes):
+    class Bare(karush.SquaredSlackSVM):
+        def row_findings(self, evidence, *, optimal):
+            return Findings(columns=self.row_columns())
+
+    solution = solve(Bare(*(samples.three_classes() if classes == 3 else (X, y))))
+    line = curve(draw(solution)[0], "boundary")
+    assert np.median(abs(solution.decision_function(line)).reshape(len(line), -1).min(axis=1)) < ON_GRID
 
 
 def test_names_stay_text():

@@ -38,9 +38,7 @@ def _of_model(solution: Solution) -> Views:
     if isinstance(witness, Overlap):
         return _of_overlap(next((pair for pair in solution.pairs or () if pair.witness), solution))
     if isinstance(witness, Separation):
-        return _on_charts(
-            separated(solution, witness), "direction", witnesses.direction, along="the direction"
-        )
+        return _on_charts(separated(solution, witness), "direction", witnesses.direction, along="the witness")
     if any(part._evidence is None for part in solution.pairs or [solution]):
         return _on_charts(bare(solution), "rows", witnesses.rows_alone)
     scene = fitted(solution)

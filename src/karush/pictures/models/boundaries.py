@@ -118,7 +118,7 @@ def regions(ax: Axes, scene: Scene, chart: Chart) -> Drawn:
     """Where each of several classes is predicted."""
     marks.name_classes(ax, scene, chart)
     caption = ""
-    if scene.solution.pairs:
+    if scene.solution.pairs and scene.columns:
         caption = "Each row is marked as in the pair of classes where its margin is least. " + AREAS
     if chart.scores is None:
         return finished(ax, scene, chart, "The classes", caption)

@@ -147,16 +147,18 @@ def separated(solution: Solution, witness: Separation) -> Scene:
 
 
 def _line(solution: Solution) -> tuple[Array, Array] | None:
-    if solution.features is None:
+    if (solution.pairs or [solution])[0].w is None:
         return None
     if solution.pairs:
         return floats([pair.w for pair in solution.pairs]), floats([pair.b for pair in solution.pairs])
-    return None if solution.w is None else (floats(solution.w), floats(solution.b))
+    return floats(solution.w), floats(solution.b)
 
 
 def _closest_pairs(solution: Solution) -> dict[str, Array]:
     """Each row's line from the pair in which its margin is least; of several, where its α is largest."""
     tables = [pair._findings.columns for pair in solution.pairs or ()]
+    if not {"row", "margin", "alpha"} <= tables[0].keys():
+        return {}
     joined = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
     order = np.lexsort((-floats(joined["alpha"]), floats(joined["margin"]), joined["row"]))
     first = order[np.unique(joined["row"][order], return_index=True)[1]]
