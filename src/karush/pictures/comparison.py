@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.transforms import offset_copy
 
 from karush.pictures.style import BLUE, COLOURS, DASHES, FAINT, GREY, INK, MARKERS, ORANGE, as_text
 from karush.pictures.views import Drawn, View, Views
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 _LEAST_ERROR, _MOST_ERROR = 1e-16, 10.0  # the axis ends there, and what lies beyond is drawn on its end
 _MOST_BARS = 28
-_SMALL_TYPE = 7.5
+_SMALL_TYPE, _LEGEND_DROP = 7.5, 34  # points; the second clears the label of the x axis
 
 
 def views(comparison: Comparison) -> Views:
@@ -104,10 +105,8 @@ def _profile(comparison: Comparison, ax: Axes) -> Drawn:
             "markevery": [each.solved],
         }
         handles[label] = ax.step(tau, rho, where="post", **styles[each.solver], **look)[0]
-    ax.set(xscale="log", xlim=(0.9, end), ylim=(0, 1.03), title="Performance profile")
-    ax.set(
-        xlabel="τ: time over the fastest solver's", ylabel=f"share of the {count} problems solved within τ"
-    )
+    ax.set(xscale="log", xlim=(0.9, end), ylim=(0, 1.04), title="Performance profile")
+    ax.set(xlabel="τ: time over the fastest solver's", ylabel=f"share of {count} problems solved")
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     ax.xaxis.set_minor_formatter(FuncFormatter(lambda value, _: f"{value:g}" * bool(end < 10 and value >= 1)))
     _legend(ax, handles)
@@ -161,12 +160,16 @@ def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
 
 
 def _legend(ax: Axes, handles: dict[str, Any]) -> None:
+    below = offset_copy(ax.transAxes, ax.figure, y=-_LEGEND_DROP, units="points")  # type: ignore[arg-type]
     ax.legend(
         handles.values(),
         map(as_text, handles),
-        loc="center left",
-        bbox_to_anchor=(1, 0.5),
+        loc="upper center",
+        bbox_to_anchor=(0.45, 0),
+        bbox_transform=below,
+        ncols=3,
         frameon=False,
         fontsize=_SMALL_TYPE,
-        labelspacing=0.35,
+        labelspacing=0.25,
+        columnspacing=1.0,
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from karush.report import layout
-from karush.report.comparison_words import closing, headline, notes, reference, small
+from karush.report.comparison_words import closing, headline, notes, reference, small, tolerance
 
 if TYPE_CHECKING:
     from karush.comparison import Cell, Comparison, Standing
@@ -65,13 +65,15 @@ def tables(comparison: Comparison) -> list[Table]:
 def cell_table(comparison: Comparison) -> Table:
     """One line for each of `comparison.cells`, without the columns that are empty throughout."""
     cells = comparison.cells
+    lacks_gaps = all(cell.gap is None for cell in cells)
     columns = {
         "problem": [cell.problem if len(comparison.problems) > 1 else "-" for cell in cells],
         "solver": [cell.solver for cell in cells],
         "form": [cell.form or "-" for cell in cells],
-        "tol": [small(cell.tol) for cell in cells],
+        "tol": [tolerance(cell.tol) for cell in cells],
         "claimed": [_claim(cell.claimed) for cell in cells],
         "verdict": [cell.verdict.upper() if cell.overclaimed else str(cell.verdict) for cell in cells],
+        "objective": [layout.number(cell.objective) if lacks_gaps else "-" for cell in cells],
         "gap": [small(cell.gap) for cell in cells],
         "KKT": [small(_largest_residual(cell)) for cell in cells],
         "dist": [small(cell.distance) for cell in cells],
@@ -80,7 +82,7 @@ def cell_table(comparison: Comparison) -> Table:
         "model": [_milliseconds(cell.modelling_seconds) for cell in cells],
         "solve": [_milliseconds(cell.solver_seconds) for cell in cells],
     }
-    align = dict(zip(columns, "<<<><<>>>>>>>", strict=True))
+    align = dict(zip(columns, "<<<><<>>>>>>>>", strict=True))
     columns = {name: texts for name, texts in columns.items() if set(texts) - {"-"}}
     meanings = {
         "gap": "the true relative gap",
@@ -115,7 +117,7 @@ def problem_table(comparison: Comparison) -> Table:
         over = _count(sum(cell.overclaimed for cell in problem.cells) or None)
         late = _count(sum(cell.verdict == "timeout" for cell in problem.cells) or None)
         rows.append((layout.name(problem.name), str(problem.solution.status), solved, fastest, over, late))
-    key = f"solved: contestants with an error of {small(comparison.goal)}, or that rightly found no optimum."
+    key = f"solved: contestants that reached {tolerance(comparison.goal)}, or rightly found no optimum."
     header = ("problem", "reference", "solved", "fastest", "overclaims", "timeouts")
     return Table("Problems", header, rows, "<<><>>", key)
 
@@ -158,14 +160,12 @@ def _largest_residual(cell: Cell) -> float | None:
 def _support(cell: Cell) -> str:
     if cell.support_extra is None:
         return "-"
-    wrong = [f"+{cell.support_extra}"] * bool(cell.support_extra) + [f"-{cell.support_missed}"] * bool(
-        cell.support_missed
-    )
-    return " ".join(wrong) or "ok"
+    counts = zip("+-", (cell.support_extra, cell.support_missed), strict=True)
+    return " ".join(sign + _count(count) for sign, count in counts if count) or "ok"
 
 
 def _count(value: int | None) -> str:
-    return "-" if value is None else str(value) if value < 100_000 else f"{value // 1000}k"
+    return "-" if value is None else str(value) if value < 10_000 else f"{value // 1000}k"
 
 
 def _milliseconds(seconds: float | None) -> str:

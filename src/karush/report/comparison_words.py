@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from karush.report import layout
 from karush.report.layout import counted
 
@@ -18,6 +20,11 @@ _MOST_LISTED = 12
 def small(value: float | None) -> str:
     """Such as 3e-7."""
     return layout.residual(value).replace("e-0", "e-").replace("e+0", "e")
+
+
+def tolerance(value: float | None) -> str:
+    """Such as 1e-8 or 2.5e-4."""
+    return "-" if value is None else np.format_float_scientific(value, 2, trim="-", exp_digits=1)
 
 
 def headline(comparison: Comparison) -> str:
@@ -92,7 +99,7 @@ def closing(comparison: Comparison) -> list[str]:
 
 
 def advice(comparison: Comparison) -> list[str]:
-    choice, goal, count = comparison.recommendation, small(comparison.goal), len(comparison.problems)
+    choice, goal, count = comparison.recommendation, tolerance(comparison.goal), len(comparison.problems)
     if choice is None:
         judged = [cell for cell in comparison.cells if cell.error is not None and cell.verdict != "baseline"]
         if not judged or not comparison.certified:
@@ -103,7 +110,7 @@ def advice(comparison: Comparison) -> list[str]:
         ]
     first, *others = (each for each in comparison.standings if each.solved)
     second = next((each for each in others if each.solver != first.solver), None)
-    text = f"Use {choice.name}" + f" with tol {choice.tol or 0:.3g}".replace("e-0", "e-") * bool(choice.tol)
+    text = f"Use {choice.name}" + f" with tol {tolerance(choice.tol)}" * bool(choice.tol)
     if count > 1:
         text += f": it solved {first.solved} of {count} problems, in {first.ratio:.1f} times the best time."
         if second:
@@ -138,7 +145,7 @@ def overclaims(comparison: Comparison) -> list[str]:
     false: dict[tuple[str, str], list[Cell]] = {}
     inexact: dict[str, list[Cell]] = {}
     for cell in (cell for cell in comparison.cells if cell.overclaimed):
-        if cell.error is None:
+        if cell.error is None or cell.claimed not in ("optimal", "stationary"):
             false.setdefault((cell.claimed, statuses[cell.problem]), []).append(cell)
         else:
             inexact.setdefault(cell.solver, []).append(cell)
@@ -152,7 +159,10 @@ def overclaims(comparison: Comparison) -> list[str]:
         lines.append(f'{_some(cell.name for cell in cells)} said "{claim}"{where(cells)}, but {truth}.')
     for cells in inexact.values():
         worst = max(cells, key=lambda cell: (cell.error or 0) / (cell.tol or 1))
-        asked, more = f" at tol {small(worst.tol)}" * bool(worst.tol), f", the worst of {len(cells)} cells"
+        asked, more = (
+            f" at tol {tolerance(worst.tol)}" * bool(worst.tol),
+            f", the worst of {len(cells)} cells",
+        )
         said = f'{worst.name} said "{worst.claimed}"{where([worst])}{asked}'
         lines.append(f"{said} with an error of {small(worst.error)}{more * (len(cells) > 1)}.")
     return lines
@@ -161,7 +171,7 @@ def overclaims(comparison: Comparison) -> list[str]:
 def _who(cells: Sequence[Cell], problem: Contest) -> str:
     """A contestant's tolerance is named only if its other cells differ."""
     others = Counter(cell.name for cell in problem.cells) - Counter(cell.name for cell in cells)
-    return _some(cell.name + f" at {small(cell.tol)}" * (cell.name in others) for cell in cells)
+    return _some(cell.name + f" at {tolerance(cell.tol)}" * (cell.name in others) for cell in cells)
 
 
 def _some(names: Iterable[str]) -> str:

@@ -103,21 +103,17 @@ def _run(program: Program, solver: str, tolerances: dict[str, Any], budget: Budg
     problem = fresh.problem
     with warnings.catch_warnings(action="ignore"):
         try:
-            try:
-                data, chain, inverse = problem.get_problem_data(solver.upper(), solver_opts={})
-            except cp.SolverError:
-                return Outcome("unsupported")
-            options, begun = tolerances | _limits(solver, budget), time.perf_counter()
-            answer = chain.solve_via_data(problem, data, solver_opts=options)
-            seconds = time.perf_counter() - begun
-            problem.unpack_results(answer, chain, inverse)
+            problem.solve(solver=solver.upper(), **tolerances, **_limits(solver, budget))
         except cp.SolverError:
+            if problem.compilation_time is None:  # CVXPY found no way to the solver
+                return Outcome("unsupported")
             return Outcome("error", message="the solver reported a failure")
         except Exception as error:  # each solver raises types of its own
             return Outcome("error", message=f"{type(error).__name__}: {error}")
         # After "infeasible" or "unbounded", what CVXPY leaves in the multipliers is no point.
         numbers = read_values(fresh) if problem.status in cp.settings.SOLUTION_PRESENT else None
-        iterations = problem.solver_stats.num_iters
+        # Not `solver_stats.solve_time`, which some solvers lack and others give without their setup.
+        seconds, iterations = problem._solve_time or 0.0, problem.solver_stats.num_iters
         return Outcome(str(problem.status), numbers, solver_seconds=seconds, iterations=iterations)
 
 

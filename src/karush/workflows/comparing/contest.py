@@ -19,7 +19,7 @@ from karush.workflows.comparing import plan, running
 from karush.workflows.comparing.measures import Reference
 from karush.workflows.comparing.plan import Contestant, Rules
 from karush.workflows.comparing.timing import Timed, rehearse, timed
-from karush.workflows.comparing.verdicts import Judge
+from karush.workflows.comparing.verdicts import STATIONARY, Judge
 from karush.workflows.options import AUTO, NATIVE
 from karush.workflows.solving import solve
 from karush.workflows.tracing import traced
@@ -78,7 +78,8 @@ def _series(
             return
         cell = _cell(problem, who, tol, result, judges, limit)
         yield cell, result.runs[0].walk
-        if cell.verdict in (Verdict.STOPPED, Verdict.TIMEOUT) or (cell.seconds or 0) > _SLOW_SHARE * limit:
+        gave_up = cell.verdict in (Verdict.STOPPED, Verdict.TIMEOUT) and cell.claimed != STATIONARY
+        if gave_up or (cell.seconds or 0) > _SLOW_SHARE * limit:
             return
 
 

@@ -31,6 +31,7 @@ scaling of the problem. So a claim is held against a solver only past this many 
 UNKNOWN_TOL = 1e-5
 """What a solver is held to if karush cannot set its tolerance: the loosest default among CVXPY's solvers."""
 
+STATIONARY = "stationary"
 _ON_DUAL = {"infeasible": "unbounded", "unbounded": "infeasible"}
 _DENIALS = (*_ON_DUAL, "infeasible_or_unbounded", "separated", Status.NOT_SEPARABLE, Status.NO_FINITE_OPTIMUM)
 
@@ -54,17 +55,18 @@ class Judge:
     ) -> tuple[Verdict, str]:
         """With a note, where the verdict needs one."""
         tol = tol or (DEFAULT_TOL if who.solver == NATIVE else UNKNOWN_TOL)
-        claims = run.claimed in ("optimal", *_DENIALS)
+        # A flat slope is an optimum if there is one. If there is none, to say no more than that is honest.
+        claimed = "optimal" if run.claimed == STATIONARY and self.status == Status.OPTIMAL else run.claimed
         if who.solver == PERCEPTRON and run.point is not None:
             return Verdict.BASELINE, ""
-        if not claims:
+        if claimed not in ("optimal", *_DENIALS):
             if out_of_time:
                 return Verdict.TIMEOUT, ""
             return Verdict.FAILED if run.claimed in ("error", "crashed") else Verdict.STOPPED, run.message
         if self.status == Status.UNCERTIFIED:
             return Verdict.UNJUDGED, ""
-        if run.claimed != "optimal":
-            return self._on_denial(who, run.claimed)
+        if claimed != "optimal":
+            return self._on_denial(who, claimed)
         if self.status == Status.OPTIMAL:
             if measures.numbers.get("error", math.inf) <= tol:
                 return Verdict.MET, ""
