@@ -5,6 +5,7 @@ from dataclasses import replace
 from html import unescape
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 import pytest
 import zoo
@@ -50,7 +51,7 @@ def run(*arguments):
             {"exact": True},
             ["9/32 on margin", "rational arithmetic", "leave-one-out", "Lagrangian"],
         ),
-        ("three_classes", {}, ["birch / cedar", "negative positive row", "complementarity holds"]),
+        ("three_classes", {}, ["birch / cedar", "pair row label", "complementarity holds"]),
         ("overlapping_hulls", {}, ["Not separable", "Common point", "conflicting"]),
         ("quasi_separation", {}, ["No finite optimum", "Columns to blame: tutor=yes", "separated"]),
         ("diet", {}, ["x = (2, 3, 0)", "protein 0 yes 1.25 1.25"]),
@@ -73,6 +74,12 @@ def test_a_cone_or_no_constraint_at_all_still_makes_a_page(no_pictures, name):
     text = words(solution.page(karush.solve(zoo.ALL[name])))
     assert "Certified optimal" in text
     assert ("constraint slack binding" in text) == (name != "lasso")
+
+
+def test_a_long_variable_is_listed_in_full(no_pictures):
+    x = cp.Variable(9, name="x")
+    text = words(solution.page(karush.solve(karush.Program(cp.Minimize(cp.sum_squares(x - np.arange(9)))))))
+    assert "x[7] 7 x[8] 8" in text
 
 
 def test_routes_that_contradict_each_other_are_not_shown_as_a_success(no_pictures):

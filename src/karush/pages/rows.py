@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 MOST_LINES = 50_000
 """About 3 MB of a page."""
 
-_LABELS = ("label", "negative", "positive")
 _MULTIPLIERS = ("alpha", "weight", "multiplier", "direction")
 
 
@@ -44,21 +44,20 @@ def listing(solution: Solution, pictures: Sequence[Picture] = (), most: int = MO
         heading = answer._HEADINGS.get(key, key) if solution.rows is not None else key
         if key == "label" and values.dtype.kind == "b":
             values = values.astype(str)
-        columns.append(column(heading.replace("_", " "), values, key, words=key in _LABELS))
+        columns.append(column(heading.replace("_", " "), values, key, words=key in ("label", "pair")))
     return Listing(noun, columns, keys, pictures, " ".join(notes), left_out=left_out)
 
 
 def _frame(solution: Solution) -> pd.DataFrame | None:
     """Of several pairs of classes, some may have no point to show."""
-    tables = {}
+    tables, names = [], []
     for part in solution.pairs or (solution,):
-        try:
-            tables[part.classes] = part.table()
-        except NoAnswerError:
-            continue
-    if not solution.pairs or not tables:
-        return next(iter(tables.values()), None)
-    return pd.concat(tables, names=["negative", "positive"])
+        with suppress(NoAnswerError):
+            tables.append(part.table())
+            names.append(" / ".join(map(str, part.classes)))
+    if not tables:
+        return None
+    return pd.concat(tables, keys=names, names=["pair"]) if solution.pairs else tables[0]
 
 
 def _by_importance(frame: pd.DataFrame) -> np.ndarray:

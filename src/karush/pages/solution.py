@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from markupsafe import Markup
 
 from karush.errors import NoAnswerError
-from karush.pages import rows
+from karush.pages import entries, rows
 from karush.pages.prose import Blocks, Grid, blocks, sentences
 from karush.pages.rendering import render
 from karush.pages.tables import Listing, column, excerpt, written
@@ -21,12 +20,9 @@ if TYPE_CHECKING:
     from karush.solution import CrossCheck, Solution
 
 _NOTEBOOK_LINES = 8
-_MOST_COEFFICIENTS = 5_000
-_FEW_COEFFICIENTS = 8
-"""The terminal's sentence gives this many in full."""
 
 # Words of the terminal that point away from what the page itself holds.
-_UNAIDED = re.compile(r" \(--json has them all\)|; --json has them all(?=\))")
+_TO_JSON = re.compile(r" \(--json has them all\)|; --json has them all(?=\))")
 _OF_THE_TABLE = re.compile(r"^(Rows|Constraints):$| All rows:$|^… and \S+ more constraint.*")
 
 
@@ -47,7 +43,8 @@ def page(result: Solution | CrossCheck, details: Details | None = None) -> str:
         answer=_answer(solution, details),
         pictures=pictures,
         rows=rows.listing(solution, pictures),
-        coefficients=_coefficients(solution),
+        reading=_without_table(blocks(programs.constraint_lines(solution))) * (solution.rows is None),
+        entries=entries.listing(solution),
         witness=blocks(proof.witness_lines(solution)),
         certificate=_certificate(solution),
         meanings=_meanings(solution, details),
@@ -65,9 +62,8 @@ def notebook(result: Solution | CrossCheck) -> str:
         shown += excerpt(_routes(cross_check.routes))
     elif not (solution.witness or solution.pairs):
         shown += excerpt(rows.listing(solution, most=_NOTEBOOK_LINES))
-    shown += [each for each in blocks(proof.certificate_lines(solution)) if isinstance(each, str)][:1] * (
-        solution.status != Status.UNCERTIFIED
-    )
+    if solution.status != Status.UNCERTIFIED:
+        shown += blocks(proof.certificate_lines(solution))[:1]
     return render("notebook.html", **_heading(solution, cross_check), blocks=shown)
 
 
@@ -94,10 +90,9 @@ def _heading(
 
 
 def _answer(solution: Solution, details: Details) -> Blocks:
-    constraints = blocks(programs.constraint_lines(solution))
     return [
         *_values(solution),
-        *(_without_table(constraints) if solution.rows is None else constraints),
+        *blocks([] if solution.rows is None else programs.constraint_lines(solution)),
         *_without_table(blocks(answer.row_lines(solution))),
         *blocks(
             programs.interior_lines(solution),
@@ -111,28 +106,15 @@ def _answer(solution: Solution, details: Details) -> Blocks:
 def _values(solution: Solution) -> Blocks:
     lines = answer.pair_lines(solution) if solution.pairs else answer.coefficient_lines(solution)
     return [
-        _UNAIDED.sub("", each) if isinstance(each, str) else each
+        _TO_JSON.sub("", each) if isinstance(each, str) else each
         for each in blocks(lines, programs.value_lines(solution))
     ]
 
 
 def _without_table(said: Blocks) -> Blocks:
-    """The page has the whole table further down, in place of the terminal's short one."""
+    """The page has the whole table, in place of the terminal's short one."""
     kept = (_OF_THE_TABLE.sub("", each) for each in said if isinstance(each, str))
     return [re.sub(":$", ".", each) for each in kept if each]
-
-
-def _coefficients(solution: Solution) -> Listing | None:
-    """All of a w that is too long for a sentence."""
-    if solution.w is None or solution.features is None or len(solution.features) <= _FEW_COEFFICIENTS:
-        return None
-    w = np.atleast_2d(layout.denoised(solution.w))
-    kept = np.sort(np.argsort(-np.abs(w).max(axis=0), kind="stable")[:_MOST_COEFFICIENTS])
-    headings = ["w"] if len(w) == 1 else [f"w, class {layout.name(label)}" for label in solution.classes]
-    columns = [column("column", [solution.features[j] for j in kept], words=True)]
-    columns += [column(heading, line[kept], heading) for heading, line in zip(headings, w, strict=True)]
-    note = f"These are the {len(kept):,} largest of {w.shape[1]:,}." * (len(kept) < w.shape[1])
-    return Listing("column", columns, note=note, per_page=10)
 
 
 def _meanings(solution: Solution, details: Details) -> Blocks:
@@ -163,7 +145,8 @@ def _certificate(solution: Solution) -> Blocks:
     formulas = {each.formula for each in certificate.conditions}
     words = [each for each in said if isinstance(each, str) and each not in formulas]
     words[0] = re.sub("^Certificate: e(.*)", r"E\1.", words[0])  # the section's heading has that word
-    return [*words, Grid(("condition", "", "residual", "what it demands", "largest at"), lines)]
+    table = Grid(("condition", "", "residual", "what it demands", "largest at"), lines)
+    return [words[0], table, *words[1:]]
 
 
 def _routes(attempts: tuple[Attempt, ...]) -> Listing | None:

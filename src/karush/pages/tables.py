@@ -89,7 +89,8 @@ def excerpt(listing: Listing | None, home: str = "table()") -> Blocks:
         return []
     lines = listing.first_lines
     rest = len(listing) + listing.left_out - len(lines)
-    more = [f"… and {layout.counted(rest, 'more line')} in {home}."] * (rest > 0)
+    which = "These matter most, and there are" if listing.left_out else "There are"
+    more = [f"{which} {rest:,} more in {home}."] * (rest > 0)
     return [Grid([each.heading for each in listing.columns], lines), *more]
 
 

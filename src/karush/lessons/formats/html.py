@@ -44,9 +44,7 @@ def _block(step: Step) -> str:
             head, body = _row(headings, step.numeric, "th"), (_row(row, step.numeric, "td") for row in rows)
             shown = f"<table><thead>{head}</thead><tbody>{''.join(body)}</tbody></table>"
         case Equations(lines):
-            shown = (
-                '<table class="equations" role="presentation">' + "".join(map(_equation, lines)) + "</table>"
-            )
+            shown = _equations(lines)
         case Matrix(left, rows):
             shown = f'<div class="matrix">{maths(left)}<table>{"".join(map(_entries, rows))}</table></div>'
     return f'<div class="scrolls display">{shown}</div>'
@@ -62,13 +60,14 @@ def _row(cells: Sequence[str], numeric: list[bool], tag: str) -> str:
 
 
 def _entries(row: Sequence[str]) -> str:
-    return "<tr>" + "".join(f"<td>{maths(entry)}</td>" for entry in row) + "</tr>"
+    return "<tr>" + "".join(f"<td>{entry and maths(entry)}</td>" for entry in row) + "</tr>"
 
 
-def _equation(line: tuple[str, str, str]) -> str:
-    left, right, remark = (cell and maths(cell) for cell in line)
-    apart = ' class="apart"' * bool(left and not starts_with_relation(line[1]))
-    return f"<tr><td>{left}</td><td{apart}>{right}</td><td>{remark}</td></tr>"
+def _equations(lines: Sequence[tuple[str, str, str]]) -> str:
+    """A label stands apart from its formula, and the left side of a relation does not."""
+    labelled = any(line[0] for line in lines) and not any(starts_with_relation(line[1]) for line in lines)
+    rows = "".join(map(_entries, lines))
+    return f'<table class="equations{" labelled" * labelled}" role="presentation">{rows}</table>'
 
 
 def _prose(text: str) -> str:
