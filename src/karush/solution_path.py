@@ -58,7 +58,7 @@ class CrossValidation:
         errors = np.where(self.certified.all(axis=2) & np.isfinite(self.errors), self.errors, np.inf)
         if not np.isfinite(errors).any():
             return None
-        c, g = np.argwhere(errors.T <= errors.min() * (1 + _TIE))[0]
+        c, g = np.argwhere(np.transpose(errors <= errors.min() * (1 + _TIE)))[0]
         return int(g), int(c)
 
 

@@ -73,7 +73,7 @@ def _error(path: SolutionPath, ax: Axes) -> Drawn:
         path.Cs, _column(path, "training_error"), "s--", color=VERMILION, markersize=3.5, label="training"
     )
     if path.best_index is not None:
-        ax.plot(path.best_C, error[path.best_index], "*", color=INK, markersize=13)
+        ax.plot(path.Cs[path.best_index], error[path.best_index], "*", color=INK, markersize=13)
     if path.model.classes:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     _finish(path, ax, "Errors", "rows predicted wrongly" if path.model.classes else "root mean squared error")
@@ -97,7 +97,13 @@ def _gamma(path: SolutionPath, ax: Axes) -> Drawn:
     )
     name = f"picked: C = {path.best_C:.4g}, γ = {path.best_gamma:.4g}"
     ax.plot(
-        path.best_C, validation.pick[0], "*", color=INK, markeredgecolor="white", markersize=16, label=name
+        path.Cs[validation.pick[1]],
+        validation.pick[0],
+        "*",
+        color=INK,
+        markeredgecolor="white",
+        markersize=16,
+        label=name,
     )
     ticks = range(0, len(errors), 1 + len(errors) // 12)
     ax.set_yticks(ticks, [f"{validation.gammas[g]:.3g}" for g in ticks])

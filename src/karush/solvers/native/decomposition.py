@@ -89,11 +89,16 @@ class _Dual:
 
 def decompose(problem: HingeLoss, budget: Budget, start: Point | None = None) -> Point:
     """The polished optimum if it can be reached, from α = 0 or from `start`."""
+    if start is None:
+        return resume(problem, np.zeros(problem.n), 0.0, budget)
+    alpha = balanced(problem, start.alpha, problem.margins(start.w, start.b))
+    return resume(problem, alpha, problem.space.scores(problem.weights(alpha)), budget)
+
+
+def resume(problem: HingeLoss, alpha: Array, scores: Array | float, budget: Budget) -> Point:
+    """The same from a feasible α with its `scores`."""
     y, (rough, error) = problem.y, problem.space.rough()
-    dual = _Dual.at(problem, np.zeros(problem.n), 0.0)
-    if start:
-        alpha = _balanced(problem, start)
-        dual = _Dual.at(problem, alpha, rough.scores(problem.weights(alpha)))
+    dual = _Dual.at(problem, alpha, scores)
     tol, near = _ROUGH, np.zeros(problem.n, dtype=bool)
     while True:
         converged = _converge(rough, dual, tol, budget)
@@ -115,7 +120,7 @@ def decompose(problem: HingeLoss, budget: Budget, start: Point | None = None) ->
         rows = np.flatnonzero(near)
         budget.report(f"polishing {len(rows):,} rows near the margin")
         part = _restricted(problem, rows, alpha)
-        point, solved = _solve_part(part, alpha[rows], budget)
+        point, solved = solve_stored(part, alpha[rows], budget)
         change = np.zeros(problem.n)
         change[rows] = point.alpha * y[rows] - dual.beta[rows]
         alpha[rows], dual.beta[rows] = point.alpha, point.alpha * y[rows]
@@ -131,11 +136,11 @@ def decompose(problem: HingeLoss, budget: Budget, start: Point | None = None) ->
         near |= objecting
 
 
-def _balanced(problem: HingeLoss, start: Point) -> Array:
+def balanced(problem: HingeLoss, alpha: Array, margins: Array) -> Array:
     """α with Σαy = 0, which SMO keeps but cannot restore. The heavier class's safest rows give way."""
-    alpha, imbalance = start.alpha.copy(), problem.balance(start.alpha)
+    alpha, imbalance = alpha.copy(), problem.balance(alpha)
     heavier = np.flatnonzero(problem.y * imbalance > 0)
-    order = heavier[np.argsort(-problem.margins(start.w, start.b)[heavier])]
+    order = heavier[np.argsort(-margins[heavier])]
     alpha[order] = np.clip(np.cumsum(alpha[order]) - abs(imbalance), 0, alpha[order])
     return alpha
 
@@ -153,7 +158,7 @@ def _restricted(problem: HingeLoss, rows: Array, alpha: Array) -> HingeLoss:
     return replace(part, space=stored, fixed_w=0.0, fixed_scores=fixed_scores)
 
 
-def _solve_part(problem: HingeLoss, alpha: Array, budget: Budget) -> tuple[Point, bool]:
+def solve_stored(problem: HingeLoss, alpha: Array, budget: Budget) -> tuple[Point, bool]:
     """SMO and polishing, or failing that the interior-point method. Says whether it is solved."""
     merged = problem.merged()
     problem, alpha = merged.problem, merged.summed(alpha)

@@ -32,17 +32,18 @@ _CG_STEPS = 500
 _JACOBI_SHARE = 0.01
 
 
-def solve(problem: SmoothLoss, budget: Budget, start: Point | None = None) -> Point:
+def solve(problem: SmoothLoss, budget: Budget, start: Point | None = None, *, near: bool = False) -> Point:
+    """From a `start` that is `near` the optimum, no rough Hessian is tried first."""
     theta = None if start is None else problem.theta(start)
     identified = None if problem.penalised else problem.identified
     if problem.penalised and isinstance(problem.rows, DenseRows) and (span := problem.rows.span()):
         rows, basis = span  # the penalty keeps w in the span of the rows
-        point = solve(replace(problem, rows=rows), budget, start and replace(start, w=basis.T @ start.w))
+        start = start and replace(start, w=basis.T @ start.w)
+        point = solve(replace(problem, rows=rows), budget, start, near=near)
         return replace(point, w=basis @ point.w)
     if identified is None:
-        found = _minimise(
-            problem, _first_guess(problem, budget) if theta is None else problem.at(theta), budget
-        )
+        first = _first_guess(problem, budget) if theta is None else problem.at(theta)
+        found = _minimise(problem, first, budget, near=near)
         return problem.point(found.theta, found.alpha)
     inner = identified.problem
     first = _first_guess(inner, budget) if theta is None else inner.at(identified.inner(theta))
@@ -51,7 +52,13 @@ def solve(problem: SmoothLoss, budget: Budget, start: Point | None = None) -> Po
 
 
 def _minimise(
-    problem: SmoothLoss, now: Evaluation, budget: Budget, goal: float = _CONVERGED, steps: int = _MOST_STEPS
+    problem: SmoothLoss,
+    now: Evaluation,
+    budget: Budget,
+    goal: float = _CONVERGED,
+    steps: int = _MOST_STEPS,
+    *,
+    near: bool = False,
 ) -> Evaluation:
     direct = problem.parameters <= min(MOST_PARAMETERS, 4 * problem.rows.n * problem.outputs + 100)
     inverse: Inverse | None = None
@@ -68,7 +75,8 @@ def _minimise(
         fresh = not inverse or _worth_a_hessian(problem, decrement, previous, goal * value)
         if fresh and direct:
             try:
-                inverse = _factored(problem, now.alpha, decrement > _FAR * value and count < _ROUGH_STEPS)
+                rough = not near and decrement > _FAR * value and count < _ROUGH_STEPS
+                inverse = _factored(problem, now.alpha, rough)
             except FloatingPointError:
                 break
             history.clear()

@@ -53,7 +53,7 @@ def path(
         followed, hard = family.whole, None
         if grid is None:
             hard = None if searching else grids.hard_margin_if_cheap(followed, tol, budget)
-            grid = grids.default_Cs(followed, hard and hard.C)
+            grid = grids.default_Cs(followed, hard)
 
         validation = None
         if held_out:
@@ -73,7 +73,7 @@ def path(
 def default_grid(model: Model, scale: str | None, tol: float) -> list[float]:
     followed = Family.of(model.softened(), scale, None).whole
     hard = grids.hard_margin_if_cheap(followed, options.checked_tol(tol), Budget())
-    return grids.default_Cs(followed, hard and hard.C).tolist()
+    return grids.default_Cs(followed, hard).tolist()
 
 
 def checked_model(model: Any) -> Model:

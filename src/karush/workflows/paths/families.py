@@ -40,7 +40,7 @@ class Family:
         if data.unscaled is not None:
             data, scale = replace(data, X=data.unscaled, unscaled=None), scale or "standard"
         if isinstance(features, Scaling):  # the model of an earlier path's solution
-            features, scale = features.then, scale or features.kind
+            scale, features = scale or features.kind, features.then
         if scale:
             features = Scaling(scale, data.encoder.numeric, features)
         if gammas is None:

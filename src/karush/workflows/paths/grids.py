@@ -49,13 +49,13 @@ def hard_margin_if_cheap(model: Model, tol: float, budget: Budget) -> HardMargin
     return None if _is_slow(model) else find_hard_margin(model, tol, budget.remaining / 4)
 
 
-def default_Cs(model: Model, hard_C: float | None) -> Array:
+def default_Cs(model: Model, hard: HardMargin | None) -> Array:
     """Round numbers, from where w is too short to matter to where the penalty no longer does.
 
     With every αᵢ at Cᵢ, the scores are about C·Σsᵢ·v, where v is the mean ‖x − x̄‖². They reach 1 at the
     lower end. One row alone moves its score by C·sᵢ·v, and the upper end is far beyond that.
     """
-    data = model.data
+    data, hard_C = model.data, hard.C if hard else None
     weights, (v, narrow) = data.weights[data.active], _spreads(model)
     unit = 1.0 if data.targets is None else float(data.targets[data.active].std()) or 1.0
     low = unit / (weights.sum() * v) / 2
@@ -94,8 +94,8 @@ def _round_numbers(low: float, high: float) -> Array:
     last = max(min(math.ceil(math.log10(high)), _EXPONENTS), first + 1)
     for digits in ((1, 2, 5), (1, 3), (1,)):
         grid = np.array([float(f"{digit}e{power}") for power in range(first, last + 1) for digit in digits])
-        start = min(max(np.searchsorted(grid, low, "right") - 1, 0), len(grid) - 2)
-        grid = grid[start : max(np.searchsorted(grid, high), start + 1) + 1]
+        start = min(max(int(np.searchsorted(grid, low, "right")) - 1, 0), len(grid) - 2)
+        grid = grid[start : max(int(np.searchsorted(grid, high)), start + 1) + 1]
         if len(grid) <= _MOST_DEFAULT_CS:
             break
     return grid

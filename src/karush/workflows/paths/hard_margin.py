@@ -50,7 +50,8 @@ def find_hard_margin(
         ends = (last.pairs or [last]) if last else []
         for k, part in enumerate(hard.pairs or [hard]):
             start = ends[k]._evidence if ends and _has_no_slack(ends[k]) and not hard.declared else None
-            if (solution := start and verified(part, start.point, tol, budget)) is None:
+            solution = verified(part, start.point, tol, budget) if start else None
+            if solution is None:
                 if known:
                     return known
                 solution = cold(part, tol, budget)

@@ -19,6 +19,7 @@ from karush.workflows.solving import is_small, labelled, solve
 from karush.workflows.verdicts import Route, judged
 
 _AN_INSTANT = 1e-9
+_LONGEST_REST = 3  # steps
 
 
 def sweep(model: Model, Cs: Array, tol: float, budget: Budget) -> Iterator[Solution]:
@@ -38,15 +39,20 @@ def sweep(model: Model, Cs: Array, tol: float, budget: Budget) -> Iterator[Solut
 
 def _follow(models: list[Model], tol: float, budget: Budget) -> Iterator[Solution]:
     warm = None if models[0].declared else follower(models[0].structure, budget)
+    failures = rest = 0
     for model in models:
-        here = budget.labelled(f"C = {model.C:.4g}")
+        C, here = model.C or 1.0, budget.labelled(f"C = {model.C:.4g}")
         here.report("solving")
-        solution, started = None, time.perf_counter()
-        if warm and not budget.expired and (point := warm.propose(model.structure, model.C or 1.0, here)):
-            solution = verified(model, point, tol, here, time.perf_counter() - started)
+        solution, started, rest = None, time.perf_counter(), rest - 1
+        if warm and warm.known and rest < 0 and not budget.expired:
+            point = warm.propose(model.structure, C, here)
+            solution = verified(model, point, tol, here, time.perf_counter() - started) if point else None
+            # Where warm starts keep failing, each one only adds to the cold solve. So they get rarer.
+            failures = 0 if solution else failures + 1
+            rest = min(failures - 1, _LONGEST_REST)
         solution = solution or cold(model, tol, here)
         if warm and solution.status == Status.OPTIMAL and solution._evidence:
-            warm.accept(model.C or 1.0, solution._evidence)
+            warm.accept(C, solution._evidence)
         yield solution
 
 

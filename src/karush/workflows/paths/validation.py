@@ -25,7 +25,7 @@ _LEAST_ROWS = 4
 
 
 def split(data: Dataset, folds: Any, seed: Any) -> tuple[list[Array], list[str]]:
-    """The positions of each fold's held-out rows, as scikit-learn's shuffled splitters draw them, and notes."""
+    """Each fold's held-out rows, as scikit-learn's shuffled splitters draw them, and notes."""
     if folds is not None and not (_is_whole(folds) and (folds == 0 or 2 <= folds <= MOST_FOLDS)):
         raise InputError(f"folds is a whole number from 2 to {MOST_FOLDS:,}, or 0 for none; not {folds!r}.")
     if not (_is_whole(seed) and 0 <= seed < 2**32):

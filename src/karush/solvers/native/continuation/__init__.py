@@ -1,18 +1,14 @@
-"""Warm starts along C."""
-
-from typing import Any
+"""Warm starts along a rising C. A follower proposes each optimum from those that were accepted before it."""
 
 from karush.budget import Budget
-from karush.solvers import native
+from karush.solvers.native.continuation.following import Follower
+from karush.solvers.native.continuation.hinge import hinge_follower
+from karush.solvers.native.continuation.smooth import SmoothFollower
+from karush.structures import HingeLoss, SmoothLoss, Structure
 
 
-class Follower:
-    def propose(self, problem: Any, C: float, budget: Budget) -> Any:
-        return native.solve(problem, budget)
-
-    def accept(self, C: float, evidence: Any) -> None:
-        pass
-
-
-def follower(structure: Any, budget: Budget) -> Follower:
-    return Follower()
+def follower(structure: Structure, budget: Budget) -> Follower | None:
+    """`None` where there is no warm method."""
+    if isinstance(structure, HingeLoss):
+        return hinge_follower(structure, budget)
+    return SmoothFollower() if isinstance(structure, SmoothLoss) else None
