@@ -5,6 +5,7 @@ The hand-written solver then finds the optimum to measure by. It gives the true 
 
 from __future__ import annotations
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,7 @@ from karush.workflows.tracing import own_point, traced
 from karush.workflows.verdicts import TOO_FAR, Route, finite, judged
 
 _WALK_SHARE = 0.8  # of a time limit; the rest is for measuring and polishing
+_PASSES = 3
 _PRINTED = 1e-6  # a gap that leaves the four digits of the advice right
 
 
@@ -53,9 +55,12 @@ def _either(names: list[str]) -> str:
 
 def classroom_route(model: Subject, solver: str, tol: float, budget: Budget) -> Route:
     walk = classroom.run(solver, model.structure, tol, budget.within(_WALK_SHARE * budget.remaining))
-    raw = model.certify(own_point(model, walk))
     budget.report("measuring the gap")
-    best, near = _optimum(model, walk, raw, budget)
+    started = time.perf_counter()
+    raw = model.certify(own_point(model, walk))
+    # Measuring takes several more passes over the data, which must fit in what is left of the time.
+    in_time = budget.remaining > _PASSES * (time.perf_counter() - started)
+    best, near = _optimum(model, walk, raw, budget) if in_time else (raw, False)
     optimum = best.certificate.primal_objective if best.certificate.gap <= tol else None
     raw = _with_bound(raw, best.certificate.dual_objective)
     late = walk.claimed == "timeout"
@@ -79,12 +84,12 @@ def classroom_route(model: Subject, solver: str, tol: float, budget: Budget) -> 
     if route.witness:
         trace = traced(model, walk, finite(route.witness.infimum))
         return replace(route, attempt=replace(route.attempt, gap=None, trace=trace))
-    advice = None
+    trace, advice = traced(model, walk, optimum, bound=raw.certificate.dual_objective), None
     if solver == PERCEPTRON:
-        advice = _about_the_perceptron(model, walk, best if optimum else None, budget)
+        advice = _about_the_perceptron(model, walk, raw, best if optimum else None, budget)
     elif late or not near:
         advice = _about_the_shortfall(model, walk, raw, measured=optimum is not None)
-    return replace(route, attempt=replace(route.attempt, trace=traced(model, walk, optimum)), advice=advice)
+    return replace(route, attempt=replace(route.attempt, trace=trace), advice=advice)
 
 
 def _optimum(model: Subject, walk: Walk, raw: Evidence, budget: Budget) -> tuple[Evidence, bool]:
@@ -115,7 +120,7 @@ def _with_bound(evidence: Evidence, bound: float) -> Evidence:
 
 def _about_the_shortfall(model: Subject, walk: Walk, raw: Evidence, *, measured: bool) -> str:
     ending = {"timeout": "ran out of time", "iteration_limit": "reached its limit", "stalled": "stalled"}
-    told = f"{walk.solver} {ending.get(walk.claimed, 'stopped')} after {walk.iterations:,} iterations"
+    told = f"{walk.solver} {ending.get(walk.claimed, 'stopped')} after {_count(walk, 'iteration')}"
     if not finite(raw.certificate.primal_objective):
         told += ", before it separated the classes."
     else:
@@ -135,11 +140,13 @@ def _about_the_shortfall(model: Subject, walk: Walk, raw: Evidence, *, measured:
     )
 
 
-def _about_the_perceptron(model: Subject, walk: Walk, best: Evidence | None, budget: Budget) -> str:
+def _about_the_perceptron(
+    model: Subject, walk: Walk, raw: Evidence, best: Evidence | None, budget: Budget
+) -> str:
     problem, point = model.structure, walk.point
     assert isinstance(model, SpecialisedModel) and isinstance(problem, HingeLoss)
     margin = model.appraise(point, dual=False)[1] or 0.0
-    updates = f"{walk.iterations:,} update{'s' * (walk.iterations != 1)}"
+    updates = _count(walk, "update")
     told = "The perceptron is a baseline: it stops at the first boundary that separates the classes. "
     if walk.claimed == "separated":
         told += f"That took {updates}. Its geometric margin, the distance to the nearest row, is {margin:.4g}"
@@ -148,16 +155,20 @@ def _about_the_perceptron(model: Subject, walk: Walk, best: Evidence | None, bud
     else:
         told += (
             f"It found none in {updates}, and there may be none. Its last boundary gets "
-            f"{_errors(problem, point):,} of {problem.n:,} rows wrong"
-            + (f", and the SVM's {_errors(problem, best.point):,}" if best else "")
+            f"{_errors(problem, raw):,} of {problem.n:,} rows wrong"
+            + (f", and the SVM's {_errors(problem, best):,}" if best else "")
             + f". Its geometric margin, the least yᵢf(xᵢ)/‖w‖, is {margin:.4g}, whatever 1/‖w‖ may be"
         )
     return told + '. For the optimum, use the solver "auto".'
 
 
+def _count(walk: Walk, word: str) -> str:
+    return f"{walk.iterations:,} {word}{'s' * (walk.iterations != 1)}"
+
+
 def _widest_margin(problem: HingeLoss, best: Evidence | None, budget: Budget) -> float | None:
     """That of the hard margin on these rows, which a soft margin's 1/‖w‖ is not."""
-    if not problem.hard:
+    if best and not problem.hard:
         hard = replace(problem, costs=np.full(problem.n, np.inf))
         best = svm_certificate.certify(hard, native.solve(hard, budget))
     if best is None or not best.certificate.gap <= _PRINTED:
@@ -165,5 +176,5 @@ def _widest_margin(problem: HingeLoss, best: Evidence | None, budget: Budget) ->
     return (2 * best.certificate.primal_objective) ** -0.5
 
 
-def _errors(problem: HingeLoss, point: Point) -> int:
-    return int((problem.margins(point.w, point.b) <= 0).sum())
+def _errors(problem: HingeLoss, fit: Evidence) -> int:
+    return int((problem.y * (fit.scores + fit.point.b) <= 0).sum())

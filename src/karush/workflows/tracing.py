@@ -5,25 +5,24 @@ import numpy as np
 from karush.models.base import Model
 from karush.models.subject import Subject
 from karush.records import Point, Trace
-from karush.solvers.classroom import Walk
+from karush.solvers.classroom import PERCEPTRON, Walk
 from karush.structures import HingeLoss, SmoothLoss
 from karush.structures.losses import Softmax
 from karush.tolerances import TIE
 
 
-def traced(model: Subject, walk: Walk, optimum: float | None = None) -> Trace:
-    """The gaps are (P − optimum)/P. With no `optimum`, the certificate's bound at the answer stands in.
+def traced(model: Subject, walk: Walk, optimum: float | None = None, *, bound: float | None = None) -> Trace:
+    """The gaps are (P − optimum)/P. With no `optimum`, a lower `bound` stands in, or the certificate's.
 
     Where the optimum is 0, as on separated data, they are relative to the first P.
     """
     assert isinstance(model, Model)
     P = np.array([iterate.objective for iterate in walk.kept])
     with np.errstate(all="ignore"):
-        if optimum == 0:
-            gaps = P / P[0]
-        else:
-            bound = optimum or model.certify(own_point(model, walk)).certificate.dual_objective
-            gaps = np.where(np.isfinite(P), np.maximum(1 - bound / P, 0), 1.0)
+        least = bound if optimum is None else optimum
+        if least is None:
+            least = model.certify(own_point(model, walk)).certificate.dual_objective
+        gaps = P / P[0] if optimum == 0 else np.where(np.isfinite(P), np.maximum(1 - least / P, 0), 1.0)
     w, b = None, np.array([iterate.b for iterate in walk.kept])
     if walk.kept[0].w is not None:
         w = np.array([iterate.w for iterate in walk.kept])
@@ -42,9 +41,11 @@ def traced(model: Subject, walk: Walk, optimum: float | None = None) -> Trace:
 
 
 def own_point(model: Subject, walk: Walk) -> Point:
-    """The raw answer. If it has no α, it gets that of its subgradient: Cᵢ where a row has slack, else 0."""
+    """The raw answer. A subgradient's α is Cᵢ where a row has slack, and the perceptron's is 0."""
     problem, point = model.structure, walk.point
     if not (isinstance(problem, HingeLoss) and np.isnan(point.alpha).any()):
         return point
+    if walk.solver == PERCEPTRON:
+        return Point(point.w, point.b, np.zeros(problem.n))
     short = problem.margins(point.w, point.b) < 1 - TIE * problem.margin_size(point.w, point.b)
-    return Point(point.w, point.b, np.where(short & (not problem.hard), problem.costs, 0.0))
+    return Point(point.w, point.b, np.where(short, problem.costs, 0.0))

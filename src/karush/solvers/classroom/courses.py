@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from karush.budget import Budget
+from karush.data.evaluators import Gaussian, OfProduct
 from karush.data.kernel_rows import GramRows, KernelRows
 from karush.data.rows import Rows, dense
 from karush.data.space import Space
@@ -130,15 +131,21 @@ def projected_gradient(problem: HingeLoss, tol: float, budget: Budget) -> Course
 
 
 def smo(problem: HingeLoss, tol: float, budget: Budget) -> Course:
-    space = problem.space
-
-    @lru_cache(maxsize=max(int(budget.memory * _CACHE_SHARE) // (8 * problem.n), 2))
-    def K(i: int) -> Array:
-        return space.K[i] if isinstance(space, GramRows) else space.scores(_row(space, i))
-
-    row = space.left.size if isinstance(space, KernelRows) else space.entries * space.explicit
+    row, work = _gram_rows(problem.space)
+    K = lru_cache(maxsize=max(int(budget.memory * _CACHE_SHARE) // (8 * problem.n), 2))(row)
     method = dual.smo if problem.intercept else dual.smo_without_intercept
-    return _dual(problem, method(problem, K), _most(100_000, row // 2 + 12 * problem.n), tol)
+    return _dual(problem, method(problem, K), _most(100_000, work + 12 * problem.n), tol)
+
+
+def _gram_rows(space: Space) -> tuple[Callable[[int], Array], int]:
+    """i ↦ row i of the Gram matrix, and the work of one."""
+    if isinstance(space, GramRows):
+        return space.K.__getitem__, 0
+    if isinstance(space, KernelRows) and isinstance(space.evaluator, Gaussian | OfProduct):
+        kernel, X = space.evaluator, space.left  # one product, where tiles would make sparse rows dense
+        return lambda i: kernel.tile(X, kernel.right(dense(X[i : i + 1]))).ravel(), X.size + 8 * space.n
+    work = 8 * math.prod(space.left.shape) if isinstance(space, KernelRows) else space.entries // 2 + space.d
+    return lambda i: space.scores(_row(space, i)), work
 
 
 def _dual(problem: HingeLoss, iterates: Iterator[tuple[Array, Array]], most: int, tol: float) -> Course:
