@@ -22,7 +22,7 @@ class Verdict(StrEnum):
     MET = "met"  # the error is within tol, or it rightly says that there is no optimum
     CLOSE = "close"  # within the allowance
     BASELINE = "baseline"  # it does not look for the optimum
-    EXCUSED = "excused"  # right about the problem that it was given, which differs from this one
+    EXCUSED = "excused"  # right on its own terms, such as a slightly different problem
     UNJUDGED = "unjudged"  # there is no certified reference
     STOPPED = "stopped"  # it fell short, and said so
     TIMEOUT = "timeout"

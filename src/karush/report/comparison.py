@@ -36,7 +36,7 @@ _MEANINGS = {
     "met": "the error is within tol, or it rightly finds no optimum",
     "close": "within {allowance:g} × tol on the form that it was given",
     "baseline": "it seeks no optimum",
-    "excused": "right about a problem that differs from this one",
+    "excused": "right on its own terms, which a note gives",
     "unjudged": "there is no certified reference",
     "stopped": "it stopped without claiming an answer",
     "timeout": "time ran out",

@@ -127,6 +127,21 @@ def test_with_no_optimum_the_certified_verdict_decides(make, expected):
     assert found.overclaimers == ("clarabel",) * ("overclaimed" in expected.values())
 
 
+def test_one_pair_with_no_optimum_speaks_for_the_whole():
+    model = karush.HardMarginSVM([[0], [2], [1], [9]], ["a", "a", "b", "c"])
+    found = cell(model, form="primal")
+    assert (found.claimed, found.verdict) == ("infeasible", "met")
+
+
+def test_an_absolute_tolerance_excuses_but_does_not_solve(monkeypatch):
+    tamper(monkeypatch, "multipliers", ["margin"], lambda alpha: 0 * alpha)
+    X, y = THREE_POINTS
+    found = karush.compare(
+        karush.HardMarginSVM(1e4 * X, y), solvers="osqp", forms="primal", tols=1e-8, repeats=1
+    )
+    assert (found.cells[0].error, found.cells[0].verdict, found.recommendation) == (1, "excused", None)
+
+
 def test_the_dual_of_separated_data_has_an_optimum():
     X, y = [[0, 0], [0, 0], [0, 1], [0, 1], [1, 0], [2, 1]], [0, 1, 0, 1, 1, 1]
     assert cell(karush.LogisticRegression(X, y), form="dual", tol=1e-4).verdict == "excused"

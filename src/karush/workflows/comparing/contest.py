@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,9 +32,11 @@ _SUMMED = ("objective", "support_extra", "support_missed")
 
 def hold(name: str, model: Subject, rules: Rules, problems: int, budget: Budget) -> Contest:
     """`problems` is the size of the suite. Traces are kept only for a problem that is compared alone."""
-    seconds, begun = max(_REFERENCE_SECONDS, _REFERENCE_FACTOR * (rules.time_limit or 0)), time.perf_counter()
+    seconds = max(_REFERENCE_SECONDS, _REFERENCE_FACTOR * (rules.time_limit or 0))
+    wall, work = time.perf_counter(), time.process_time()
     solution = _reference(model, seconds, budget.labelled("reference"))
-    limit = rules.seconds(model, problems, time.perf_counter() - begun)
+    # The reference had all cores, and a cell has one.
+    limit = rules.seconds(model, problems, max(time.perf_counter() - wall, time.process_time() - work))
     judges = [Judge(Reference(part), budget, seconds) for part in solution.pairs or [solution]]
     everyone, left_out = plan.contestants(model, rules)
     cells: list[Cell] = []
@@ -105,19 +107,33 @@ def _listed(some: Sequence[Contestant], everyone: Sequence[Contestant]) -> str:
     return ", ".join(dict.fromkeys(who.solver if who.solver in whole else str(who) for who in some))
 
 
+class _Ruling(NamedTuple):
+    verdict: Verdict
+    note: str
+    claimed: str
+    status: Status
+
+    def weight(self) -> tuple[int, ...]:
+        """Where all pairs are right, one that has no optimum speaks for the whole."""
+        rank = list(Verdict).index
+        return (
+            max(rank(self.verdict), rank(Verdict.EXCUSED)),
+            self.status != Status.OPTIMAL,
+            rank(self.verdict),
+        )
+
+
 def _cell(
     problem: str, who: Contestant, tol: float | None, result: Timed, judges: Sequence[Judge], limit: float
 ) -> Cell:
     """Of a composite: the worst pair's claim and errors, and the sums of the objectives and the efforts."""
     runs = list(zip(result.runs, judges, strict=False))  # a run that failed stands for all
     measures = [judge.measures(who, run) for run, judge in runs]
-    verdicts = [
-        (*judge.verdict(who, tol, run, found, result.out_of_time), run.claimed)
+    rulings = [
+        _Ruling(*judge.verdict(who, tol, run, found, result.out_of_time), run.claimed, judge.status)
         for (run, judge), found in zip(runs, measures, strict=True)
     ]
-    verdict, note, claimed = max(
-        verdicts, key=lambda each: (list(Verdict).index(each[0]), each[2] != "optimal")
-    )
+    verdict, note, claimed, _ = max(rulings, key=_Ruling.weight)
     numbers = {key: _joint(key, [each.numbers.get(key) for each in measures]) for key in measures[0].numbers}
     if verdict == Verdict.TIMEOUT:
         note = f"timed out after {limit:g} s"

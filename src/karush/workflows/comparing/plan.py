@@ -21,7 +21,7 @@ TOLS, REPEATS = (1e-4, 1e-8), 3
 
 _ENTRIES_PER_SECOND, _LEAST_SECONDS, _MOST_SECONDS = 50_000, 2.0, 8.0
 _SUITE_SECONDS, _LEAST_IN_SUITE = 16.0, 1.0  # the first is divided among the problems
-_REFERENCE_FACTOR = 5  # where CVXPY is out, few are left, and each gets this many times the reference's time
+_REFERENCE_FACTOR = 3  # where CVXPY is out, few are left, and each gets this many times the reference's time
 _CLASSROOM_SHARE = 0.25
 _MANY_ENTRIES = 300_000  # past this, most CVXPY cells use up their time, so there should be few of them
 _MOST_CLASSROOM_ENTRIES = 20_000_000  # each of their iterations is a pass over all entries

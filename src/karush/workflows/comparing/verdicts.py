@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ import scipy.sparse as sp
 
 from karush.budget import Budget
 from karush.comparison import Verdict
+from karush.models.hard_margin import HardMarginSVM
 from karush.models.logistic import LogisticRegression
 from karush.models.soft_margin import SoftMarginSVM
 from karush.records import Point, Status
@@ -68,9 +70,15 @@ class Judge:
         if claimed != "optimal":
             return self._on_denial(who, claimed)
         if self.status == Status.OPTIMAL:
-            if measures.numbers.get("error", math.inf) <= tol:
+            error = measures.numbers.get("error", math.inf)
+            if error <= tol:
                 return Verdict.MET, ""
             if self._within_allowance(measures, tol):
+                if error > math.sqrt(self._allowed(tol)):
+                    return (
+                        Verdict.EXCUSED,
+                        "its tolerance is absolute, and too coarse for so small an optimum",
+                    )
                 return Verdict.CLOSE, ""
         if who.solver in outsiders.NAMES and (excuse := self._on_own_problem(who.solver, tol, run.point)):
             return excuse
@@ -114,17 +122,27 @@ class Judge:
 
     def _on_own_problem(self, name: str, tol: float, point: Any) -> tuple[Verdict, str] | None:
         """An outsider that misses this problem's optimum may have found that of its own."""
-        if not (differences := " and ".join(outsiders.differences(name, self.model.structure))):
+        differences = " and ".join(outsiders.differences(name, self.model.structure))
+        if name == outsiders.LIBSVM and differences and point.alpha.max() >= outsiders.HUGE_C:
+            return Verdict.EXCUSED, f"it {differences}"  # below that C, the soft margin is the hard one
+        if name != outsiders.LIBLINEAR:
             return None
-        if name == outsiders.LIBSVM:  # while no α reaches C, the soft margin is the hard one
-            return (Verdict.EXCUSED, f"it {differences}") if point.alpha.max() >= outsiders.HUGE_C else None
-        twin: Any = self._liblinear_problem.model
+        twin = self._liblinear_problem if differences else self.reference
+        # With no certified optimum, or an α past the huge C, the twin is not quite its problem either.
+        is_hard = getattr(self.model.structure, "hard", False)
+        if twin.solution.status != Status.OPTIMAL or (
+            is_hard and twin.solution.alpha.max() >= outsiders.HUGE_C
+        ):
+            return (Verdict.EXCUSED, f"it {differences}") if differences else None
         w = np.append(point.w, [self.model.intercept_of(point)] * self.model.intercept)
-        own = self._liblinear_problem.measure(Point(w, 0.0, np.full(len(twin.y), np.nan)))
-        if self._liblinear_problem.solution.status != Status.OPTIMAL:
-            return Verdict.EXCUSED, f"it {differences}, and that problem has no certified optimum"
-        verdict = Verdict.EXCUSED if own.own <= self._allowed(tol) else Verdict.OVERCLAIMED
-        return verdict, f"it {differences}; on that problem its gap is {own.numbers['gap']:.0e}"
+        found = twin.measure(Point(w, 0.0, np.full(len(self.model.y), np.nan)))
+        if isinstance(self.model.structure, HingeLoss):  # it works on the dual, and does not show that side
+            found = replace(found, own=0.0)
+        is_right = self._within_allowance(found, tol)
+        if not differences:
+            return (Verdict.CLOSE, "") if is_right else None
+        note = f"it {differences}; on that problem its gap is {found.numbers['gap']:.0e}"
+        return Verdict.EXCUSED if is_right else Verdict.OVERCLAIMED, note
 
     @cached_property
     def _liblinear_problem(self) -> Reference:
@@ -134,7 +152,11 @@ class Judge:
             ones = np.ones((X.shape[0], 1))
             X = sp.hstack([X, ones], format="csr") if sp.issparse(X) else np.hstack([X, ones])
         task = outsiders.task(outsiders.LIBLINEAR, structure, X, {})
-        kind = SoftMarginSVM if isinstance(structure, HingeLoss) else LogisticRegression
-        C = task.costs.max()
-        twin = kind(X, task.y, C=C, weights=task.costs / C, intercept=False)
+        C, is_svm = task.costs.max(), isinstance(structure, HingeLoss)
+        twin: Any
+        if is_svm and structure.hard:  # the huge C would magnify a violation that the tolerance allows
+            twin = HardMarginSVM(X, task.y, intercept=False)
+        else:
+            kind = SoftMarginSVM if is_svm else LogisticRegression
+            twin = kind(X, task.y, C=C, weights=task.costs / C, intercept=False)
         return Reference(solve(twin, solver=NATIVE, time_limit=self._seconds, progress=self._budget.progress))
