@@ -17,10 +17,9 @@ _MOST_LEGEND_COLUMNS = 3
 
 
 def views(traces: Sequence[Trace]) -> Views:
-    moved = [trace for trace in traces if len(trace.iterations) > 1]
-    if not moved:
+    if all(len(trace.iterations) == 1 for trace in traces):
         return {}
-    return {"iterations": partial(_by_iterations, moved), "seconds": partial(_by_seconds, moved)}
+    return {"iterations": partial(_by_iterations, traces), "seconds": partial(_by_seconds, traces)}
 
 
 def line_style(k: int) -> dict[str, Any]:
@@ -69,7 +68,7 @@ def _draw(ax: Axes, traces: Sequence[Trace], along: str, title: str) -> None:
     for k, trace in enumerate(traces):
         # A log scale has no place for the start, at 0, nor for a gap that rounding has made 0.
         x, gaps = getattr(trace, along)[1:], np.maximum(trace.gaps[1:], EPSILON)
-        ax.plot(x, gaps, markevery=[-1], markersize=6, label=as_text(trace.solver), **line_style(k))
+        ax.plot(x, gaps, markevery=[-1][: len(x)], markersize=6, label=as_text(trace.solver), **line_style(k))
     ax.set(xscale="log", yscale="log", xlabel=along, ylabel="relative gap", title=title)
     ax.grid(color=FAINT, linewidth=0.6)
     legend_below(ax)
