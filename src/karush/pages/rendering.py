@@ -2,18 +2,29 @@
 
 import base64
 import hashlib
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from karush.report.escaping import printable
 
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
+
+
+def _one_line(text: object) -> str:
+    return printable(" ".join(str(text).split()))
+
+
+def _sentence(text: object) -> Markup:
+    """A browser would break a line inside 1e-9."""
+    safe = str(escape(_one_line(text)))
+    return Markup(re.sub(r"\de-\d+", r'<span class="short">\g<0></span>', safe))
 
 
 @cache
@@ -26,7 +37,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters["printable"] = lambda text: printable(" ".join(str(text).split()))
+    environment.filters.update(printable=_one_line, sentence=_sentence)
     style, script = (
         (files(__package__) / "templates" / name).read_text("utf-8") for name in ("page.css", "page.js")
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
@@ -17,6 +18,7 @@ from karush.report import answer, layout, meanings, programs, proof, requested, 
 from karush.report.details import NO_DETAILS, Details
 
 if TYPE_CHECKING:
+    from karush.pages.figures import Picture
     from karush.solution import CrossCheck, Solution
 
 _NOTEBOOK_LINES = 8
@@ -35,6 +37,7 @@ def page(result: Solution | CrossCheck, details: Details | None = None) -> str:
     solution, cross_check = _parts(result)
     details, kind = details or NO_DETAILS, solution.model.title
     pictures = [picture(view, f"p{k}") for k, view in enumerate(views(solution).values())]
+    pictures.sort(key=lambda each: each.places.empty)  # the table stands beside one that shows its lines
     return render(
         "solution.html",
         **_heading(solution, cross_check, details),
@@ -42,8 +45,7 @@ def page(result: Solution | CrossCheck, details: Details | None = None) -> str:
         details=details,
         answer=_answer(solution, details),
         pictures=pictures,
-        rows=rows.listing(solution, pictures),
-        reading=_without_table(blocks(programs.constraint_lines(solution))) * (solution.rows is None),
+        rows=_rows(solution, pictures),
         entries=entries.listing(solution),
         witness=blocks(proof.witness_lines(solution)),
         certificate=_certificate(solution),
@@ -63,7 +65,8 @@ def notebook(result: Solution | CrossCheck) -> str:
     elif not (solution.witness or solution.pairs):
         shown += excerpt(rows.listing(solution, most=_NOTEBOOK_LINES))
     if solution.status != Status.UNCERTIFIED:
-        shown += blocks(proof.certificate_lines(solution))[:1]
+        said = proof.certificate_lines(solution)
+        shown += sentences(said if solution.exact else said[:1])
     return render("notebook.html", **_heading(solution, cross_check), blocks=shown)
 
 
@@ -111,7 +114,15 @@ def _values(solution: Solution) -> Blocks:
     ]
 
 
-def _without_table(said: Blocks) -> Blocks:
+def _rows(solution: Solution, pictures: list[Picture]) -> Listing | None:
+    listing = rows.listing(solution, pictures)
+    if listing is None or solution.rows is not None:
+        return listing
+    reading = _without_table(blocks(programs.constraint_lines(solution)))
+    return replace(listing, note=" ".join([*reading, listing.note]).strip())
+
+
+def _without_table(said: Blocks) -> list[str]:
     """The page has the whole table, in place of the terminal's short one."""
     kept = (_OF_THE_TABLE.sub("", each) for each in said if isinstance(each, str))
     return [re.sub(":$", ".", each) for each in kept if each]
@@ -128,9 +139,9 @@ def _meanings(solution: Solution, details: Details) -> Blocks:
 
 
 def _certificate(solution: Solution) -> Blocks:
-    said, certificate = blocks(proof.certificate_lines(solution)), solution.certificate
+    said, certificate = proof.certificate_lines(solution), solution.certificate
     if solution.exact or certificate is None or not said:
-        return said
+        return blocks(said)
     failed = certificate.failures(solution.tol)
     lines = [
         (
@@ -143,10 +154,9 @@ def _certificate(solution: Solution) -> Blocks:
         for each in certificate.conditions
     ]
     formulas = {each.formula for each in certificate.conditions}
-    words = [each for each in said if isinstance(each, str) and each not in formulas]
-    words[0] = re.sub("^Certificate: e(.*)", r"E\1.", words[0])  # the section's heading has that word
+    words = [each for each in blocks(said[1:]) if isinstance(each, str) and each not in formulas]
     table = Grid(("condition", "", "residual", "what it demands", "largest at"), lines)
-    return [words[0], table, *words[1:]]
+    return [said[0].replace("Certificate: e", "E").rstrip(":") + ":", table, *words]
 
 
 def _routes(attempts: tuple[Attempt, ...]) -> Listing | None:
