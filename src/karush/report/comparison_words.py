@@ -59,7 +59,7 @@ def _of_one(problem: Contest) -> list[str]:
     for cell in problem.cells:
         if cell.note and not cell.note.startswith("the verdict is"):  # the closing lines say that
             remarks.setdefault(cell.note, []).append(cell)
-    lines = [f"{_who(cells, problem)}: {note.rstrip('.')}." for note, cells in remarks.items()]
+    lines = [f"{_who(cells, problem)}: {_bare(note)}." for note, cells in remarks.items()]
     return [*lines, *_margins(problem), *(f"Left out: {text}" for text in problem.left_out)]
 
 
@@ -70,7 +70,7 @@ def _of_suite(comparison: Comparison) -> list[str]:
         if cell.note.startswith("it ") or cell.verdict in ("excused", "failed", "timeout"):
             for note in cell.note.partition(";")[0].replace(" and takes", ";it takes").split(";"):
                 remarks.setdefault(note, []).append(cell.name)
-    lines = [f"{_some(names)}: {note.rstrip('.')}." for note, names in remarks.items()]
+    lines = [f"{_some(names)}: {_bare(note)}." for note, names in remarks.items()]
     omissions: dict[str, list[str]] = {}
     for problem in comparison.problems:
         for text in (text for text in problem.left_out if "kind" not in text):  # `solved` counts those
@@ -151,7 +151,8 @@ def overclaims(comparison: Comparison) -> list[str]:
             inexact.setdefault(cell.solver, []).append(cell)
 
     def where(cells: Sequence[Cell]) -> str:
-        return f" for {_some(cell.problem for cell in cells)}" * (len(statuses) > 1)
+        names = dict.fromkeys(cell.problem for cell in cells)
+        return f" for {'one or more of ' * (len(names) > 1)}{_some(names)}" * (len(statuses) > 1)
 
     lines = [f"Claimed more than they delivered: {', '.join(comparison.overclaimers)}."]
     for (claim, status), cells in false.items():
@@ -165,13 +166,20 @@ def overclaims(comparison: Comparison) -> list[str]:
         )
         said = f'{worst.name} said "{worst.claimed}"{where([worst])}{asked}'
         lines.append(f"{said} with an error of {small(worst.error)}{more * (len(cells) > 1)}.")
-    return lines
+    own = _some(cell.solver for cell in comparison.cells if cell.overclaimed and "that problem" in cell.note)
+    return lines + [f"{own} solves a slightly different problem, and missed that one's optimum too."] * bool(
+        own
+    )
 
 
 def _who(cells: Sequence[Cell], problem: Contest) -> str:
     """A contestant's tolerance is named only if its other cells differ."""
     others = Counter(cell.name for cell in problem.cells) - Counter(cell.name for cell in cells)
     return _some(cell.name + f" at {tolerance(cell.tol)}" * (cell.name in others) for cell in cells)
+
+
+def _bare(note: str) -> str:
+    return note.removeprefix("it ").rstrip(".")
 
 
 def _some(names: Iterable[str]) -> str:
