@@ -10,8 +10,11 @@ import scipy.sparse as sp
 from sklearn.datasets import load_svmlight_file
 
 _FILES = {
+    "a1a": "a1a",
     "a9a": "a9a.gz",
     "cod-rna": "cod-rna.std.gz",
+    "german": "german.numer",
+    "heart": "heart_scale",
     "ijcnn1": "ijcnn1.gz",
     "letter": "letter.scale.gz",
     "letter, test rows": "letter.scale.t",
@@ -19,6 +22,7 @@ _FILES = {
     "phishing": "phishing.gz",
     "sector": "sector.scale.bz2",
     "skin": "skin_nonskin.gz",
+    "svmguide1": "svmguide1",
     "w8a": "w8a.gz",
 }
 _TABLES = {"magic": "magic04.csv.gz", "sonar": "sonar.csv"}

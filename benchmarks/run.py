@@ -9,11 +9,12 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import resources
+from paths import path
 from programs import programs
 from races import RACES, TARGETS, Result
 
 ROOT = Path(__file__).resolve().parent.parent
-MEASUREMENTS = resources.MEASUREMENTS | {"programs": programs}
+MEASUREMENTS = resources.MEASUREMENTS | {"programs": programs, "path": path}
 
 
 def main() -> int:

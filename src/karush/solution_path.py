@@ -52,14 +52,16 @@ class CrossValidation:
     def standard_errors(self) -> Array:
         return self.fold_errors.std(axis=2, ddof=1) / math.sqrt(self.folds)
 
+    @property
+    def least(self) -> Array:
+        """By γ and C, whether the error is the least among those whose fits are all certified."""
+        usable = self.certified.all(axis=2) & np.isfinite(self.errors)
+        return usable & (self.errors <= self.errors[usable].min(initial=np.inf) * (1 + _TIE))
+
     @cached_property
     def pick(self) -> tuple[int, int] | None:
-        """The place of the least error whose fits are all certified; of several, the least C, then γ."""
-        errors = np.where(self.certified.all(axis=2) & np.isfinite(self.errors), self.errors, np.inf)
-        if not np.isfinite(errors).any():
-            return None
-        c, g = np.argwhere(np.transpose(errors <= errors.min() * (1 + _TIE)))[0]
-        return int(g), int(c)
+        """The places of γ and C with the `least` error; of several, the smallest C, then the smallest γ."""
+        return next(((int(g), int(c)) for c, g in np.argwhere(self.least.T)), None)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from karush.files.problem import Problem
 
 _SEARCHED_ROWS = 1000
-"""Unasked, γ is chosen up to this many rows: it takes five times as long."""
+"""Unasked, γ is chosen up to this many rows: it takes six times as long."""
 
 _MOST_IN_A_RANGE = 1000
 

@@ -13,7 +13,7 @@ from karush.data.rows import dense
 from karush.errors import InputError
 from karush.records import Array
 
-SCALINGS = {"standard": "standardised columns", "minmax": "columns scaled to [0, 1]"}
+SCALINGS = {"standard": "standard scaling", "minmax": "min-max scaling"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,4 +53,4 @@ class Scaling(FeatureMap):
         return self.then._names(names) if self.then else tuple(names)
 
     def __str__(self) -> str:
-        return SCALINGS[self.kind] + (f", {self.then}" if self.then else "")
+        return SCALINGS[self.kind] + (f" with the {self.then}" if self.then else "")

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from karush.pictures.style import BLUE, COLOURS, DASHES, FAINT, GREEN, GREY, INK, VERMILION, as_text
+from karush.pictures.style import BLUE, COLOURS, DASHES, FAINT, GREEN, GREY, INK, SKY, VERMILION, as_text
 from karush.pictures.views import Drawn, View, Views
 from karush.records import Array
 
@@ -31,7 +32,7 @@ def views(path: SolutionPath) -> Views:
         "margin": (_margin, _has(path, "margin")),
         "support": (_support, _has(path, "support_vectors")),
         "alpha": (_alpha, bool(np.isfinite(path.alphas).any())),
-        "weights": (_weights, not searched and all(np.ndim(each.w) == 1 for each in path.solutions)),
+        "weights": (_weights, all(np.ndim(each.w) == 1 for each in path.solutions)),
     }
     found: dict[str, View] = {name: partial(draw, path) for name, (draw, has) in offered.items() if has}
     return found
@@ -58,8 +59,11 @@ def _finish(path: SolutionPath, ax: Axes, title: str, label: str) -> None:
         limits, name = ax.get_xlim(), f"hard margin: C ≥ {path.hard_margin_C:.4g}"
         ax.axvspan(max(path.hard_margin_C, limits[0]), limits[1], color=GREEN, alpha=0.12, lw=0, label=name)
         ax.set_xlim(limits)
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False, fontsize="small")
+    if names := ax.get_legend_handles_labels()[1]:
+        ncols = 3 if len(names) > 4 and sum(map(len, names)) < 16 * len(names) else 2
+        ax.legend(
+            loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=ncols, frameon=False, fontsize="small"
+        )
 
 
 def _error(path: SolutionPath, ax: Axes) -> Drawn:
@@ -83,8 +87,7 @@ def _error(path: SolutionPath, ax: Axes) -> Drawn:
 def _gamma(path: SolutionPath, ax: Axes) -> Drawn:
     validation = path.cross_validation
     assert validation is not None and validation.gammas is not None and validation.pick is not None
-    errors, middles = validation.errors, np.sqrt(path.Cs[1:] * path.Cs[:-1])
-    edges = np.r_[path.Cs[0] / 1.5, middles, path.Cs[-1] * 1.5]
+    errors, edges = validation.errors, _edges(path.Cs)
     # The colours are spent on the better cells, among which the choice lies.
     top = np.nanquantile(errors, 0.7)
     top = top if top > np.nanmin(errors) else np.nanmax(errors)
@@ -139,28 +142,43 @@ def _shares(path: SolutionPath) -> Array:
 
 
 def _alpha(path: SolutionPath, ax: Axes) -> Drawn:
-    data = path.model.data
-    alphas = abs(data.gather(path.alphas.T))
-    used = np.flatnonzero((alphas > 0).any(axis=1))
-    caption = "Each line is one row's α. It rises with C while the row violates the margin."
-    if not _has(path, "support_vectors"):
-        caption = "Each line is one row's α. It rises with C for as long as the row is fitted badly."
-    if len(used) > _MOST_LINES:
-        caption += f" A sample of {_MOST_LINES} is drawn, of the {len(used):,} rows whose α is ever above 0."
-        used = np.sort(np.random.default_rng(0).choice(used, _MOST_LINES, replace=False))
-    shares = _shares(path).T
+    """A few rows by name, more as shares of their Cᵢ, and a crowd as stripes."""
+    data, shares = path.model.data, _shares(path).T
+    used = np.flatnonzero((shares > 0).any(axis=1))
+    alpha = "αᵢ" if data.classes else "|αᵢ|"
+    reason = "violates the margin" if _has(path, "margin") else "is fitted badly"
     if len(used) <= _NAMED_LINES:
-        _lines(ax, path.Cs, alphas[used], [f"row {data.number(row)}" for row in used])
-        label = "αᵢ"
-    else:
-        # On the scale of its own bound, a line shows when its row leaves that bound and when it reaches 0.
+        _lines(ax, path.Cs, abs(data.gather(path.alphas.T))[used], [f"row {data.number(k)}" for k in used])
+        ax.set_yscale("log" if len(used) else "linear")
+        label = alpha
+        caption = f"Each line is one row's α, which rises with C for as long as the row {reason}."
+    elif len(used) <= _MOST_LINES:
         _bundle(ax, path.Cs, shares[used], BLUE)
         ax.plot(path.Cs, shares.mean(axis=0), "--", color=VERMILION, linewidth=2, label="mean of all rows")
-        label = "αᵢ / Cᵢ"
-        caption = caption.replace("α. It rises with C", "α as a share of Cᵢ. It stays high")
-    title = "Each row's α" if len(used) < _MOST_LINES else f"α of {_MOST_LINES} sampled rows"
-    _finish(path, ax, title, label if data.classes else label.replace("αᵢ", "|αᵢ|"))
+        label = f"{alpha} / Cᵢ"
+        caption = f"Each line is one row's α over its cost Cᵢ, which stays high while the row {reason}."
+    else:
+        _stripes(ax, path.Cs, shares[used], f"{alpha} / Cᵢ")
+        label = "rows, sorted by their α"
+        caption = f"Each row is a thin stripe, shaded by its α over its cost Cᵢ: dark while the row {reason}."
+    _finish(path, ax, "Each row's α", label)
+    caption += " Rows whose α is always 0 are left out." * (len(used) < len(shares))
     return Drawn(caption + " Of a row's pairs of classes, the largest α is shown." * bool(path.model.pairs))
+
+
+def _stripes(ax: Axes, Cs: Array, shares: Array, label: str) -> None:
+    """Neighbours in the order are averaged, where they are thinner than a pixel."""
+    order = np.lexsort((np.nanargmax(shares, axis=1), -np.nansum(shares, axis=1).round(1)))
+    starts = np.linspace(0, len(order), _MOST_LINES + 1).astype(int)
+    means = np.add.reduceat(shares[order], starts[:-1]) / np.diff(starts)[:, None]
+    colours = LinearSegmentedColormap.from_list("shares", ["white", SKY, BLUE])
+    top = max(np.nanmax(means), 1.0)
+    mesh = ax.pcolormesh(_edges(Cs), starts, means, cmap=colours, vmin=0, vmax=top, rasterized=True)
+    ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=label)
+
+
+def _edges(Cs: Array) -> Array:
+    return np.r_[Cs[0] / 1.5, np.sqrt(Cs[1:] * Cs[:-1]), Cs[-1] * 1.5]
 
 
 def _weights(path: SolutionPath, ax: Axes) -> Drawn:

@@ -104,7 +104,7 @@ def _pick(path: SolutionPath) -> str:
         f"Cross-validation in {validation.folds} folds picks C = {step.C:.4g}{gamma}, with an error of "
         f"{error_text(path, step.cv_error)} ± {error_text(path, step.cv_standard_error)}."
     )
-    if tied := sum(other.cv_error == step.cv_error for other in path.steps[k + 1 :]):
+    if tied := int(validation.least[validation.pick[0], k + 1 :].sum()):
         text += f" It ties with {counted(tied, 'larger value')} of C, and the smallest is taken."
     elif len(path.Cs) > 1 and k in (0, len(path.Cs) - 1) and not step.hard_margin:
         text += f" That C is at the end of the grid, so a {'larger' if k else 'smaller'} one may do better."
@@ -119,10 +119,12 @@ def _hard_margin(path: SolutionPath) -> str:
         return ""
     if hard.status == Status.NOT_SEPARABLE:
         return "The data is not separable, so no C turns the soft margin into a hard one."
+    if hard.status == Status.INFEASIBLE:
+        return "No hard margin meets the constraints, so no C turns the soft margin into a hard one."
     if hard.C is None:
         return (
-            "Whether a C turns the soft margin into a hard one was not decided: the hard-margin problem is "
-            f"{hard.status} here. Solve that model by itself to learn more."
+            "Whether a C turns the soft margin into a hard one was not decided, since the hard-margin "
+            "problem was not certified in the time set aside for it. Solve it by itself to learn more."
         )
     weighted = "/sᵢ" * bool((path.model.data.weights != 1).any())
     text = (

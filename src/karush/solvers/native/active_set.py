@@ -59,7 +59,8 @@ def polished(
         alpha[rows] = target.alpha
         w, b = problem.point(target.w, target.b, alpha).w, target.b
         excess = problem.margins(w, b) - 1
-        at_bound = room < np.maximum(NOISE, 2 * EPSILON * alpha.sum() / scale)  # as Σαy = 0 rounds
+        mass = problem.fixed_mass + alpha.sum()
+        at_bound = room < np.maximum(NOISE, 2 * EPSILON * mass / scale)  # as Σαy = 0 rounds
         alpha[rows] = np.where(leaving | at_bound, nearest, target.alpha)
         violated = ~free & (np.where(alpha > 0, excess, -excess) > NOISE * problem.margin_size(w, b))
         if consistent and not (leaving.any() or violated.any()):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import time
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -16,7 +16,7 @@ from karush.tolerances import DEFAULT_TOL
 from karush.workflows import options
 from karush.workflows.paths import grids
 from karush.workflows.paths.families import Family
-from karush.workflows.paths.hard_margin import find_hard_margin
+from karush.workflows.paths.hard_margin import PATIENCE, find_hard_margin
 from karush.workflows.paths.sweeping import sweep
 from karush.workflows.paths.validation import cross_validate, split
 
@@ -62,10 +62,11 @@ def path(
             notes += remarks
         if searching and validation and validation.pick:
             followed = family.member(validation.pick[0])
+        started = time.monotonic()
         solutions = tuple(sweep(followed, grid, tol, budget))
 
     notes = [*_model_notes(given, family), *family.notes(validated=validation is not None), *notes]
-    seconds = budget.remaining if time_limit else math.inf
+    seconds = min(budget.remaining, max(time.monotonic() - started, PATIENCE))
     finder = partial(find_hard_margin, followed, tol, seconds, solutions, hard)
     return SolutionPath(followed, grid, solutions, validation, tuple(notes), finder)
 

@@ -15,15 +15,15 @@ from karush.errors import InputError
 from karush.models.base import Model, checked_C
 from karush.records import Array
 from karush.solution_path import HardMargin
-from karush.workflows.paths.hard_margin import find_hard_margin
+from karush.workflows.paths.hard_margin import PATIENCE, find_hard_margin
 
 MOST_CS, MOST_GAMMAS = 1000, 100
-GAMMA_FACTORS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)
+GAMMA_FACTORS = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
 
 _FEW_KERNEL_ROWS = 2000  # with more, a large C and the hard margin take long behind a kernel
 _SAMPLE = 500
 _MOST_DEFAULT_CS = 28
-_REACH = 1e3  # how far the grid is stretched to take in the hard margin
+_REACH = 1e4  # how far the grid is stretched to take in the hard margin
 _EXPONENTS = 29  # a C must lie within 1e±30
 
 
@@ -46,7 +46,7 @@ def _listed(name: str, values: Any, most: int) -> list[Any]:
 
 
 def hard_margin_if_cheap(model: Model, tol: float, budget: Budget) -> HardMargin | None:
-    return None if _is_slow(model) else find_hard_margin(model, tol, budget.remaining / 4)
+    return None if _is_slow(model) else find_hard_margin(model, tol, min(budget.remaining / 4, PATIENCE))
 
 
 def default_Cs(model: Model, hard: HardMargin | None) -> Array:

@@ -25,7 +25,9 @@ from karush.structures import HingeLoss
 from karush.tolerances import TIE
 from karush.workflows.paths.sweeping import cold, verified
 
-_SECONDS = 5.0  # a hard margin behind a kernel can take far longer than the whole path
+PATIENCE = 10.0
+"""Seconds for the hard margin, unless the path took more. Behind a kernel it can take far longer."""
+
 _MOST_ENTRIES = 2_000_000  # in the linear program over the optimal α
 
 
@@ -44,7 +46,7 @@ def find_hard_margin(
     if hard is None:
         # With no slack, a model's multipliers are those of its hard version, though it declares none.
         return _threshold(last) if last and slackless and model.classes else known
-    budget = Budget().within(min(seconds, _SECONDS))
+    budget = Budget().within(seconds)
     with serial_blas():
         found = []
         ends = (last.pairs or [last]) if last else []
@@ -52,7 +54,7 @@ def find_hard_margin(
             start = ends[k]._evidence if ends and _has_no_slack(ends[k]) and not hard.declared else None
             solution = verified(part, start.point, tol, budget) if start else None
             if solution is None:
-                if known:
+                if known:  # it has been tried
                     return known
                 solution = cold(part, tol, budget)
             if solution.status != Status.OPTIMAL:
@@ -114,7 +116,7 @@ def _flattest(problem: HingeLoss, evidence: Evidence, s: Array) -> Array | None:
             A_eq=sp.hstack([A, -(A @ summed / unit / largest)[:, None]]),
             b_eq=np.zeros(A.shape[0]),
             bounds=[*((0, bound) for bound in part.costs / largest), (0, None)],
-            options={"time_limit": _SECONDS},
+            options={"time_limit": PATIENCE},
         )
         if not found.success or not found.x[-1] > 0:
             return None

@@ -70,7 +70,7 @@ def cross_validate(
     errors = np.full((family.size, len(Cs), folds), np.nan)
     certified, refusals = np.zeros(errors.shape, dtype=bool), []
     # The middle γ goes first, in case time runs out.
-    order = sorted(range(family.size), key=lambda g: abs(g - family.size // 2))
+    order = sorted(range(family.size), key=lambda g: abs(g - (family.size - 1) // 2))
     for g, (k, rows) in product(order, enumerate(held_out)):
         if budget.expired:
             break

@@ -9,9 +9,9 @@ import numpy as np
 
 from karush.budget import Budget
 from karush.data.kernel_rows import GramRows
+from karush.data.rows import Rows
 from karush.records import Array, Point
 from karush.solvers.native.continuation.following import Follower
-from karush.solvers.native.systems import by_columns
 from karush.structures import HingeLoss
 from karush.structures.hinge import Merged
 from karush.tolerances import NOISE, TIE
@@ -25,8 +25,10 @@ def hinge_follower(problem: HingeLoss, budget: Budget) -> Follower:
     space = problem.space
     if space.n <= _TEXTBOOK_ROWS:
         return HingeFollower()
-    if by_columns(space) and space.d <= _MOST_COLUMNS:
+    if isinstance(space, Rows) and space.d <= min(_MOST_COLUMNS, 2 * space.n + 100):
         return ColumnFollower()
+    if isinstance(space, Rows) and space.unevenly_scaled:  # a Gram matrix would lose the small columns
+        return HingeFollower()
     if space.n <= min(_STORED_ROWS, budget.gram_rows):
         return GramFollower(problem)
     return HingeFollower() if space.explicit else KernelFollower()

@@ -21,7 +21,6 @@ _NARROWING = 6
 _MOST_STAGES, _MOST_POLISHINGS = 40, 4
 _STIFFEST, _NARROWEST = 1e11, 1e-10  # past this C‖x‖²/h, or this h, rounding decides Newton's step
 _FLICKER = 1e-6  # a share that meets or leaves its bound by less than this is that of a tied row
-_NO_INDICES = np.empty(0, dtype=np.uint32)
 
 
 def solve_from(
@@ -58,10 +57,7 @@ class _Stage:
         space = problem.space
         assert isinstance(space, Rows)
         self.problem, self.theta, self.anchor, self.shares = problem, theta, shares.copy(), shares.copy()
-        if isinstance(space, SparseRows):
-            self.matrix = space.starts, space.columns, space.X.data
-        else:
-            self.matrix = _NO_INDICES, _NO_INDICES, space.X.ravel()
+        self.matrix = _matrix(space)
         alpha = problem.costs * shares
         self.pull = np.append(problem.weights(alpha), alpha @ problem.y)
         self.least = max(float(problem.costs.max() * (space.sizes @ space.sizes)) / _STIFFEST, _NARROWEST)
@@ -118,3 +114,15 @@ class _Stage:
     @property
     def _state(self) -> loops.State:
         return self.matrix, self.problem.y, self.problem.costs, self.shares, self.pull
+
+
+def _matrix(rows: Rows) -> loops.Matrix:
+    """Always with the same types, since each other set of them would take seconds to compile."""
+    none = np.empty(0)
+    is_sparse = isinstance(rows, SparseRows)
+    starts, columns, values = (
+        (rows.X.indptr, rows.X.indices, rows.X.data) if is_sparse else (none, none, rows.X)
+    )
+    values = values.ravel().view()
+    values.flags.writeable = False
+    return starts.astype(np.uint64), columns.astype(np.uint32), values
