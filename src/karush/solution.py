@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
+from karush.data.parallel import serial_blas
 from karush.errors import NoAnswerError
 from karush.interpretation import Interpretation
 from karush.records import (
@@ -221,7 +222,8 @@ class Solution(_Reported):
         from karush.models.flips import Flips
 
         model = self._of_data()
-        return Flips(model, self._predictors()).smallest(model.data.encoder.transform(X))
+        with serial_blas():
+            return Flips(model, self._predictors()).smallest(model.data.encoder.transform(X))
 
     def interpret(self) -> Interpretation:
         """What the multipliers mean: sensitivities, the leave-one-out bound, suspect rows and flips."""
@@ -232,7 +234,8 @@ class Solution(_Reported):
             raise NoAnswerError(
                 f"Multipliers have a meaning at an optimum only, and the status is {self.status}."
             )
-        return Interpretation(meanings(model, self._predictors()))
+        with serial_blas():
+            return Interpretation(meanings(model, self._predictors()))
 
     def explain(self, format: str = "text") -> Any:
         """The worked solution, as `"text"`, `"markdown"` or `"latex"`. A notebook typesets the first."""

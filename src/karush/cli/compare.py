@@ -80,20 +80,20 @@ def compare(
             progress=progress,
         )
         text = json_text(comparison.to_dict()) if json else str(comparison)
-    # Printed first, so that a full disk does not cost minutes of results.
     print(text)
-    with working() as progress:
-        progress("writing")
-        if csv:
-            comparison.to_csv(csv)
-        if report:
-            comparison.report(report)
-        if plot:
-            from karush.pictures.comparison import views
+    for reason in comparison.unread if json else ():
+        print(printable(f"Not read: {reason}"), file=sys.stderr)
+    if csv:
+        from karush.report.comparison_data import csv_text
 
-            outputs.write_plot(plot, views(comparison))
-    said = [f"Not read: {reason}" for reason in comparison.unread if json]
-    for line in [*said, *(f"Wrote {path}." for path in (csv, report, plot) if path)]:
-        print(printable(line), file=sys.stderr)
+        outputs.write(csv, lambda: csv_text(comparison))
+    if report:
+        from karush.pages.comparison import page
+
+        outputs.write(report, lambda: page(comparison))
+    if plot:
+        from karush.pictures.comparison import views
+
+        outputs.write_plot(plot, views(comparison))
     if not comparison.certified:
         raise typer.Exit(NOT_PROVEN)

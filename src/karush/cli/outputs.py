@@ -1,13 +1,16 @@
 """The files that a command writes beside what it prints."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from karush.cli.running import working
 from karush.errors import InputError
 from karush.files.output import require_writable, write_atomically
+from karush.report.escaping import printable
 
 if TYPE_CHECKING:
     from karush.pictures.views import Views
@@ -37,7 +40,19 @@ def require_outputs(inputs: Iterable[Path], **outputs: Path | None) -> None:
             )
 
 
+def write(path: Path, content: Callable[[], str | bytes]) -> None:
+    """Commands print their answer first, so that a full disk does not cost it."""
+    sys.stdout.flush()
+    with working() as progress:
+        progress(f"writing {path}")
+        write_atomically(path, content())
+    print(f"Wrote {printable(path)}.", file=sys.stderr)
+
+
 def write_plot(path: Path, views: "Views") -> None:
     from karush.pictures.views import image
 
-    write_atomically(path, image(views, path))
+    if views:
+        write(path, lambda: image(views, path))
+    else:
+        print(f"This result has nothing to draw, so {printable(path)} was not written.", file=sys.stderr)

@@ -1,8 +1,6 @@
 """`karush solve`."""
 
-import sys
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,13 +8,11 @@ import typer
 from karush.cli import options, outputs
 from karush.cli.running import NOT_PROVEN, json_text, working
 from karush.errors import NoAnswerError
-from karush.files.output import write_atomically
-from karush.report.escaping import printable
 
 if TYPE_CHECKING:
     from karush.files.problem import Problem
     from karush.report.details import Details
-    from karush.solution import CrossCheck, Solution
+    from karush.solution import Solution
 
 Solver = Annotated[
     str | None,
@@ -103,33 +99,19 @@ def solve(
             text = json_text(objects.cross_check_object(result, details))
         else:
             text = terminal.cross_check_text(result, details)
-    print(text, flush=True)  # first, so that a full disk does not cost the answer
+    print(text)
     if report:
-        _write_report(report, result or solution, replace(details, title=details.title or file.name))
-    if plot:
-        _write_plot(plot, solution)
-    if solution.status == karush.Status.UNCERTIFIED or (result is not None and result.agree is False):
-        raise typer.Exit(NOT_PROVEN)
-
-
-def _write_report(path: Path, result: "Solution | CrossCheck", details: "Details") -> None:
-    with working() as progress:
-        progress(f"writing {path}")
         from karush.pages.solution import page
 
-        write_atomically(path, page(result, details))
-    print(f"Wrote {printable(path)}.", file=sys.stderr)
-
-
-def _write_plot(path: Path, solution: "Solution") -> None:
-    with working() as progress:
-        progress(f"drawing {path}")
+        outputs.write(
+            report, lambda: page(result or solution, replace(details, title=details.title or file.name))
+        )
+    if plot:
         from karush.pictures.solutions import views
 
-        if found := views(solution):
-            outputs.write_plot(path, found)
-    said = "Wrote {}." if found else "This result has nothing to draw, so {} was not written."
-    print(said.format(printable(path)), file=sys.stderr)
+        outputs.write_plot(plot, views(solution))
+    if solution.status == karush.Status.UNCERTIFIED or (result is not None and result.agree is False):
+        raise typer.Exit(NOT_PROVEN)
 
 
 def _details(

@@ -39,9 +39,9 @@ def listing(solution: Solution, pictures: Sequence[Picture] = (), most: int = MO
         notes.append("These are the numbers of the best point, which is not certified.")
     keys, columns = frame.index.get_level_values(-1), []
     for key, values in frame.reset_index().items():
-        if key in answer._UNIT_SCALE and solution.rows is not None and values.dtype.kind == "f":
+        if key in answer.UNIT_SCALE and solution.rows is not None and values.dtype.kind == "f":
             values = layout.denoised(values, scale=100.0)
-        heading = answer._HEADINGS.get(key, key) if solution.rows is not None else key
+        heading = answer.HEADINGS.get(key, key) if solution.rows is not None else key
         if key == "label" and values.dtype.kind == "b":
             values = values.astype(str)
         columns.append(column(heading.replace("_", " "), values, key, words=key in ("label", "pair")))

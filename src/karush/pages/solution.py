@@ -81,8 +81,8 @@ def _heading(
     tone = {Status.OPTIMAL: "good", Status.UNCERTIFIED: "bad"}.get(solution.status, "notable")
     support = sentences(routes.agreement_lines(cross_check)) if cross_check else []
     return {
-        "about": sentences(terminal._model_lines(solution.model)),
-        "verdict": terminal._verdict(solution),
+        "about": sentences(terminal.model_lines(solution.model)),
+        "verdict": terminal.verdict_sentence(solution),
         "tone": "bad" if contradicted else tone,
         "support": [
             *support,
@@ -149,7 +149,7 @@ def _certificate(solution: Solution) -> Blocks:
             "FAILS" if each in failed else "holds",
             layout.number(each.residual, 2),
             each.formula,
-            proof._place(each).removeprefix("at "),
+            proof.worst_place(each).removeprefix("at "),
         )
         for each in certificate.conditions
     ]
@@ -179,6 +179,6 @@ def _routes(attempts: tuple[Attempt, ...]) -> Listing | None:
 
 
 def _agreement(solution: Solution, cross_check: CrossCheck | None) -> list[str]:
-    failures = sentences(routes._failures(cross_check.routes if cross_check else solution.attempts))
+    failures = sentences(routes.failure_lines(cross_check.routes if cross_check else solution.attempts))
     left_out = [f"Left out: {reason}" for reason in cross_check.skipped] if cross_check else []
     return [each.removeprefix("* ") for each in failures] + left_out

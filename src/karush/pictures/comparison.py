@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
-from matplotlib.transforms import offset_copy
 
+from karush.pictures.frame import frame, legend_below
 from karush.pictures.style import BLUE, COLOURS, DASHES, FAINT, GREY, INK, MARKERS, ORANGE, as_text
 from karush.pictures.views import Drawn, View, Views
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _LEAST_ERROR, _MOST_ERROR = 1e-16, 10.0  # the axis ends there, and what lies beyond is drawn on its end
 _MOST_BARS = 28
-_SMALL_TYPE, _LEGEND_DROP = 7.5, 34  # points; the second clears the label of the x axis
+_SMALL_TYPE = 7.5
 
 
 def views(comparison: Comparison) -> Views:
@@ -74,8 +74,8 @@ def _accuracy(comparison: Comparison, ax: Axes) -> Drawn:
         xscale="log", yscale="log", xlabel=f"{typical}seconds, with modelling", ylabel=f"{typical}true error"
     )
     ax.xaxis.set_minor_formatter(NullFormatter())
-    ax.set_title("Time against accuracy")
-    _legend(ax, handles)
+    frame(ax, "Time against accuracy")
+    legend_below(ax, list(handles.values()), list(handles))
     each = "each solver on its best form, as medians over its problems" if suite else "each solver and form"
     return Drawn(
         f"Time and true error of {each}. A line joins the tolerances asked for. Lower left is better."
@@ -105,11 +105,12 @@ def _profile(comparison: Comparison, ax: Axes) -> Drawn:
             "markevery": [each.solved],
         }
         handles[label] = ax.step(tau, rho, where="post", **styles[each.solver], **look)[0]
-    ax.set(xscale="log", xlim=(0.9, end), ylim=(0, 1.04), title="Performance profile")
+    ax.set(xscale="log", xlim=(0.9, end), ylim=(0, 1.04))
     ax.set(xlabel="τ: time over the fastest solver's", ylabel=f"share of {count} problems solved")
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     ax.xaxis.set_minor_formatter(FuncFormatter(lambda value, _: f"{value:g}" * bool(end < 10 and value >= 1)))
-    _legend(ax, handles)
+    frame(ax, "Performance profile")
+    legend_below(ax, list(handles.values()), list(handles))
     return Drawn(
         f"For each solver on its best form, the share of the problems that it solved to {comparison.goal:g} "
         "within τ times the fastest time. High on the left is fast, and high on the right is reliable. A "
@@ -135,14 +136,12 @@ def _times(comparison: Comparison, ax: Axes) -> Drawn:
     )
     plain = ("met", "close")
     labels = [as_text(cell.name) + f" ({cell.verdict})" * (cell.verdict not in plain) for cell in cells]
-    ax.set_yticks(places, labels, fontsize=_SMALL_TYPE)
     ax.set(xscale="log", xlabel="seconds", ylim=(len(cells) - 0.5, -0.5))
+    frame(ax, "Where the time goes")
+    ax.set_yticks(places, labels, fontsize=_SMALL_TYPE)
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.grid(axis="y", color=FAINT, linewidth=0.6)
-    ax.set_title("Where the time goes", pad=20)
-    ax.legend(
-        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=8, borderaxespad=0
-    )
+    legend_below(ax)
     some = f"the {len(cells)} fastest contestants" if len(cells) < len(last) else "each contestant"
     return Drawn(f"Time to state the problem and time in the solver, for {some} at its tightest tolerance.")
 
@@ -157,19 +156,3 @@ def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
         solver: {"color": COLOURS[k % len(COLOURS)], "marker": MARKERS[k % len(MARKERS)], "markersize": 5}
         for k, solver in enumerate(solvers)
     }
-
-
-def _legend(ax: Axes, handles: dict[str, Any]) -> None:
-    below = offset_copy(ax.transAxes, ax.figure, y=-_LEGEND_DROP, units="points")  # type: ignore[arg-type]
-    ax.legend(
-        handles.values(),
-        map(as_text, handles),
-        loc="upper center",
-        bbox_to_anchor=(0.45, 0),
-        bbox_transform=below,
-        ncols=3,
-        frameon=False,
-        fontsize=_SMALL_TYPE,
-        labelspacing=0.25,
-        columnspacing=1.0,
-    )

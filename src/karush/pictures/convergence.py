@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.transforms import ScaledTranslation
 
+from karush.pictures.frame import frame, legend_below
 from karush.pictures.style import COLOURS, DASHES, FAINT, MARKERS, as_text
 from karush.pictures.views import Drawn, Views
 from karush.records import Trace
 from karush.tolerances import EPSILON
-
-_MOST_LEGEND_COLUMNS = 3
 
 
 def views(traces: Sequence[Trace]) -> Views:
@@ -30,21 +28,6 @@ def line_style(k: int) -> dict[str, Any]:
         "marker": MARKERS[k % len(MARKERS)],
         "linewidth": 1.4,
     }
-
-
-def legend_below(ax: Axes) -> None:
-    columns = min(len(ax.get_legend_handles_labels()[0]), _MOST_LEGEND_COLUMNS)
-    drop = 0.3 + 0.17 * len(ax.get_xlabel().splitlines())  # inches, for the ticks and the label
-    ax.legend(
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0.0),
-        bbox_transform=ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans),
-        ncols=columns,
-        frameon=False,
-        fontsize="small",
-        columnspacing=1.0,
-        handletextpad=0.5,
-    )
 
 
 def _by_iterations(traces: Sequence[Trace], ax: Axes) -> Drawn:
@@ -69,6 +52,7 @@ def _draw(ax: Axes, traces: Sequence[Trace], along: str, title: str) -> None:
         # A log scale has no place for the start, at 0, nor for a gap that rounding has made 0.
         x, gaps = getattr(trace, along)[1:], np.maximum(trace.gaps[1:], EPSILON)
         ax.plot(x, gaps, markevery=[-1][: len(x)], markersize=6, label=as_text(trace.solver), **line_style(k))
-    ax.set(xscale="log", yscale="log", xlabel=along, ylabel="relative gap", title=title)
+    ax.set(xscale="log", yscale="log", xlabel=along, ylabel="relative gap")
+    frame(ax, title)
     ax.grid(color=FAINT, linewidth=0.6)
     legend_below(ax)

@@ -13,7 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from karush.models.base import Model
-from karush.pictures.convergence import legend_below, line_style
+from karush.pictures.convergence import line_style
+from karush.pictures.frame import frame, legend_below
 from karush.pictures.landscape import Landscape, Plane
 from karush.pictures.style import GREY, INK, as_text
 from karush.pictures.views import Drawn, Views
@@ -74,7 +75,7 @@ def _draw(solution: Solution, land: Landscape, traces: Sequence[Trace], ax: Axes
         )
     _landmarks(ax, end, name, endless=endless, start=bool(traces))
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel=plane.labels[0], ylabel=plane.labels[1])
-    ax.set_title("The objective" if land.size == 2 else "A slice of the objective")
+    frame(ax, "The objective" if land.size == 2 else "A slice of the objective")
     legend_below(ax)
     return Drawn(_caption(plane, floor, name, endless=endless, walked=bool(traces)))
 

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from karush.models.program_findings import entry_columns
+from karush.pictures.frame import frame
 from karush.pictures.region import MOST_CONSTRAINTS, draw_region
 from karush.pictures.style import BLUE, GREY, as_text
 from karush.pictures.views import Drawn, View, Views
@@ -79,7 +80,7 @@ def _bars(
     bars = ax.barh(range(len(shown)), values[shown], height=0.6, color=BLUE)
     labels = [(remarks and remarks[k]) or f"{values[k] + 0.0:.4g}" for k in shown]
     ax.bar_label(bars, labels, padding=3, fontsize=8)
-    ax.set_yticks(range(len(shown)), [as_text(name, 20) for name in names[shown]], fontsize=9)
+    ax.set_yticks(range(len(shown)), [as_text(name, 20) for name in names[shown]])
     ax.axvline(0, color=GREY, linewidth=0.8)
     low, high = min(values.min(), 0), max(values.max(), 0)
     room = 0.25 * (high - low) or 1.0
@@ -89,6 +90,6 @@ def _bars(
         ylim=(len(shown) - 0.4 + spare, -0.6 - spare),
         xlabel=quantity,
     )
-    ax.set_title(title, fontsize=11)
+    frame(ax, title)
     ax.spines[["top", "right"]].set_visible(False)
     return shown, f" These are the {len(shown)} largest of {len(values):,}." * (len(shown) < len(values))

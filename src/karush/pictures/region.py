@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from scipy.ndimage import zoom
 
+from karush.pictures.frame import frame, legend_below
 from karush.pictures.style import COLOURS, DASHES, FAINT, GREY, INK, as_text
 from karush.pictures.views import Drawn
 from karush.program.plane import Plane
@@ -74,11 +75,9 @@ def draw_region(solution: Solution, ax: Axes) -> Drawn:
             title, caption = _draw_point(ax, solution, centre, span, balance, colours)
             handles.append(ax.get_lines()[-1])
     ax.set(xlim=xs[[0, -1]], ylim=ys[[0, -1]], xlabel=as_text(plane.axes[0]), ylabel=as_text(plane.axes[1]))
-    ax.set_title(title, fontsize=11)
     ax.set_box_aspect(1)
-    ax.legend(
-        handles=handles, loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3, frameon=False, fontsize=8
-    )
+    frame(ax, title)
+    legend_below(ax, handles)
     return Drawn(caption, np.array(list(anchors), dtype=object), np.reshape(list(anchors.values()), (-1, 2)))
 
 

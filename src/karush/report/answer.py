@@ -20,9 +20,9 @@ _TABLE_ROWS = 10
 _COEFFICIENTS = 8
 _LARGEST = 4
 _PAIRS = 10
-_HEADINGS = {"alpha": "α", "slack": "slack ξ", "margin": "y·f(x)", "probability": "p(label)"}
+HEADINGS = {"alpha": "α", "slack": "slack ξ", "margin": "y·f(x)", "probability": "p(label)"}
 # These are on the scale of f(x), where the margin is 1. An α has no scale of its own.
-_UNIT_SCALE = ("margin", "slack")
+UNIT_SCALE = ("margin", "slack")
 
 
 def coefficient_lines(solution: Solution) -> Lines:
@@ -143,9 +143,9 @@ def _frame_lines(frame: pd.DataFrame) -> Lines:
     for key, column in frame.items():
         values = column.to_numpy()
         numeric = key != "label" and (values.dtype.kind == "f" or isinstance(values[0], Fraction))
-        if key in _UNIT_SCALE:
+        if key in UNIT_SCALE:
             values = layout.denoised(values, scale=100.0)
-        columns.append([_HEADINGS.get(key, key), *map(number if numeric else name, values)])
+        columns.append([HEADINGS.get(key, key), *map(number if numeric else name, values)])
         align += ">" if numeric else "<"
     return layout.table(list(zip(*columns, strict=True)), align)
 

@@ -23,6 +23,18 @@ ROUNDING = 1e-14
 Lines = list[str]
 
 
+class Wrapped(str):
+    """A line that a page can set anew. The first line of a paragraph has it `whole`, and the others ""."""
+
+    whole = ""
+
+
+class TableLine(str):
+    """A line that keeps its `cells`, for the same reason."""
+
+    cells: Sequence[str]
+
+
 def name(text: Any) -> str:
     """A label or column name from the user's data, cut to a length that leaves room for numbers."""
     shown = printable(text)
@@ -83,13 +95,18 @@ def some(items: Sequence[Any], limit: int = 10) -> str:
 
 
 def paragraph(text: str, indent: str = "", hanging: str | None = None) -> Lines:
-    return textwrap.wrap(
-        printable(text.replace("\n", " ")),
+    whole = printable(text.replace("\n", " "))
+    wrapped = textwrap.wrap(
+        whole,
         WIDTH,
         initial_indent=indent,
         subsequent_indent=indent if hanging is None else hanging,
         break_on_hyphens=False,
     )
+    lines = [Wrapped(line) for line in wrapped]
+    if lines:
+        lines[0].whole = whole
+    return [*lines]
 
 
 def items(texts: Iterable[str], limit: int, noun: str) -> Lines:
@@ -103,17 +120,19 @@ def omitted(count: int, noun: str) -> Lines:
     return [f"{INDENT}… and {counted(count, 'more ' + noun)}; --json has them all."] if count > 0 else []
 
 
-def table(rows: Sequence[Sequence[str]], align: str) -> Lines:
+def table(rows: Sequence[Sequence[str]], align: str, indent: str = INDENT) -> Lines:
     """Indented columns; `align` has `<` or `>` for each. Widths are in screen cells, not characters."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = []
+    lines: Lines = []
     for row in rows:
         padding = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
         cells = (
             cell + pad if side == "<" else pad + cell
             for cell, pad, side in zip(row, padding, align, strict=True)
         )
-        lines.append((INDENT + "  ".join(cells)).rstrip())
+        line = TableLine((indent + "  ".join(cells)).rstrip())
+        line.cells = tuple(row)
+        lines.append(line)
     return lines
 
 

@@ -38,7 +38,7 @@ def named_lines(values: Mapping[str, Any], indent: str = INDENT) -> Lines:
         grid = []
         if np.ndim(value) == 2 and max(np.shape(value)) <= _ENTRIES:
             cells = [[number(entry) for entry in line] for line in layout.denoised(value)]
-            grid = [indent + line for line in layout.table(cells, ">" * len(cells[0]))]
+            grid = layout.table(cells, ">" * len(cells[0]), indent + INDENT)
         if grid and layout.fits(grid):
             lines += [f"{indent}{name(key)} =", *grid]
         else:

@@ -30,7 +30,7 @@ def certificate_lines(solution: Solution) -> Lines:
         return condition_lines(certificate, failures) + paragraph(repaired, INDENT)
     scope = ", the worst of all pairs" if solution.pairs else _METHODS.get(certificate.method, "")
     heading = f"Certificate{scope}: every relative residual is within {solution.tol:g}"
-    cells = [(title(each), residual(each.residual), _place(each)) for each in certificate.conditions]
+    cells = [(title(each), residual(each.residual), worst_place(each)) for each in certificate.conditions]
     half = (len(cells) + 1) // 2
     right = [*cells[half:], ("", "", "")]
     wide = layout.table([(*cells[index], *right[index]) for index in range(half)], "<><<><")
@@ -42,7 +42,12 @@ def condition_lines(certificate: Certificate, failures: tuple[Condition, ...]) -
     """Every condition on a line of its own, and under each one that fails, what it demands."""
     failed = {condition.name for condition in failures}
     rows = [
-        ("FAILS" if each.name in failed else "holds", title(each), number(each.residual, 2), _place(each))
+        (
+            "FAILS" if each.name in failed else "holds",
+            title(each),
+            number(each.residual, 2),
+            worst_place(each),
+        )
         for each in certificate.conditions
     ]
     lines = ["Conditions, with their relative residuals:"]
@@ -131,7 +136,7 @@ def title(condition: Condition) -> str:
     )
 
 
-def _place(condition: Condition) -> str:
+def worst_place(condition: Condition) -> str:
     """Where the condition is furthest from holding. One that holds exactly has no such place."""
     places = [
         *([] if condition.row is None else [f"row {condition.row}"]),

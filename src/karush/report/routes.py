@@ -33,14 +33,14 @@ def attempt_lines(solution: Solution) -> Lines:
         return paragraph(f"Solved by {_route(only)} in {layout.duration(only.seconds)}{raw}.")
     if not attempts:
         return []
-    return ["Attempts (objective, raw gap, time):", *_one_line_each(attempts), *_failures(attempts)]
+    return ["Attempts (objective, raw gap, time):", *_one_line_each(attempts), *failure_lines(attempts)]
 
 
 def route_lines(cross_check: CrossCheck) -> Lines:
     routes = cross_check.routes
     lines = ["Routes (objective, raw gap before polishing, time):", *_matrix(routes)] if routes else []
     left_out = (f"Left out: {reason}" for reason in cross_check.skipped)
-    return lines + _failures(routes) + layout.items(left_out, _REASONS, "reason")
+    return lines + failure_lines(routes) + layout.items(left_out, _REASONS, "reason")
 
 
 def agreement_lines(cross_check: CrossCheck) -> Lines:
@@ -126,7 +126,7 @@ def _cell(route: Attempt | None) -> _Cell:
     return _Cell(layout.number(route.objective, _DIGITS) + mark, layout.residual(route.gap), time)
 
 
-def _failures(routes: Sequence[Attempt]) -> Lines:
+def failure_lines(routes: Sequence[Attempt]) -> Lines:
     reasons: dict[str, list[str]] = {}
     for route in routes:
         if route.status == Status.UNCERTIFIED:

@@ -20,11 +20,11 @@ _SYMBOLS = {"alpha": "α"}
 
 def solution_text(solution: Solution, details: Details = NO_DETAILS) -> str:
     closing = routes.attempt_lines(solution) + requested.comparison_lines(details.comparison)
-    return layout.page(*_sections(solution, details, _verdict(solution)), closing)
+    return layout.page(*_sections(solution, details, verdict_sentence(solution)), closing)
 
 
 def cross_check_text(cross_check: CrossCheck, details: Details = NO_DETAILS) -> str:
-    verdict = _verdict(cross_check.solution)
+    verdict = verdict_sentence(cross_check.solution)
     if cross_check.agree is False:
         verdict += " But the routes contradict each other."
     closing = requested.comparison_lines(details.comparison) + routes.agreement_lines(cross_check)
@@ -42,7 +42,7 @@ def check_text(check: Check, details: Details = NO_DETAILS, model: Subject | Non
         failed = f" It fails on {', '.join(map(proof.title, check.failures))}." * bool(check.failures)
         heading = paragraph(f"Not optimal: {value}.{failed}")
     if model is not None:
-        heading += _model_lines(model)
+        heading += model_lines(model)
 
     facts = [("given", ", ".join(_SYMBOLS.get(part, part) for part in check.given))]
     if check.margin is not None:
@@ -66,7 +66,7 @@ def _sections(solution: Solution, details: Details, verdict: str) -> list[Lines]
     stop = "." if details.description and details.title[-1:] not in ("", ".", "?", "!") else ""
     about = " ".join(f"{details.title}{stop} {details.description}".split())
     return [
-        paragraph(verdict) + _model_lines(solution.model) + layout.items(details.notes, _NOTES, "note"),
+        paragraph(verdict) + model_lines(solution.model) + layout.items(details.notes, _NOTES, "note"),
         paragraph(about),
         answer.pair_lines(solution) if solution.pairs else answer.coefficient_lines(solution),
         programs.value_lines(solution),
@@ -83,7 +83,7 @@ def _sections(solution: Solution, details: Details, verdict: str) -> list[Lines]
     ]
 
 
-def _verdict(solution: Solution) -> str:
+def verdict_sentence(solution: Solution) -> str:
     value = layout.objective(solution.objective)
     if solution.status == Status.OPTIMAL:
         return f"Certified optimal: objective {value}."
@@ -107,7 +107,7 @@ def _verdict(solution: Solution) -> str:
     return verdict
 
 
-def _model_lines(model: Subject) -> Lines:
+def model_lines(model: Subject) -> Lines:
     classes, counts = model.classes, [layout.counted(count, noun) for noun, count in model.extent.items()]
     size = (", " if model.listed_rows is None else " × ").join(counts)
     if not classes:
