@@ -4,10 +4,11 @@ import os
 import time
 
 import cvxpy as cp
+import numpy as np
 import pytest
 import scipy.sparse as sp
 from peers import roughly
-from samples import QP_SOLVERS
+from samples import QP_SOLVERS, needs_ecos
 
 import karush
 from karush.budget import Budget
@@ -80,3 +81,12 @@ def test_clarabel_still_runs_after_this_process_has_used_its_threads():
     assert karush.solve(program, solver="clarabel", time_limit=60).objective == pytest.approx(
         optimum, rel=1e-6
     )
+
+
+@needs_ecos
+@pytest.mark.parametrize("seed", range(3))
+def test_ecos_gets_an_accurate_factor_of_a_nearly_singular_gram_matrix(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 2))
+    model = karush.SoftMarginSVM(X, X[:, 0] + rng.normal(size=200) > 0, kernel=karush.RBF(0.3))
+    assert karush.solve(model, solver="ecos", form="dual").attempts[0].gap < 1e-6

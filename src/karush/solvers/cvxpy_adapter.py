@@ -7,7 +7,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from karush.budget import Budget
+from karush.data.kernel_rows import GramRows
 from karush.program.named import Program, read_values
 from karush.records import FormValues
 from karush.solvers.isolation import isolated
@@ -99,7 +102,8 @@ def _run(program: Program, solver: str, tolerances: dict[str, Any], budget: Budg
     import cvxpy as cp
 
     # A fresh problem: CVXPY caches warm starts and options on the one that it solved before.
-    fresh = Program(program.objective, program.constraints)
+    objective = _factored(program.objective) if solver.startswith("ecos") else program.objective
+    fresh = Program(objective, program.constraints)
     problem = fresh.problem
     with warnings.catch_warnings(action="ignore"):
         try:
@@ -115,6 +119,24 @@ def _run(program: Program, solver: str, tolerances: dict[str, Any], budget: Budg
         # Not `solver_stats.solve_time`, which some solvers lack and others give without their setup.
         seconds, iterations = problem._solve_time or 0.0, problem.solver_stats.num_iters
         return Outcome(str(problem.status), numbers, solver_seconds=seconds, iterations=iterations)
+
+
+def _factored(objective: Any) -> Any:
+    """xᵀKx as ‖Lᵀx‖² for a Gram matrix K, since ECOS takes no quadratic objective.
+
+    CVXPY's own factor of a nearly singular K fails, or costs the answer several digits.
+    """
+    import cvxpy as cp
+
+    from karush.program.convexity import rewritten
+
+    def rule(node: Any) -> Any:
+        is_gram = isinstance(node, cp.QuadForm) and isinstance(node.args[1], cp.psd_wrap)
+        if is_gram and isinstance(K := node.args[1].value, np.ndarray):
+            return cp.sum_squares(GramRows(K).coordinates().T @ node.args[0])
+        return node
+
+    return type(objective)(rewritten(objective.expr, rule))
 
 
 def _for_polishing(solver: str, tol: float) -> dict[str, Any]:
