@@ -51,6 +51,11 @@ EXPECTED = {
         "C = 10: optimal",
         "False False 1 50 clear 0.32 False True",
     ],
+    "see_and_compare": [
+        "Wrote moons.png: optimal, with 24 support vectors.",
+        "Reference: optimal, objective 13.99941769",
+        "native - - optimal met",
+    ],
     "multiclass": [
         "setosa against versicolor: optimal, margin 0.818",
         "versicolor against virginica: not-separable",
@@ -62,7 +67,8 @@ EXPECTED = {
 
 
 @pytest.mark.parametrize("name", sorted({path.stem for path in FOLDER.glob("*.py")} | set(EXPECTED)))
-def test_the_example_prints_its_lesson(name, capsys):
+def test_the_example_prints_its_lesson(name, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with np.printoptions():  # restores them afterwards
         runpy.run_path(str(FOLDER / f"{name}.py"), run_name="__main__")
     output = " ".join(capsys.readouterr().out.split())

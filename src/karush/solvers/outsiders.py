@@ -20,10 +20,6 @@ LIBSVM, LIBLINEAR, LBFGS = NAMES = "libsvm", "liblinear", "sklearn-lbfgs"
 HUGE_C = 1e6
 """Stands for the infinite C of a hard margin, or of no penalty, which LIBSVM and LIBLINEAR do not take."""
 
-_ITERATIONS_PER_SECOND = {LIBSVM: 500_000, LIBLINEAR: 5000, LBFGS: 2000}
-"""They have no time limit, and a process that is killed leaves no point. So iterations are allowed by the
-time at hand: far more than scikit-learn's defaults of 1,000 and 100, so that the tolerance decides."""
-
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -84,7 +80,7 @@ def task(name: str, structure: Structure, X: Any, kernel: Mapping[str, Any]) -> 
 def run(name: str, structure: Structure, given: Task, tol: float, seconds: float) -> Fit:
     from sklearn.exceptions import ConvergenceWarning
 
-    most = int(np.clip(_ITERATIONS_PER_SECOND[name] * np.ceil(seconds), 1000, 2**31 - 1))
+    most = int(np.clip(_iterations_a_second(name, len(given.y)) * np.ceil(seconds), 1000, 2**31 - 1))
     C = float(given.costs.max())
     weights = None if (given.costs == C).all() else given.costs / C
     estimator = _estimator(name, structure, given, C).set_params(tol=tol, max_iter=most)
@@ -103,6 +99,12 @@ def run(name: str, structure: Structure, given: Task, tol: float, seconds: float
     if len(w) == 1:
         return Fit(claimed, w[0], float(b[0]), None, iterations, seconds)
     return Fit(claimed, w, b, None, iterations, seconds)
+
+
+def _iterations_a_second(name: str, rows: int) -> float:
+    """They have no time limit, and a process that is killed leaves no point. So iterations are allowed by the
+    time at hand: far more than scikit-learn's defaults of 1,000 and 100, so that the tolerance decides."""
+    return {LIBSVM: 1e9 / (rows + 300), LIBLINEAR: 5000, LBFGS: 2000}[name]
 
 
 def _estimator(name: str, structure: Structure, given: Task, C: float) -> Any:
