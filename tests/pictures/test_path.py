@@ -47,7 +47,7 @@ def test_a_crowd_of_alphas_becomes_stripes_that_keep_their_sum():
             {"gammas": [1, 2]},
             "error gamma margin support alpha",
         ),
-        (karush.SoftMarginSVM, {"time_limit": 1e-9}, "error alpha weights"),
+        (karush.SoftMarginSVM, {"time_limit": 1e-9}, "alpha weights"),
     ],
     ids=["svm", "logistic", "gamma", "out of time"],
 )

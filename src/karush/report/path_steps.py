@@ -42,9 +42,10 @@ def steps(path: SolutionPath) -> tuple[Step, ...]:
     data, hard_C = path.model.data, path.hard_margin_C
     found = []
     for k, (C, solution) in enumerate(zip(path.Cs.tolist(), path.solutions, strict=True)):
-        parts = solution.pairs or [solution]
-        misses = None if any(part.witness for part in parts) else _misses(solution, path)
-        margins = [part.margin for part in parts if part.margin is not None]
+        # Where time ran out before the start, the point is the origin, whose gap of 1 says nothing.
+        fitted = solution.certificate is not None and solution.certificate.gap < 1
+        misses = _misses(solution, path) if fitted else None
+        margins = [part.margin for part in solution.pairs or [solution] if fitted and part.margin is not None]
         found.append(
             Step(
                 C,
@@ -54,7 +55,7 @@ def steps(path: SolutionPath) -> tuple[Step, ...]:
                 min(margins, default=None),
                 None if misses is None or not data.classes else int(misses.sum()),
                 None if misses is None else data.error(misses, data.active),
-                None if solution.support is None else len(solution.support),
+                len(solution.support) if fitted and solution.support is not None else None,
                 *_validated(path, k),
                 best=k == path.best_index,
                 hard_margin=hard_C is not None and hard_C <= C,

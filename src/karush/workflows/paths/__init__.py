@@ -20,7 +20,7 @@ from karush.workflows.paths.hard_margin import PATIENCE, find_hard_margin
 from karush.workflows.paths.sweeping import sweep
 from karush.workflows.paths.validation import cross_validate, split
 
-_VALIDATION_SHARE = 0.75  # of a time limit; the rest is kept for the solutions on all rows
+_SEARCH_SHARE = 0.75  # of a time limit, for choosing γ; the rest is kept for the solutions on all rows
 
 
 def path(
@@ -48,26 +48,28 @@ def path(
         held_out, notes = split(given.data, folds, seed)
         family = Family.of(given.softened(), scale, gammas)
         if family.gammas is not None and not folds:
-            raise InputError("Only cross-validation can choose among gammas. Give folds, or one gamma.")
+            raise InputError(
+                "Only cross-validation can choose among gammas. Give folds, or fix the kernel's gamma."
+            )
         searching = family.gammas is not None and bool(held_out)
         followed, hard = family.whole, None
         if grid is None:
             hard = None if searching else grids.hard_margin_if_cheap(followed, tol, budget)
             grid = grids.default_Cs(followed, hard)
 
-        validation = None
-        if held_out:
-            share = budget.within(_VALIDATION_SHARE * budget.remaining)
-            validation, remarks = cross_validate(family, grid, held_out, seed, tol, share)
-            notes += remarks
-        if searching and validation and validation.pick:
-            followed = family.member(validation.pick[0])
+        validate = partial(cross_validate, family, grid, held_out, seed, tol)
+        validation, remarks = None, list[str]()
+        if searching:
+            validation, remarks = validate(budget.within(_SEARCH_SHARE * budget.remaining))
+            followed = family.member(validation.pick[0]) if validation.pick else followed
         started = time.monotonic()
         solutions = tuple(sweep(followed, grid, tol, budget))
+        patience = max(time.monotonic() - started, PATIENCE)
+        if held_out and not searching:  # last, so that a time limit costs the pick and not the solutions
+            validation, remarks = validate(budget)
 
-    notes = [*_model_notes(given, family), *family.notes(validated=validation is not None), *notes]
-    seconds = min(budget.remaining, max(time.monotonic() - started, PATIENCE))
-    finder = partial(find_hard_margin, followed, tol, seconds, solutions, hard)
+    notes = [*_model_notes(given, family), *family.notes(validated=validation is not None), *notes, *remarks]
+    finder = partial(find_hard_margin, followed, tol, min(budget.remaining, patience), solutions, hard)
     return SolutionPath(followed, grid, solutions, validation, tuple(notes), finder)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from karush.budget import Budget
 from karush.data.arguments import positive
-from karush.data.rows import Rows
+from karush.data.rows import Rows, column_ranges
 from karush.errors import InputError
 from karush.models.base import Model, checked_C
 from karush.records import Array
@@ -24,6 +24,7 @@ _FEW_KERNEL_ROWS = 2000  # with more, a large C and the hard margin take long be
 _SAMPLE = 500
 _MOST_DEFAULT_CS = 28
 _REACH = 1e4  # how far the grid is stretched to take in the hard margin
+_WIDEST = 1e9  # C·v; not far beyond, float64 no longer resolves the gap
 _EXPONENTS = 29  # a C must lie within 1e±30
 
 
@@ -53,13 +54,14 @@ def default_Cs(model: Model, hard: HardMargin | None) -> Array:
     """Round numbers, from where w is too short to matter to where the penalty no longer does.
 
     With every αᵢ at Cᵢ, the scores are about C·Σsᵢ·v, where v is the mean ‖x − x̄‖². They reach 1 at the
-    lower end. One row alone moves its score by C·sᵢ·v, and the upper end is far beyond that.
+    lower end. One row alone moves its score by C·sᵢ·v, and the upper end is far beyond that, also
+    for the narrowest column by itself.
     """
     data, hard_C = model.data, hard.C if hard else None
     weights, (v, narrow) = data.weights[data.active], _spreads(model)
     unit = 1.0 if data.targets is None else float(data.targets[data.active].std()) or 1.0
     low = unit / (weights.sum() * v) / 2
-    high = unit * max((100 if _is_slow(model) else 1000) / v, 10 / narrow) / weights.mean()
+    high = unit * max((100 if _is_slow(model) else 1000) / v, min(100 / narrow, _WIDEST / v)) / weights.mean()
     if hard_C and hard_C < _REACH * high:
         low, high = min(low, hard_C / 100), 5 * hard_C
     grid = _round_numbers(low, high)
@@ -73,7 +75,7 @@ def _is_slow(model: Model) -> bool:
 
 
 def _spreads(model: Model) -> tuple[float, float]:
-    """The mean ‖x − x̄‖² of a sample, and what it would be if all columns were like the narrower ones."""
+    """The mean ‖x − x̄‖² of a sample, and the squared range of its narrowest column."""
     space = model.embedding.space
     sample = space.take(np.sort(np.random.default_rng(0).permutation(space.n)[:_SAMPLE]))
     mean = sample.combine(np.full(sample.n, model.intercept / sample.n))
@@ -83,9 +85,8 @@ def _spreads(model: Model) -> tuple[float, float]:
         return size or 1.0, size or 1.0
     if not isinstance(sample, Rows) or model.embedding.kernel is not None:
         return v, v
-    squares = sample.squares.combine(np.full(sample.n, 1 / sample.n))
-    variances = (squares - mean**2)[squares - mean**2 > 1e-12 * squares]
-    return v, float(np.quantile(variances, 0.25, method="lower")) * len(variances)
+    low, high = column_ranges(sample.X)
+    return v, float(((high - low)[high > low] ** 2).min(initial=v))
 
 
 def _round_numbers(low: float, high: float) -> Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from karush.budget import Budget
 from karush.models.base import Model
 from karush.records import Array, Attempt, Point, Status
 from karush.solution import Solution
-from karush.solvers.native.continuation import follower
+from karush.solvers.native.continuation import Follower, follower
 from karush.workflows.assembly import composite_of, solution_of
 from karush.workflows.options import AUTO, NATIVE
 from karush.workflows.solving import is_small, labelled, solve
@@ -24,36 +24,47 @@ _LONGEST_REST = 3  # steps
 
 def sweep(model: Model, Cs: Array, tol: float, budget: Budget) -> Iterator[Solution]:
     """`Cs` must rise."""
-    models = [model.priced(C) for C in Cs.tolist()]
-    if not model.pairs:
-        yield from _follow(models, tol, budget)
-        return
-    # Pair by pair, so that only one Gram matrix is held.
-    by_pair = [
-        list(_follow(list(alike), tol, labelled(budget, alike[0])))
-        for alike in zip(*(each.pairs or () for each in models), strict=True)
-    ]
-    for each, pairs in zip(models, zip(*by_pair, strict=True), strict=True):
-        yield composite_of(each, pairs)
+    parts = model.pairs or (model,)
+    share = replace(budget, memory=budget.memory / len(parts))  # each may hold a Gram matrix
+    walkers = [_Walker(None if part.declared else follower(part.structure, share), tol) for part in parts]
+    for C in Cs.tolist():
+        priced, here = model.priced(C), budget.labelled(f"C = {C:.4g}")
+        if priced.pairs:
+            pairs = zip(walkers, priced.pairs, strict=True)
+            yield composite_of(priced, [walker.step(pair, C, labelled(here, pair)) for walker, pair in pairs])
+        else:
+            yield walkers[0].step(priced, C, here)
 
 
-def _follow(models: list[Model], tol: float, budget: Budget) -> Iterator[Solution]:
-    warm = None if models[0].declared else follower(models[0].structure, budget)
-    failures = rest = 0
-    for model in models:
-        C, here = model.C or 1.0, budget.labelled(f"C = {model.C:.4g}")
-        here.report("solving")
-        solution, started, rest = None, time.perf_counter(), rest - 1
-        if warm and warm.known and rest < 0 and not budget.expired:
-            point = warm.propose(model.structure, C, here)
-            solution = verified(model, point, tol, here, time.perf_counter() - started) if point else None
-            # Where warm starts keep failing, each one only adds to the cold solve. So they get rarer.
-            failures = 0 if solution else failures + 1
-            rest = min(failures - 1, _LONGEST_REST)
-        solution = solution or cold(model, tol, here)
-        if warm and solution.status == Status.OPTIMAL and solution._evidence:
-            warm.accept(C, solution._evidence)
-        yield solution
+@dataclass
+class _Walker:
+    """Where warm starts keep failing, each only adds to the cold solve. So they `rest` for some steps."""
+
+    warm: Follower | None
+    tol: float
+    failures: int = 0
+    rest: int = 0
+
+    def step(self, model: Model, C: float, budget: Budget) -> Solution:
+        if budget.expired:
+            unstarted = Attempt(None, NATIVE, Status.UNCERTIFIED, "timeout", None, None, 0.0, "time ran out")
+            return solution_of(model, [Route(unstarted)], model.default_form, self.tol, budget)
+        budget.report("solving")
+        solution = self._warm_step(model, C, budget) or cold(model, self.tol, budget)
+        if self.warm and solution.status == Status.OPTIMAL and solution._evidence:
+            self.warm.accept(C, solution._evidence)
+        return solution
+
+    def _warm_step(self, model: Model, C: float, budget: Budget) -> Solution | None:
+        self.rest -= 1
+        if not (self.warm and self.warm.known) or self.rest >= 0:
+            return None
+        started = time.perf_counter()
+        point = self.warm.propose(model.structure, C, budget)
+        solution = verified(model, point, self.tol, budget, time.perf_counter() - started) if point else None
+        self.failures = 0 if solution else self.failures + 1
+        self.rest = min(self.failures - 1, _LONGEST_REST)
+        return solution
 
 
 def verified(model: Model, point: Point, tol: float, budget: Budget, seconds: float = 0.0) -> Solution | None:

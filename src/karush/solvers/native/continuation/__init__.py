@@ -6,6 +6,8 @@ from karush.solvers.native.continuation.hinge import hinge_follower
 from karush.solvers.native.continuation.smooth import SmoothFollower
 from karush.structures import HingeLoss, SmoothLoss, Structure
 
+__all__ = ["Follower", "follower"]
+
 
 def follower(structure: Structure, budget: Budget) -> Follower | None:
     """`None` where there is no warm method."""
