@@ -81,7 +81,8 @@ class Cell(_Contestant):
 class Contest:
     """One problem: the certified `solution` that its cells were judged by, and its seconds for one run.
 
-    `margin` is the solution's, measured like a cell's. `left_out` says what did not run, and why.
+    `margin` is the solution's, measured like a cell's. `left_out` says what did not run, and why, and
+    `notes` how its file was read.
     """
 
     name: str
@@ -91,6 +92,7 @@ class Contest:
     margin: float | None
     left_out: tuple[str, ...]
     traces: tuple[Trace, ...]
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

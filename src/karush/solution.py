@@ -215,7 +215,7 @@ class Solution(_Reported):
         return self.model.decide(self.decision_function(X), loss_matrix)
 
     def smallest_flip(self, X: Any) -> Array:
-        """For each row of X, the shortest δ that takes it to the boundary where its prediction changes.
+        """For each row of X, the shortest δ that takes it just past a boundary, to another prediction.
 
         Behind a kernel or a map, and for one-vs-one, δ is found by search, and a shorter one may exist.
         """
@@ -280,9 +280,7 @@ class Solution(_Reported):
 
     def _of_data(self) -> Model:
         if self.rows is None:
-            raise NoAnswerError(
-                "A program has no rows of data. Its multipliers' meaning is in `shadow_prices`."
-            )
+            raise NoAnswerError("A program has no rows of data. Its multipliers are read as shadow prices.")
         return cast("Model", self.model)
 
     def _predictors(self) -> list[Evidence]:

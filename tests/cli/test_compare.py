@@ -73,3 +73,13 @@ def test_bad_input_exits_with_2(run, options, message):
     result = run(f"compare problems/outlier.toml {options}")
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_the_notes_on_reading_a_file_are_kept(run, tmp_path):
+    (tmp_path / "gaps.csv").write_text(TABLE + ",b\n")
+    assert "dropped" in run(f"compare {QUICK} --missing drop", tmp_path / "gaps.csv").stdout.lower()
+
+
+def test_a_choice_that_leaves_no_solver_is_refused(run):
+    result = run("compare problems/outlier.toml --solver newton")
+    assert result.exit_code == 2 and "newton: not made for this kind" in result.stderr

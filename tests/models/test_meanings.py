@@ -106,7 +106,7 @@ def test_the_flip_reaches_the_boundary_and_no_shorter_change_does(name):
     X, y = blobs(4, n=30, classes=classes)
     solution = solve(kind(X, y, C=1.0, **options))
     own, delta = solution.predict(X), solution.smallest_flip(X)
-    assert (solution.predict(X + (1 + 1e-6) * delta) != own).all()
+    assert (solution.predict(X + delta) != own).all()
     lengths = np.linalg.norm(delta, axis=1)
     assert solution.interpret().table()["flip_distance"].to_numpy() == pytest.approx(lengths)
     for angle in np.linspace(0, 2 * np.pi, 180):
@@ -142,3 +142,16 @@ def test_what_has_no_meaning_is_refused_with_the_reason():
         solve(karush.SupportVectorRegression(X, y)).smallest_flip(X)
     gram = solve(karush.SoftMarginSVM(X @ X.T, y, kernel="precomputed"))
     assert "no columns" in gram.interpret().notes[0]
+
+
+def test_there_is_no_leave_one_out_bound_where_b_alone_decides():
+    X, y = np.array([[0], [-4], [-2], [-5], [-2], [-1], [4]]), np.array([1, 0, 0, 1, 1, 0, 1])
+    solution = solve(karush.SoftMarginSVM(X, y))
+    assert 6 not in solution.support and solve(karush.SoftMarginSVM(X[:6], y[:6])).predict(X[6:]) != y[6]
+    assert solution.interpret().leave_one_out_bound is None
+
+
+def test_a_row_on_the_boundary_is_flipped_too():
+    solution = solve(karush.HardMarginSVM([[-1, 0], [1, 0]], [0, 1]))
+    X = np.array([[0.0, 0.0], [0.0, 3.0]])
+    assert (solution.predict(X + solution.smallest_flip(X)) != solution.predict(X)).all()

@@ -141,6 +141,14 @@ def test_filters_take_words_tests_and_menus(visit, solve_page, solved):
     assert "Nothing matches" in table.inner_text()
 
 
+def test_tests_can_be_joined_and_one_that_is_not_understood_says_so(visit, solve_page, solved):
+    table, frame = visit(solve_page).locator("#rows .listing"), solved.table()
+    table.get_by_role("searchbox").fill("alpha ≠ 0 and role = on margin")
+    assert numbers(table) == list(frame.index[(frame["alpha"] != 0) & (frame["role"] == "on margin")]) != []
+    table.get_by_role("searchbox").fill("0 < alpha < C")
+    assert "Not understood" in table.inner_text()
+
+
 def test_choosing_a_row_rings_its_point_in_each_picture(visit, solve_page, solved, X):
     tab = visit(solve_page)
     figures, rings = tab.locator("#rows figure").all()[:2], []

@@ -60,7 +60,7 @@ def test_an_arrow_is_perpendicular_to_its_line_when_the_axes_differ_in_scale():
 def test_conflicting_constraints_are_all_in_view():
     apart = {"left": cp.norm(x - [5, 5]) <= 1, "right": cp.norm(x - [8, 5]) <= 1}
     _, ax, found = drawn(cp.Minimize(x[0]), apart)
-    assert ax.get_title() == "No feasible point" and set(found.rows) == {"left", "right"}
+    assert ax.get_title().startswith("No feasible point") and set(found.rows) == {"left", "right"}
 
 
 def test_the_ray_of_an_unbounded_program_stays_feasible_and_gains():

@@ -341,3 +341,15 @@ def test_on_degenerate_data_every_row_is_in_sight(grid):
             ax, drawn = draw(solution, view)
             assert len(drawn.rows) == len(grid[1])
             assert all(ax.viewLim.contains(*point) for point in drawn.points)
+
+
+def test_on_a_column_of_few_values_the_classes_stand_side_by_side():
+    rng = np.random.default_rng(0)
+    rows, labels = (
+        np.column_stack([rng.integers(2, size=200), rng.normal(size=200)]),
+        rng.integers(2, size=200),
+    )
+    ax, drawn = draw(solve(LogisticRegression(rows, labels)))
+    across, along = (drawn.points - rows).T
+    assert (np.sign(across) == 2 * labels - 1).all() and abs(across).max() < 0.1 and not along.any()
+    assert "spread out" in ax.get_xlabel()

@@ -1,6 +1,7 @@
 """The files that a command writes beside what it prints."""
 
 import sys
+import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -52,7 +53,10 @@ def write(path: Path, content: Callable[[], str | bytes]) -> None:
 def write_plot(path: Path, views: "Views") -> None:
     from karush.pictures.views import image
 
-    if views:
-        write(path, lambda: image(views, path))
-    else:
+    if not views:
         print(f"This result has nothing to draw, so {printable(path)} was not written.", file=sys.stderr)
+        return
+    with warnings.catch_warnings(record=True) as caught:
+        write(path, lambda: image(views, path))
+    if any("Glyph" in str(each.message) for each in caught):
+        print("The picture's font lacks some letters of your names. A --report shows them.", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""The smallest change δ of a row that changes its prediction. x + δ lies on the boundary."""
+"""The smallest change δ of a row that changes its prediction. x + δ lies just past the boundary."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ _ROUNDS, _HALVINGS = 14, 10
 _PROBES, _SETTLING = 8, 4  # the random directions of a round, and the last rounds, which try none
 _TURNS = (1.0, 0.4, 0.1, 0.02)  # the shares of the turn towards the normal that a round tries
 _LAST_HALVINGS = 34  # to 1e-10 of the distance
+_PAST = 1e-12  # of the size of the numbers in a row: well above their rounding error
 _BLOCK = 2**21  # numbers held for the rows that are searched together
 
 
@@ -62,7 +63,9 @@ class Flips:
             raise NoAnswerError(self.obstacle)
         if self.flat:
             distances, normals = self._nearest_walls(X)
-            return distances[:, None] * normals() + 0.0
+            # On the boundary itself, rounding would decide.
+            terms = distances + dense(abs(X).sum(axis=1)).ravel() + dense(abs(self.model.data.X[:1])).sum()
+            return (distances + _PAST * np.where(terms > 0, terms, 1.0))[:, None] * normals() + 0.0
         step = max(_BLOCK // max(self.model.data.d**2, _TARGETS), 1)
         rows = self.model.data.X
         targets = dense(rows[np.random.default_rng(0).permutation(rows.shape[0])[:_TARGETS]])

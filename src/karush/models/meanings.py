@@ -10,6 +10,7 @@ import numpy as np
 
 from karush.models.flips import Flips
 from karush.records import Array, Evidence, Findings
+from karush.tolerances import TIE
 
 if TYPE_CHECKING:
     from karush.models.base import Model
@@ -54,11 +55,15 @@ def meanings(model: Model, fits: Sequence[Evidence]) -> Meanings:
         notes.append(flips.obstacle)
     elif model.classes:
         columns["flip_distance"] = _flip_distances(flips, ranked, alpha, notes)
+    # Leaving out a row with α = 0 leaves the fit optimal, and that fit gets the row right. But where w = 0,
+    # b alone decides, and may be freed to move.
+    constant = any(np.ptp(fit.scores) <= TIE * (1 + np.max(np.abs(fit.point.b))) for fit in fits)
     return Meanings(
         columns=columns,
         C_sensitivity=None if losses is None or model.C is None else float(data.weights @ losses),
-        # Leaving out a row with α = 0 leaves the fit optimal, and that fit gets the row right.
-        support_count=len(pulling) if model.classes and parts[0].support is not None else None,
+        support_count=len(pulling)
+        if model.classes and parts[0].support is not None and not constant
+        else None,
         row_count=len(model.y),
         suspects=data.numbers[ranked],
         flips_are_least=flips.flat,
@@ -67,12 +72,12 @@ def meanings(model: Model, fits: Sequence[Evidence]) -> Meanings:
 
 
 def _by_row(model: Model, parts: Sequence[Findings]) -> tuple[Array, Array, Array | None]:
-    """α, the margin (in a regression, −ξ) and the loss. Over pairs of classes: the sum, least and sum."""
+    """α, the margin (in a regression, −ξ) and the loss. Over pairs of classes: the most, least and sum."""
     n = model.data.n
     alpha, standing, losses = np.zeros(n), np.full(n, np.inf), np.zeros(n)
     for part in parts:
         rows = np.searchsorted(model.data.numbers, part.columns["row"])
-        alpha[rows] += part.columns["alpha"]
+        alpha[rows] = np.where(alpha[rows] > abs(part.columns["alpha"]), alpha[rows], part.columns["alpha"])
         own = part.columns["margin"] if model.classes else -part.columns["slack"]
         standing[rows] = np.minimum(standing[rows], own)
         losses[rows] += 0.0 if part.losses is None else part.losses

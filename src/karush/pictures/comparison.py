@@ -12,8 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from karush.pictures import convergence, objective
 from karush.pictures.frame import frame, legend_below
-from karush.pictures.style import BLUE, COLOURS, DASHES, FAINT, GREY, INK, MARKERS, ORANGE, as_text
+from karush.pictures.style import BLUE, DASHES, FAINT, GREY, INK, ORANGE, as_text
 from karush.pictures.views import Drawn, View, Views
 
 if TYPE_CHECKING:
@@ -28,32 +29,30 @@ def views(comparison: Comparison) -> Views:
     suite, found = len(comparison.problems) > 1, dict[str, View]()
     if suite and any(each.solved for each in comparison.standings):
         found["profile"] = partial(_profile, comparison)
-    if any(cell.error is not None and cell.seconds for cell in comparison.cells):
+    if any(map(_is_scored, comparison.cells)):
         found["accuracy"] = partial(_accuracy, comparison)
     if not suite and any(cell.seconds for cell in comparison.cells):
         found["times"] = partial(_times, comparison)
     if traces := comparison.problems[0].traces:
-        from karush.pictures import convergence, objective
-
         found |= {**convergence.views(traces), **objective.views(comparison.problems[0].solution, traces)}
     return found
 
 
 def _accuracy(comparison: Comparison, ax: Axes) -> Drawn:
     """A line for each contestant, through its tolerances. Over a suite, each point is a median."""
-    suite, styles = len(comparison.problems) > 1, _styles(comparison)
+    suite = len(comparison.problems) > 1
     lines: dict[tuple[str, str | None], dict[float | None, list[Cell]]] = {}
     for cell in comparison.cells:
-        if cell.error is not None and cell.seconds and (not suite or cell.name in _best_forms(comparison)):
+        if _is_scored(cell) and (not suite or cell.name in _best_forms(comparison)):
             lines.setdefault((cell.solver, cell.form), {}).setdefault(cell.tol, []).append(cell)
     forms = [] if suite else list(dict.fromkeys(form for _, form in lines if form))
     dashes: dict[str, Any] = {form: DASHES[k % len(DASHES)] for k, form in enumerate(forms)}
     handles, false = {}, []
     for (solver, form), by_tol in lines.items():
         points = np.array([_middle(cells) for cells in by_tol.values()])
-        ax.plot(*points.T, **styles[solver], linestyle=dashes.get(form or "", "-"), linewidth=0.9, alpha=0.9)
+        ax.plot(*points.T, **_look(solver), linestyle=dashes.get(form or "", "-"), linewidth=0.9, alpha=0.9)
         label = f"{solver}, {form}" if suite and form else solver
-        handles[label] = Line2D([], [], **styles[solver], linestyle="")
+        handles[label] = Line2D([], [], **_look(solver), linestyle="")
         false += [at for at, cells in zip(points, by_tol.values(), strict=True) if cells[0].overclaimed]
     if len(forms) > 1:
         handles |= {
@@ -82,6 +81,11 @@ def _accuracy(comparison: Comparison, ax: Axes) -> Drawn:
     )
 
 
+def _is_scored(cell: Cell) -> bool:
+    """A baseline seeks no optimum, so its distance from one is no accuracy."""
+    return cell.error is not None and bool(cell.seconds) and cell.verdict != "baseline"
+
+
 def _middle(cells: Sequence[Cell]) -> tuple[float, float]:
     errors = np.nan_to_num([cell.error for cell in cells], nan=_MOST_ERROR)
     return median(cell.seconds or 0 for cell in cells), float(
@@ -91,7 +95,7 @@ def _middle(cells: Sequence[Cell]) -> tuple[float, float]:
 
 def _profile(comparison: Comparison, ax: Axes) -> Drawn:
     """Dolan and Moré's ρ(τ): the share of the problems solved within τ times the fastest time."""
-    styles, count, handles = _styles(comparison), len(comparison.problems), {}
+    count, handles = len(comparison.problems), {}
     shown = [each for each in comparison.standings if each.solved and each.name in _best_forms(comparison)]
     end = 2 * max(max(each.ratios.values()) for each in shown)
     for k, each in enumerate(shown):
@@ -104,7 +108,7 @@ def _profile(comparison: Comparison, ax: Axes) -> Drawn:
             "linewidth": 1.3,
             "markevery": [each.solved],
         }
-        handles[label] = ax.step(tau, rho, where="post", **styles[each.solver], **look)[0]
+        handles[label] = ax.step(tau, rho, where="post", **_look(each.solver), **look)[0]
     ax.set(xscale="log", xlim=(0.9, end), ylim=(0, 1.04))
     ax.set(xlabel="τ: time over the fastest solver's", ylabel=f"share of {count} problems solved")
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
@@ -150,9 +154,7 @@ def _best_forms(comparison: Comparison) -> set[str]:
     return set({each.solver: each.name for each in reversed(comparison.standings)}.values())
 
 
-def _styles(comparison: Comparison) -> dict[str, dict[str, Any]]:
-    solvers = dict.fromkeys(cell.solver for cell in comparison.cells)
-    return {
-        solver: {"color": COLOURS[k % len(COLOURS)], "marker": MARKERS[k % len(MARKERS)], "markersize": 5}
-        for k, solver in enumerate(solvers)
-    }
+def _look(solver: str) -> dict[str, Any]:
+    """Here the dashes tell the forms apart."""
+    style = convergence.line_style(solver)
+    return {"color": style["color"], "marker": style["marker"], "markersize": 5}

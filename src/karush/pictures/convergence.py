@@ -11,7 +11,20 @@ from karush.pictures.frame import frame, legend_below
 from karush.pictures.style import COLOURS, DASHES, FAINT, MARKERS, as_text
 from karush.pictures.views import Drawn, Views
 from karush.records import Trace
+from karush.solvers import classroom, outsiders
 from karush.tolerances import EPSILON
+
+_SOLVERS = (
+    "native",
+    "clarabel",
+    "ecos",
+    "osqp",
+    "scs",
+    *outsiders.NAMES,
+    *classroom.NAMES,
+    "highs",
+    "ecos_bb",
+)
 
 
 def views(traces: Sequence[Trace]) -> Views:
@@ -20,8 +33,9 @@ def views(traces: Sequence[Trace]) -> Views:
     return {"iterations": partial(_by_iterations, traces), "seconds": partial(_by_seconds, traces)}
 
 
-def line_style(k: int) -> dict[str, Any]:
-    """The look of the k-th trace, the same in every picture."""
+def line_style(solver: str) -> dict[str, Any]:
+    """The look of a solver, the same in every picture."""
+    k = _SOLVERS.index(solver) if solver in _SOLVERS else len(_SOLVERS) + sum(solver.encode())
     return {
         "color": COLOURS[k % len(COLOURS)],
         "linestyle": DASHES[k % len(DASHES)],
@@ -48,10 +62,17 @@ def _by_seconds(traces: Sequence[Trace], ax: Axes) -> Drawn:
 
 
 def _draw(ax: Axes, traces: Sequence[Trace], along: str, title: str) -> None:
-    for k, trace in enumerate(traces):
+    for trace in traces:
         # A log scale has no place for the start, at 0, nor for a gap that rounding has made 0.
         x, gaps = getattr(trace, along)[1:], np.maximum(trace.gaps[1:], EPSILON)
-        ax.plot(x, gaps, markevery=[-1][: len(x)], markersize=6, label=as_text(trace.solver), **line_style(k))
+        ax.plot(
+            x,
+            gaps,
+            markevery=[-1][: len(x)],
+            markersize=6,
+            label=as_text(trace.solver),
+            **line_style(trace.solver),
+        )
     ax.set(xscale="log", yscale="log", xlabel=along, ylabel="relative gap")
     frame(ax, title)
     ax.grid(color=FAINT, linewidth=0.6)

@@ -68,10 +68,14 @@ def _draw(solution: Solution, land: Landscape, traces: Sequence[Trace], ax: Axes
     low, high = _frame(land, plane, end, floor, plane.place(framed), endless=endless)
 
     _contours(ax, land, plane, low, high, floor)
-    for k, (trace, walk) in enumerate(zip(traces, walks, strict=True)):
+    for trace, walk in zip(traces, walks, strict=True):
         marked = [*range(1, min(_MARKED, len(walk) - 1)), len(walk) - 1]
         ax.plot(
-            *plane.place(walk).T, markevery=marked, markersize=4, label=as_text(trace.solver), **line_style(k)
+            *plane.place(walk).T,
+            markevery=marked,
+            markersize=4,
+            label=as_text(trace.solver),
+            **line_style(trace.solver),
         )
     _landmarks(ax, end, name, endless=endless, start=bool(traces))
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel=plane.labels[0], ylabel=plane.labels[1])

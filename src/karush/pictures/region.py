@@ -58,7 +58,7 @@ def draw_region(solution: Solution, ax: Axes) -> Drawn:
             ys,
             {colours[n]: g[k] for k, n in enumerate(plane.labels) if n in leading and not plane.equations[k]},
         )
-        title = "No feasible point"
+        title = "No feasible point: each tint is what one constraint allows"
         caption = (
             "Each conflicting inequality allows the side that is tinted in its colour. No point suits all."
         )

@@ -125,7 +125,9 @@ def problem_table(comparison: Comparison) -> Table:
 def standing_table(comparison: Comparison) -> Table:
     rows: list[tuple[str, ...]] = []
     for each in comparison.standings:
-        errors = sorted(c.error for c in _last_cells(comparison, each) if c.error is not None)
+        errors = sorted(
+            c.error for c in _last_cells(comparison, each) if c.error is not None and c.verdict != "baseline"
+        )
         rows.append(
             (
                 *(each.solver, each.form or "-", f"{each.solved}/{each.entered}"),

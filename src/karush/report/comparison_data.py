@@ -77,6 +77,7 @@ def _problem(problem: Contest) -> Json:
         "margin": problem.margin,
         "time_limit": problem.time_limit,
         "left_out": problem.left_out,
+        "notes": problem.notes,
     }
 
 

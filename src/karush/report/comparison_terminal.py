@@ -26,7 +26,7 @@ def comparison_text(comparison: Comparison) -> str:
         head += _wrapped(words.reference(comparison.problems[0]))
     tables = [_table(table) for table in words.tables(comparison) if table.rows]
     notes = words.notes(comparison)
-    shown = _MOST_NOTES + len(comparison.unread)
+    shown = _MOST_NOTES + len(comparison.unread) + sum(len(each.notes) for each in comparison.problems)
     remarks = [line for note in notes[:shown] for line in _wrapped(note, "", INDENT)]
     ending = [*_with_details(advice(comparison)), *_with_details(overclaims(comparison))]
     return layout.page(head, *tables, remarks + layout.omitted(len(notes) - shown, "note"), ending)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from karush.comparison import Cell, Comparison, Contest
 
 _MOST_LISTED = 12
+_NOISE = 1.3  # a ratio of two short times can vary by this much from run to run
 
 
 def small(value: float | None) -> str:
@@ -46,6 +47,8 @@ def reference(problem: Contest) -> str:
 def notes(comparison: Comparison) -> list[str]:
     """What a reader needs to be fair: other problems, failures, and what did not run."""
     lines = [f"Not read: {text}" for text in comparison.unread]
+    named = len(comparison.problems) > 1
+    lines += [f"{each.name}: " * named + note for each in comparison.problems for note in each.notes]
     lines += [
         f"{problem.name} has no certified reference. {problem.solution.advice}"
         for problem in comparison.problems
@@ -89,8 +92,12 @@ def _margins(problem: Contest) -> list[str]:
     widths = [part.margin for part in problem.solution.pairs or [problem.solution]]
     if problem.margin is None or None in widths:
         return [f"{text}."]
-    nearest = f", and its worst row lies at {problem.margin:.4g}"
-    return [f"{text}. The SVM's is {min(widths):.4g}{nearest * (problem.margin < 0.999 * min(widths))}."]
+    if problem.margin >= 0.999 * min(widths):
+        return [f"{text}. The SVM's is {min(widths):.4g}."]
+    return [
+        f"{text}. By the same measure, the least signed distance of a row, this soft margin's is "
+        f"{problem.margin:.4g}: it gives up some rows to make 1/‖w‖ = {min(widths):.4g}."
+    ]
 
 
 def closing(comparison: Comparison) -> list[str]:
@@ -123,14 +130,18 @@ def advice(comparison: Comparison) -> list[str]:
     passed_over = any(each.overclaimed > first.overclaimed and each.ratio == 1 for each in others)
     text += ", of those that overclaimed least." if passed_over else "."
     if second and second.ratio and first.ratio:
-        text += f" Next is {second.name}, in {second.ratio / first.ratio:.1f} times its time."
+        text += f" Next is {second.name}, in {second.ratio / first.ratio:.1f} times its time"
+        text += ", which is too close to call." if 1 / _NOISE < second.ratio / first.ratio < _NOISE else "."
     return [text]
 
 
 def _by_kind(comparison: Comparison) -> list[str]:
     kinds: dict[str, list[str]] = {}
+    counts = Counter(problem.solution.model.name for problem in comparison.problems)
     for kind, choice in comparison.by_kind.items():
-        kinds.setdefault(choice.name if choice else "none", []).append(kind)
+        kinds.setdefault(choice.name if choice else "none", []).append(
+            f"{kind} ({counted(counts[kind], 'problem')})"
+        )
     return [f"Best for {', '.join(alike)}: {name}." for name, alike in kinds.items() if len(kinds) > 1]
 
 

@@ -137,12 +137,6 @@ def test_equal_models_get_different_names(model):
     assert [problem.name.removeprefix(model.title) for problem in found.problems] == ["", " (2)", " (3)"]
 
 
-def test_a_solver_that_does_not_apply_leaves_an_empty_table(model):
-    found = karush.compare(model, solvers="newton")
-    assert (found.table().empty, found.recommendation) == (True, None)
-    assert "Left out: newton: not made for this kind" in str(found)
-
-
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [

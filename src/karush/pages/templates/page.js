@@ -6,14 +6,16 @@ const REACH = 14; // a click this many pixels from a point still chooses it
 const MOST_PRINTED = 250; // a longer table prints as the page of it that is shown
 const TESTS = {
   "<": (a, b) => a < b, "<=": (a, b) => a <= b, "=": (a, b) => a === b,
-  ">": (a, b) => a > b, ">=": (a, b) => a >= b,
+  ">": (a, b) => a > b, ">=": (a, b) => a >= b, "!=": (a, b) => a !== b,
 };
+
+const SPELLINGS = { "≤": "<=", "≥": ">=", "≠": "!=", "==": "=", "−": "-" };
 
 const all = (root, selector) => [...root.querySelectorAll(selector)];
 const count = (n) => n.toLocaleString("en");
 
 function numberIn(text) {
-  const [top, bottom = 1] = text.replace("≈", "").replace("inf", "Infinity").split("/");
+  const [top, bottom = 1] = text.replace(/[≈%]/g, "").replace("inf", "Infinity").split("/");
   return top / bottom;
 }
 
@@ -80,15 +82,28 @@ class Listing {
   // Each filter is a list of (column, which of its texts pass). A line must pass in one column of each list.
   filters() {
     const where = (column, test) => [column.ranks, column.texts.map(test)];
+    this.puzzled = false;
     return this.inputs.filter((input) => input.value.trim()).flatMap(({ value, dataset }) => {
       if (dataset.column) return [[where(this.columns[dataset.column], (text) => `=${text}` === value)]];
-      const query = value.trim().toLowerCase();
-      const [, name, relation, bound] = query.match(/^(.+?)\s*(<=|>=|<|>|=)\s*(\S+)$/) ?? [];
-      const tested = this.columns.find((c) => c.numeric && [c.name, c.heading].some((each) => each.toLowerCase() === name));
-      const passes = (text, k) => TESTS[relation](numberIn(tested.numbers?.[k] ?? text), numberIn(bound));
-      if (tested) return [[where(tested, passes)]];
+      const query = value.trim().toLowerCase().replace(/[≤≥≠−]|==/g, (sign) => SPELLINGS[sign]);
+      const tests = query.split(/\s+and\s+/).map((part) => this.test(part, where));
+      if (tests.every(Boolean)) return tests.map((test) => [test]);
+      this.puzzled = /[<>=]/.test(query);
       return query.split(/\s+/).map((word) => this.columns.map((c) => where(c, (t) => t.toLowerCase().includes(word))));
     });
+  }
+
+  // Such as "alpha > 0" or "role = inside". Null if it is no such test.
+  test(query, where) {
+    const [, name, relation, bound] = query.match(/^(.+?)\s*(<=|>=|!=|<|>|=)\s*([^<>=]+)$/) ?? [];
+    const names = (c) => [c.name, c.heading, ...c.heading.split(" ").slice(-1)].map((each) => each.toLowerCase());
+    const column = this.columns.find((c) => names(c).includes(name));
+    if (column?.numeric && !Number.isNaN(numberIn(bound))) {
+      const shown = (text, k) => numberIn(text.includes("%") ? text : column.numbers?.[k] ?? text);
+      return where(column, (text, k) => TESTS[relation](shown(text, k), numberIn(bound)));
+    }
+    if (!column || column.numeric || !["=", "!="].includes(relation)) return null;
+    return where(column, (text) => TESTS[relation](text.toLowerCase(), bound));
   }
 
   arrange(page = 0) {
@@ -114,7 +129,8 @@ class Listing {
     const start = this.page * size, shown = this.lines.slice(start, start + size);
     this.body.replaceChildren(...shown.map((line) => this.row(line)));
     const extent = !found ? "Nothing matches" : last ? `${count(start + 1)}–${count(start + shown.length)} of ${count(found)}` : count(found);
-    const hint = found < total ? `${extent}, out of ${count(total)} in all` : last ? extent : "";
+    const help = "Not understood. Compare a column with a number, such as: alpha > 0 and alpha < 1";
+    const hint = !found && this.puzzled ? help : found < total ? `${extent}, out of ${count(total)} in all` : last ? extent : "";
     this.root.querySelector("output").textContent = hint;
     const [previous, next] = all(this.root, ".pager button");
     previous.hidden = next.hidden = !last;

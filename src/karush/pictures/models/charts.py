@@ -19,6 +19,7 @@ SHAPE = 1.5
 _COMPARABLE = 4.0  # columns whose ranges differ by more than this factor get a scale each
 _MOST_SCANNED = 50  # among more columns than this, nobody expects all but two to be constant
 _UNJITTERED = 30
+_MOST_LEVELS, _PILE = 12, 15  # a column is spread out if it has so few values, with so many rows on each
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Chart:
 
     `scores` gives f at points of the plane if they determine it, `flat` says that it is affine there, and
     `cost` is that of `Scene`. With `lanes`, the height only tells the class. `name` goes into the title, and
-    `note` into the caption.
+    `note` into the caption. `shifts` move the marks of rows that would hide each other.
     """
 
     points: Array
@@ -40,6 +41,7 @@ class Chart:
     lanes: Sequence[object] = ()
     name: str = ""
     note: str = ""
+    shifts: Array | float = 0.0
 
     @property
     def units(self) -> Array:
@@ -115,11 +117,29 @@ def of_columns(scene: Scene, shown: Array) -> Chart:
         return scene.scores(X)
 
     if len(shown) == 2:
-        chart = to_scale(points, names, origin=scene.straight and not scene.model.intercept)
+        chart = _unpiled(to_scale(points, names, origin=scene.straight and not scene.model.intercept), scene)
     else:
         chart = in_lanes(scene, points[:, 0], as_text(names[0]))
-    note = "The other columns are constant." if data.d > len(shown) else ""
+    note = " ".join([*["The other columns are constant."] * (data.d > len(shown)), chart.note]).strip()
     return replace(chart, scores=scores, flat=scene.straight, cost=scene.cost, note=note)
+
+
+def _unpiled(chart: Chart, scene: Scene) -> Chart:
+    """On a column with a few values, the classes stand side by side. Piled up, the last drawn would win."""
+    data, shifts, labels = scene.data, np.zeros(chart.points.shape), list(chart.labels)
+    for axis, column in enumerate(chart.points.T):
+        values = np.unique(column)
+        if data.classes and 1 < len(values) <= min(_MOST_LEVELS, data.n / _PILE):
+            width = min(0.6 * np.diff(values).min(), 0.11 * np.ptp(values))
+            place = np.random.default_rng(axis).uniform(0.1, 0.9, data.n)
+            shifts[:, axis] = width * (
+                (place if shifts.any() else (data.codes + place) / len(data.classes)) - 0.5
+            )
+            labels[axis] += " (rows spread out)"
+    if not shifts.any():
+        return chart
+    note = "Rows that share a value are spread out around it, so that none hides another."
+    return replace(chart, shifts=shifts, labels=(labels[0], labels[1]), note=note)
 
 
 def of_mapped(scene: Scene) -> Chart | None:

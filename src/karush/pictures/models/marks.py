@@ -98,14 +98,13 @@ def segments(ax: Axes, starts: Array, ends: Array, codes: Array, label: str = "s
 
 
 def count_repeats(ax: Axes, chart: Chart) -> None:
-    """Among a few marks, one that stands for several rows says how many."""
-    if len(chart.points) > _MOST_DRAWN:
-        return
-    places = ((chart.points - chart.limits[0]) / np.ptp(chart.limits, axis=0)).round(6)
-    _, first, counts = np.unique(places, axis=0, return_index=True, return_counts=True)
-    if len(first) <= _MOST_COUNTED:
-        for point, count in zip(chart.points[first[counts > 1]], counts[counts > 1], strict=True):
-            ax.annotate(f"{count} rows", point, (10, 6), textcoords="offset points", size=7.5, color=GREY)
+    """A mark that stands for several rows says how many, if the marks are few or its share is large."""
+    points = chart.points[np.isfinite(chart.points).all(axis=1)]
+    places = ((points - chart.limits[0]) / np.ptp(chart.limits, axis=0)).round(6)
+    _, first, counts = np.unique(places @ [1, 1j], return_index=True, return_counts=True)
+    piles = counts > (1 if len(first) <= _MOST_COUNTED else max(len(points) / _MOST_COUNTED, 4))
+    for point, count in zip(points[first[piles]], counts[piles], strict=True):
+        ax.annotate(f"{count:,} rows", point, (10, 6), textcoords="offset points", size=7.5, color=GREY)
 
 
 def name_classes(ax: Axes, scene: Scene, chart: Chart) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ def finished(
     sized: bool = True,
 ) -> Drawn:
     """`entries` are the legend's, for what the view has drawn beneath the rows."""
+    chart = replace(chart, points=chart.points + chart.shifts)
     own, drawn = marks.scatter(ax, scene, chart, sized=sized)
     marks.count_repeats(ax, chart)
     chart.frame(ax)

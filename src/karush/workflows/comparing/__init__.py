@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -44,11 +45,15 @@ def compare(
         for k, (name, model) in enumerate(suite.models.items(), start=1):
             share = budget.labelled(f"{name} ({k} of {count})") if count > 1 else budget
             try:
-                contests.append(hold(name, model, rules, count, share))
+                contests.append(replace(hold(name, model, rules, count, share), notes=suite.notes[name]))
             except InputError as error:  # such as a form that is too large to declare
                 if len(unread) - len(suite.unread) == count - 1:
                     raise
                 unread.append(f"{name}: {error}")
+    if not any(contest.cells for contest in contests):
+        first = contests[0]
+        why = " ".join(first.left_out)
+        raise InputError(f"No solver is left to compare on this {first.solution.model.name}. {why}")
     goal = ranking.goal(rules.tols)
     standings = ranking.standings(contests, goal)
     return Comparison(

@@ -54,6 +54,13 @@ def hold(name: str, model: Subject, rules: Rules, problems: int, budget: Budget)
             traces.append(traced(model, walks[-1], solution.objective if known else None))
     for group, reason in ((unsupported, ": made for simpler kinds of problem."), (cut_short, _CUT_SHORT)):
         left_out += [_listed(group, everyone) + reason] * bool(group)
+    if any(
+        cell.verdict == Verdict.TIMEOUT and rules.share(Contestant(cell.solver, cell.form)) < 1
+        for cell in cells
+    ):
+        left_out.append(
+            "longer runs of the classroom algorithms. Name them, or a time limit, to give them more."
+        )
     margins = [each.margin(each.best) if each.best else None for each in (j.reference for j in judges)]
     return Contest(
         name, solution, tuple(cells), limit, _joint("margin", margins), tuple(left_out), tuple(traces)

@@ -21,19 +21,23 @@ _NO_PROBLEMS = {".md", ".rst", ".py", ".ipynb", ".json", ".html", ".htm", ".png"
 
 @dataclass(frozen=True)
 class Suite:
-    """`unread` says what was wrong with those files of a folder that could not be used."""
+    """`unread` says what was wrong with those files of a folder that could not be used, and `notes` how
+    the others were read."""
 
     models: dict[str, Subject] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
+    notes: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def add(self, name: str | None, given: Any) -> None:
+        notes: tuple[str, ...] = ()
         if isinstance(given, Problem):
-            name, given = name or given.title, given.model
+            name, given, notes = name or given.title, given.model, given.notes
         model = checked_model(given)
         name = unused = name or model.title
         for k in range(2, len(self.models) + 2):
             unused = f"{name} ({k})" if unused in self.models else unused
         self.models[unused] = model
+        self.notes[unused] = tuple(note for note in notes if "expected answer" not in note)
 
 
 def gathered(given: Any, progress: Progress, options: Mapping[str, Any] | None = None) -> Suite:
