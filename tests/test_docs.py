@@ -40,6 +40,7 @@ ROOT = Path(__file__).parent.parent
         ("docs/extending.md", ["[1. 0.] [False True]", "['yes']", "no-finite-optimum", "True [0 1]"]),
         ("docs/classroom.md", ["optimal 5", "70.7%"]),
         ("docs/compare.md", ["native ('clarabel',)"]),
+        ("docs/path.md", ["0.01 2.0 ['yes']"]),
         ("docs/meanings.md", ["6 label margin alpha weight_sensitivity flip_distance"]),
         ("docs/certificates.md", ["False 1.0", "yᵢf(xᵢ) ≥ 1 0 0.5"]),
     ],

@@ -82,7 +82,7 @@ class Contest:
     """One problem: the certified `solution` that its cells were judged by, and its seconds for one run.
 
     `margin` is the solution's, measured like a cell's. `left_out` says what did not run, and why, and
-    `notes` how its file was read.
+    `notes` how its file was read and its columns treated.
     """
 
     name: str

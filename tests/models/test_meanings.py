@@ -155,3 +155,24 @@ def test_a_row_on_the_boundary_is_flipped_too():
     solution = solve(karush.HardMarginSVM([[-1, 0], [1, 0]], [0, 1]))
     X = np.array([[0.0, 0.0], [0.0, 3.0]])
     assert (solution.predict(X + solution.smallest_flip(X)) != solution.predict(X)).all()
+
+
+def test_the_flip_of_a_scaled_fit_is_in_the_users_units():
+    X, y = blobs(0)
+    X = X * [1, 1000]
+    solution = karush.path(karush.SoftMarginSVM(X, y), Cs=[1], folds=0, scale="standard").solutions[0]
+    w = solution.w / X.std(axis=0)
+    assert solution.smallest_flip(X) == pytest.approx(-np.outer(solution.decision_function(X), w) / (w @ w))
+    assert solution.features == ("x1 (scaled)", "x2 (scaled)")
+
+
+def test_the_search_finds_a_rare_class():
+    X = np.random.default_rng(0).normal(size=(20_000, 2))
+    X[:3] = [[8, 0], [8, 1], [9, 0]]
+    solution = solve(karush.SoftMarginSVM(X, np.arange(len(X)) < 3, C=10, features=karush.PolynomialMap(2)))
+    assert solution.predict(solution.smallest_flip([[4, 0]]) + np.array([4, 0])) == [True]
+
+
+def test_a_w_that_is_only_rounding_error_flips_nothing():
+    X, y = [[0], [0], [2], [1], [0], [-2], [0], [-2], [1]], [1, 1, 1, 0, 0, 0, 1, 1, 0]
+    assert np.isinf(solve(karush.LogisticRegression(X, y, C=0.1)).interpret().table()["flip_distance"]).all()

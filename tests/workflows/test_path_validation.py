@@ -136,7 +136,7 @@ def test_three_rows_get_a_path_and_a_note():
 def test_small_classes_get_fewer_folds_and_a_lone_row_stays_in_training():
     path = karush.path(karush.LogisticRegression(X[:7], list("aaaabbc")), Cs=CS)
     assert path.cross_validation.folds == 4 and 6 not in np.concatenate(path.cross_validation.held_out)
-    assert path.best is not None and sum("class" in note for note in path.notes) == 2
+    assert path.best is not None and sum("class" in note for note in path.notes) == 3
 
 
 def test_a_gamma_at_which_the_kernel_is_indefinite_is_passed_over():

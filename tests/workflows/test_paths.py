@@ -146,3 +146,15 @@ def test_bad_options_are_named(options, message):
 def test_gammas_need_a_kernel():
     with pytest.raises(karush.InputError, match="needs a kernel"):
         karush.path(karush.SoftMarginSVM(X, y), gammas=[1, 2])
+
+
+def test_squared_slack_never_turns_hard_even_where_its_slack_rounds_to_zero():
+    model = karush.SquaredSlackSVM([[1, 1], [3, 3], [4, 3]], [0, 1, 1])
+    assert karush.path(model, Cs=[1, 1e14], folds=0).hard_margin_C is None
+
+
+def test_a_scale_that_is_asked_for_predicts_unscaled_rows_whatever_the_file_does(tmp_path):
+    (tmp_path / "rows.csv").write_text("x,y\n100,a\n101,a\n103,b\n104,b\n")
+    (tmp_path / "p.toml").write_text('version = 1\n[data]\npath = "rows.csv"\nscale = "standard"')
+    found = karush.path(karush.load_problem(tmp_path / "p.toml").model, Cs=[10], folds=0, scale="standard")
+    assert list(found.solutions[0].predict([[100], [104]])) == ["a", "b"]

@@ -1,6 +1,5 @@
 """`karush path`."""
 
-import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -87,17 +86,17 @@ def path(
             progress=progress,
         )
         found = replace(found, title=problem.title, notes=(*notes, *found.notes))
-        progress("looking for the hard margin, and preparing the report")
+        progress("preparing the results")
         text = json_text(found.to_dict()) if json else str(found)
-        if report:
-            found.report(report)
-        if plot:
-            from karush.pictures.path import views
-
-            outputs.write_plot(plot, views(found))
     print(text)
-    for written in filter(None, (report, plot)):
-        print(f"Wrote {written}.", file=sys.stderr)
+    if report:
+        from karush.pages.path import page
+
+        outputs.write(report, lambda: page(found, file.name))
+    if plot:
+        from karush.pictures.path import views
+
+        outputs.write_plot(plot, views(found))
     if not found.certified:
         raise typer.Exit(NOT_PROVEN)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -12,6 +11,7 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from karush import tolerances
+from karush.data.copies import without_caches
 from karush.data.dataset import Dataset
 from karush.data.encoding import LARGEST_VALUE
 from karush.data.evaluators import Evaluator, FunctionEvaluator
@@ -69,8 +69,7 @@ class Embedding:
 
     def restricted(self, data: Dataset, rows: Array) -> Embedding:
         """The same map and kernel on `data`, which is `rows` of this embedding's data."""
-        part = copy.copy(self)
-        part.__dict__.pop("_placed", None)
+        part = without_caches(self)
         part.data, part._X, part._columns = data, picked(self._X, rows), self._columns[rows]
         return part
 

@@ -21,13 +21,6 @@ _DENSE_INDICATOR_CELLS = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Encoded:
-    """Rows that are in a model's own columns already, such as points between the levels of a text column."""
-
-    matrix: Any
-
-
-@dataclass(frozen=True, eq=False)
 class Encoder:
     """`columns` are a DataFrame's column labels, and `levels` the values of its text columns."""
 
@@ -71,8 +64,6 @@ class Encoder:
     def transform(self, X: Any) -> Any:
         if isinstance(X, EncodedRows):
             return X.X
-        if isinstance(X, Encoded):
-            return X.matrix
         table = _unwrapped(X)
         if self.columns is not None and _is_frame(table):
             return _checked(self._from_frame(table, X), X, self)

@@ -50,7 +50,10 @@ class Scaling(FeatureMap):
         return self.then._apply(scaled) if self.then else scaled
 
     def _names(self, names: Sequence[str]) -> tuple[str, ...]:
-        return self.then._names(names) if self.then else tuple(names)
+        scaled = tuple(
+            name + " (scaled)" * bool(is_scaled) for name, is_scaled in zip(names, self.numeric, strict=True)
+        )
+        return self.then._names(scaled) if self.then else scaled
 
     def __str__(self) -> str:
         return SCALINGS[self.kind] + (f" with the {self.then}" if self.then else "")

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from karush.data.arguments import numbers, positive
+from karush.data.copies import without_caches
 from karush.data.dataset import Dataset
 from karush.data.embedding import Embedding
 from karush.errors import InputError, NoAnswerError
@@ -102,17 +103,9 @@ class Model(Subject):
 
     # Its relatives, which share what they can with it
 
-    def bare_copy(self) -> Self:
-        """The same problem, with nothing computed yet."""
-        twin = copy(self)
-        for name in list(vars(twin)):
-            if isinstance(getattr(type(twin), name, None), cached_property):
-                delattr(twin, name)
-        return twin
-
     def priced(self, C: float) -> Model:
         """This model with another C."""
-        twin = self.bare_copy()
+        twin = without_caches(self)
         vars(twin)["C"] = C
         if self.pairs:
             vars(twin)["pairs"] = tuple(pair.priced(C) for pair in self.pairs)
@@ -120,7 +113,7 @@ class Model(Subject):
 
     def refitted(self, data: Dataset, features: Any, kernel: Any) -> Model:
         """This model on other rows, or with another map or kernel."""
-        twin = self.bare_copy()
+        twin = without_caches(self)
         twin.data, twin.embedding = data, Embedding(data, features, kernel, centre=self.intercept)
         return twin
 

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from karush.data.encoding import Encoded
+from karush.data.numbered import EncodedRows
 from karush.data.rows import dense
+from karush.data.scaling import Scaling
 from karush.errors import NoAnswerError
 from karush.records import Array, Evidence
+from karush.tolerances import TIE
 
 if TYPE_CHECKING:
     from karush.models.base import Model
@@ -38,8 +40,9 @@ class Flips:
     @property
     def flat(self) -> bool:
         """Is each class's region an intersection of half-spaces? Then δ has a formula."""
-        embedding = self.model.embedding
-        return embedding.kernel is None and not embedding.features and not self.model.pairs
+        features = self.model.embedding.features
+        affine = not features or (isinstance(features, Scaling) and not features.then)
+        return affine and self.model.embedding.kernel is None and not self.model.pairs
 
     @property
     def obstacle(self) -> str | None:
@@ -61,26 +64,30 @@ class Flips:
         """δ for each row; NaN where every point gets the same prediction, as far as the search can tell."""
         if self.obstacle:
             raise NoAnswerError(self.obstacle)
+        if all(map(is_constant, self.fits)):
+            return np.full(X.shape, np.nan)
         if self.flat:
             distances, normals = self._nearest_walls(X)
             # On the boundary itself, rounding would decide.
             terms = distances + dense(abs(X).sum(axis=1)).ravel() + dense(abs(self.model.data.X[:1])).sum()
             return (distances + _PAST * np.where(terms > 0, terms, 1.0))[:, None] * normals() + 0.0
         step = max(_BLOCK // max(self.model.data.d**2, _TARGETS), 1)
-        rows = self.model.data.X
-        targets = dense(rows[np.random.default_rng(0).permutation(rows.shape[0])[:_TARGETS]])
-        labels = self._predictions(targets)
+        targets, labels = self._targets()
         blocks = [self._searched(dense(X[k : k + step]), targets, labels) for k in range(0, X.shape[0], step)]
         return np.concatenate([np.zeros((0, X.shape[1])), *blocks])
 
     def distances(self, X: Any) -> Array:
         """‖δ‖, and ∞ where there is no δ."""
+        if all(map(is_constant, self.fits)):
+            return np.full(X.shape[0], np.inf)
         found = self._nearest_walls(X)[0] if self.flat else np.linalg.norm(self.smallest(X), axis=1)
         return np.where(np.isnan(found), np.inf, found)
 
     def _nearest_walls(self, X: Any) -> tuple[Array, Any]:
         """‖δ‖ = min over the rivals k of (f_c(x) − f_k(x))/‖w_c − w_k‖, and δ points along w_k − w_c."""
         f, W = self._decisions(X), np.asarray(self.model.findings(self.fits[0], optimal=False).w)
+        if isinstance(scaling := self.model.embedding.features, Scaling):
+            W = W / scaling.spread
         if W.ndim == 1:
             f, W = np.column_stack([0 * f, f]), np.stack([0 * W, W])
         own, apart = f.argmax(axis=1), np.array([np.linalg.norm(W - w, axis=1) for w in W])
@@ -92,6 +99,14 @@ class Flips:
         return distances, lambda: (W[rival] - W[own]) / length[:, None]
 
     # A curved boundary makes the problem nonconvex. Each δ that the search keeps does flip the prediction.
+
+    def _targets(self) -> tuple[Array, Array]:
+        """Training rows and their predictions, with as many of a rare class as of a common one."""
+        data = self.model.data
+        rows = _evenly(np.random.default_rng(0).permutation(data.n), data.codes, 10 * _TARGETS)
+        labels = self._predictions(data.X[rows])
+        kept = _evenly(np.arange(len(rows)), np.unique(labels.astype(str), return_inverse=True)[1], _TARGETS)
+        return dense(data.X[rows[kept]]), labels[kept]
 
     def _searched(self, X: Array, targets: Array, labels: Array) -> Array:
         """Head for the nearest rows that are predicted otherwise, then turn δ towards the normal."""
@@ -149,10 +164,21 @@ class Flips:
         return _unit(np.einsum("ndk,nk->nd", moved - outer[:, None], deciding))
 
     def _decisions(self, X: Any) -> Array:
-        return self.model.decision_function(self.fits, Encoded(X))
+        return self.model.decision_function(self.fits, EncodedRows(X))
 
     def _predictions(self, X: Array) -> Array:
         return self.model.decide(self._decisions(X), None)
+
+
+def _evenly(rows: Array, codes: Array, most: int) -> Array:
+    """The first of `rows` with each code."""
+    kinds = np.unique(codes)
+    return np.concatenate([rows[codes[rows] == code][: most // len(kinds)] for code in kinds])
+
+
+def is_constant(fit: Evidence) -> bool:
+    """Is w = 0, but for rounding?"""
+    return bool(abs(fit.scores).max() <= TIE * (1 + np.max(np.abs(fit.point.b))))
 
 
 def _unit(vectors: Array) -> Array:

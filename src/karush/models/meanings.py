@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from karush.models.flips import Flips
+from karush.models.flips import Flips, is_constant
 from karush.records import Array, Evidence, Findings
-from karush.tolerances import TIE
 
 if TYPE_CHECKING:
     from karush.models.base import Model
@@ -44,8 +43,11 @@ def meanings(model: Model, fits: Sequence[Evidence]) -> Meanings:
     columns["alpha"] = alpha
     if losses is not None:
         columns["weight_sensitivity"] = (model.C or 1.0) * losses
-    if any(part.b_interval for part in parts):
-        notes.append("The losses depend on b, which is not unique. These rates are those of its midpoint.")
+    if losses is not None and any(p.b_interval or (model.declared and p.mu is not None) for p in parts):
+        notes.append(
+            "Another optimum may have other losses. Then the rate for a row's weight is one thing upwards "
+            "and another downwards, with this figure in between."
+        )
 
     # The rows that the fit gave up on come first, and then those that it had to pay most to fit.
     pulling = np.flatnonzero(alpha)
@@ -57,7 +59,7 @@ def meanings(model: Model, fits: Sequence[Evidence]) -> Meanings:
         columns["flip_distance"] = _flip_distances(flips, ranked, alpha, notes)
     # Leaving out a row with α = 0 leaves the fit optimal, and that fit gets the row right. But where w = 0,
     # b alone decides, and may be freed to move.
-    constant = any(np.ptp(fit.scores) <= TIE * (1 + np.max(np.abs(fit.point.b))) for fit in fits)
+    constant = any(map(is_constant, fits))
     return Meanings(
         columns=columns,
         C_sensitivity=None if losses is None or model.C is None else float(data.weights @ losses),

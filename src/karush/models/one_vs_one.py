@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from karush.data.copies import without_caches
 from karush.data.kernel_rows import InnerProducts
 from karush.records import Array, Evidence, Findings
 
@@ -24,7 +25,7 @@ def split(model: Model) -> tuple[Model, ...]:
     """Copies of the model on the rows of two classes each. They share its map and its kernel's γ."""
     pairs = []
     for first, second in class_pairs(model):
-        pair = model.bare_copy()
+        pair = without_caches(model)
         pair.data, rows = model.data.pair(first, second)
         pair.embedding = model.embedding.restricted(pair.data, rows)
         pairs.append(pair)

@@ -6,6 +6,7 @@ from abc import abstractmethod
 from dataclasses import replace
 from typing import Any
 
+from karush.data.copies import without_caches
 from karush.models.base import Model
 from karush.records import Condition, Evidence, Point
 from karush.structures import HingeLoss
@@ -44,7 +45,7 @@ class SpecialisedModel(Model):
 
     def _recast(self, kind: type[Model], C: float | None) -> Model:
         twin = kind.__new__(kind)
-        vars(twin).update(vars(self.bare_copy()), C=C)
+        vars(twin).update(vars(without_caches(self)), C=C)
         return twin
 
     # A user's own answer

@@ -36,7 +36,8 @@ class Stop:
     rows: Listing | None
 
 
-def page(path: SolutionPath) -> str:
+def page(path: SolutionPath, source: str = "") -> str:
+    """`source` names the data, for a path with no title."""
     from karush.pages.figures import picture
     from karush.pictures.path import views
 
@@ -52,7 +53,7 @@ def page(path: SolutionPath) -> str:
     return render(
         "path.html",
         **_heading(path),
-        title=path.title or "The path along C",
+        title=path.title or "The path along C" + f": {source}" * bool(source),
         notes=path.notes,
         stops=[_stop(path, k, dict(zip(cells[0], cells[k + 1], strict=True)), with_rows) for k in stops],
         start=len(stops) // 2 if path.best_index is None else stops.index(path.best_index),

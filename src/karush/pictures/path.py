@@ -11,6 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from karush.pictures.frame import frame, legend_below
 from karush.pictures.style import BLUE, COLOURS, DASHES, FAINT, GREEN, GREY, INK, SKY, VERMILION, as_text
 from karush.pictures.views import Drawn, View, Views
 from karush.records import Array
@@ -49,7 +50,8 @@ def _has(path: SolutionPath, name: str) -> bool:
 
 def _finish(path: SolutionPath, ax: Axes, title: str, label: str) -> None:
     """The axis of C, with the pick and the hard margin marked on it."""
-    ax.set(xscale="log", xlabel="C", ylabel=label, title=title)
+    ax.set(xscale="log", xlabel="C", ylabel=label)
+    frame(ax, title)
     ax.grid(color=FAINT, linewidth=0.5)
     ax.set_axisbelow(True)
     if path.best_C is not None:
@@ -59,11 +61,7 @@ def _finish(path: SolutionPath, ax: Axes, title: str, label: str) -> None:
         limits, name = ax.get_xlim(), f"hard margin: C ≥ {path.hard_margin_C:.4g}"
         ax.axvspan(max(path.hard_margin_C, limits[0]), limits[1], color=GREEN, alpha=0.12, lw=0, label=name)
         ax.set_xlim(limits)
-    if names := ax.get_legend_handles_labels()[1]:
-        ncols = 3 if len(names) > 4 and sum(map(len, names)) < 16 * len(names) else 2
-        ax.legend(
-            loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=ncols, frameon=False, fontsize="small"
-        )
+    legend_below(ax)
 
 
 def _error(path: SolutionPath, ax: Axes) -> Drawn:
@@ -110,8 +108,9 @@ def _gamma(path: SolutionPath, ax: Axes) -> Drawn:
     )
     ticks = range(0, len(errors), 1 + len(errors) // 12)
     ax.set_yticks(ticks, [f"{validation.gammas[g]:.3g}" for g in ticks])
-    ax.set(xscale="log", xlabel="C", ylabel="γ", title="Cross-validated error by C and γ")
-    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), frameon=False, fontsize="small")
+    ax.set(xscale="log", xlabel="C", ylabel="γ")
+    frame(ax, "Cross-validated error by C and γ")
+    legend_below(ax)
     return Drawn("Lighter cells have less error on held-out rows. The other pictures are at the picked γ.")
 
 

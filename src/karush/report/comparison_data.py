@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from karush.report.comparison import closing
 from karush.report.escaping import printable
-from karush.report.json import Json, _plain
+from karush.report.json import Json, plain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +34,7 @@ def frame(comparison: Comparison) -> pd.DataFrame:
 
 
 def comparison_object(comparison: Comparison) -> Json:
-    return _plain(
+    return plain(
         {
             "problems": [_problem(problem) for problem in comparison.problems],
             "cells": _lines(comparison),

@@ -52,15 +52,15 @@ def solution_object(solution: Solution, details: Details = NO_DETAILS) -> Json:
     found["notes"] = [*details.notes, *found["notes"]]
     if details.alpha_ranges is not None:
         for part, ranges in zip(found.get("pairs") or [found], details.alpha_ranges, strict=True):
-            part["alpha_ranges"] = _plain(ranges)
+            part["alpha_ranges"] = plain(ranges)
     if details.title:
         found["title"] = details.title
     if details.decisions:
-        found["decisions"] = _plain(details.decisions)
+        found["decisions"] = plain(details.decisions)
     if details.interpretation:
         found["interpretation"] = interpretation_object(details.interpretation)
     if details.comparison:
-        found["expected"] = {"matches": not details.comparison.mismatches, **_plain(details.comparison)}
+        found["expected"] = {"matches": not details.comparison.mismatches, **plain(details.comparison)}
     return found
 
 
@@ -72,7 +72,7 @@ def cross_check_object(cross_check: CrossCheck, details: Details = NO_DETAILS) -
 
 
 def check_object(check: Check, details: Details = NO_DETAILS) -> Json:
-    return _plain(check) | {
+    return plain(check) | {
         "certificate": _certificate(check.certificate),
         "notes": [*details.notes, *check.notes],
     }
@@ -84,40 +84,40 @@ def interpretation_object(interpretation: Interpretation) -> Json:
     by_row = {"rows": columns["row"]} | {
         name: columns.get(name) for name in ("weight_sensitivity", "flip_distance")
     }
-    return _plain({name: getattr(interpretation, name) for name in whole} | by_row)
+    return plain({name: getattr(interpretation, name) for name in whole} | by_row)
 
 
 def _solution(solution: Solution, *, form: bool) -> Json:
     unique = solution.unique
-    found: Json = {name: _plain(getattr(solution, name)) for name in _ATTRIBUTES} | {
+    found: Json = {name: plain(getattr(solution, name)) for name in _ATTRIBUTES} | {
         "model": solution.model.title,
-        "unique": {name: _plain(unique[name]) for name in ("w", "b", "alpha")},
+        "unique": {name: plain(unique[name]) for name in ("w", "b", "alpha")},
         "certificate": _certificate(solution.certificate) if solution.certificate else None,
         "witness": _witness(solution.witness) if solution.witness else None,
         "notes": list(unique.notes),
     }
     if solution.model.declared:
-        found |= {name: _plain(getattr(solution, name)) for name in _OF_CONSTRAINTS}
+        found |= {name: plain(getattr(solution, name)) for name in _OF_CONSTRAINTS}
         found["unique"]["multipliers"] = unique.multipliers
         found["notes"] += [NO_INTERIOR] * (
             solution.status == "optimal" and solution.strictly_feasible is False
         )
     if form or solution.model.declared:
-        found |= {"values": _plain(solution.values), "multipliers": _plain(solution.multipliers)}
+        found |= {"values": plain(solution.values), "multipliers": plain(solution.multipliers)}
     if solution.exact:
         found["fractions"] = fractions_object(solution, form=form)
     if solution.pairs:
-        found["pairs"] = [_solution(pair, form=form) | {"rows": _plain(pair.rows)} for pair in solution.pairs]
+        found["pairs"] = [_solution(pair, form=form) | {"rows": plain(pair.rows)} for pair in solution.pairs]
     return found
 
 
 def _agreement(cross_check: CrossCheck) -> Json:
-    return {name: _plain(getattr(cross_check, name)) for name in ("routes", "agree", "conflicts", "skipped")}
+    return {name: plain(getattr(cross_check, name)) for name in ("routes", "agree", "conflicts", "skipped")}
 
 
 def _certificate(certificate: Certificate) -> Json:
     conditions = certificate.conditions
-    return _plain(
+    return plain(
         {condition.name: condition.residual for condition in conditions}
         | {
             "primal_objective": certificate.primal_objective,
@@ -135,15 +135,15 @@ def _place(condition: Condition) -> Json:
 
 
 def _witness(witness: Witness) -> Json:
-    return {"type": type(witness).__name__.lower(), **_plain(witness)}
+    return {"type": type(witness).__name__.lower(), **plain(witness)}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Strict JSON has no NaN and no infinity, so they become null."""
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and np.isfinite(value).all():
         return value.tolist()
     if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
+        return plain(value.tolist())
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, Fraction):
@@ -151,10 +151,10 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, Mapping):
-        return {str(key): _plain(entry) for key, entry in value.items()}
+        return {str(key): plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_plain(entry) for entry in value]
+        return [plain(entry) for entry in value]
     if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value) if field.repr}
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value) if field.repr}
     # Text, the status, and labels that JSON has no type for, such as dates.
     return str(value)

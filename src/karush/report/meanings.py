@@ -31,7 +31,7 @@ def sentences(interpretation: Interpretation) -> list[str]:
     elif len(interpretation.suspects):
         row = columns["row"][abs(columns["alpha"]).argmax()]
         said.append(
-            f"Each α is the rate at which the objective rises as its row's constraint is tightened. "
+            "Where α is unique, it is the rate at which the objective rises as its constraint is tightened. "
             f"Row {row} has the largest, {number(abs(columns['alpha']).max())}."
         )
     if found.support_count is not None:

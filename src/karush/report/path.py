@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from karush.models.svm_optima import MOST_MARGIN_ROWS
 from karush.records import Status
 from karush.report import layout
-from karush.report.json import _plain
+from karush.report.json import plain
 from karush.report.layout import counted, number, paragraph
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def legend(path: SolutionPath) -> str:
 def conclusions(path: SolutionPath) -> list[str]:
     """The pick, the hard margin, and what to do about a missing certificate."""
     advice = (f"At C = {C:.4g}: {s.advice}" for C, s in zip(path.Cs, path.solutions, strict=True) if s.advice)
-    return [text for text in (_pick(path), _hard_margin(path), next(advice, "")) if text]
+    return [text for text in (_pick(path), _hard_margin(path), _loose_alpha(path), next(advice, "")) if text]
 
 
 def _pick(path: SolutionPath) -> str:
@@ -136,6 +137,17 @@ def _hard_margin(path: SolutionPath) -> str:
     return text + " It lies beyond this grid." * bool(path.Cs[-1] < hard.C)
 
 
+def _loose_alpha(path: SolutionPath) -> str:
+    """Said where more rows lie on the margin than w and b can tell apart, and too many to centre α."""
+    parts = [part for each in path.solutions for part in each.pairs or [each] if part.w is not None]
+    if any(p.on_margin is not None and len(p.on_margin) > max(MOST_MARGIN_ROWS, p.w.size + 1) for p in parts):
+        return (
+            "Where very many rows lie on the margin, α is one of many optimal ones. There the number of "
+            "support vectors can jump about, and differ from that of a single solve."
+        )
+    return ""
+
+
 def path_text(path: SolutionPath) -> str:
     lines = cells(path)
     align = "".join("<" if name in ("status", "") else ">" for name in lines[0])
@@ -149,7 +161,7 @@ def path_text(path: SolutionPath) -> str:
 
 
 def path_object(path: SolutionPath) -> dict[str, Any]:
-    found = _plain(
+    found = plain(
         {
             "title": path.title or None,
             "model": heading(path),
@@ -168,8 +180,8 @@ def path_object(path: SolutionPath) -> dict[str, Any]:
         }
     )
     for step, solution, alpha in zip(found["steps"], path.solutions, path.alphas, strict=True):
-        step |= _plain({"w": solution.w, "b": solution.b, "alpha": alpha})
+        step |= plain({"w": solution.w, "b": solution.b, "alpha": alpha})
     if validation := path.cross_validation:
         names = ("folds", "errors", "standard_errors")
-        found["cross_validation"] |= {name: _plain(getattr(validation, name)) for name in names}
+        found["cross_validation"] |= {name: plain(getattr(validation, name)) for name in names}
     return found

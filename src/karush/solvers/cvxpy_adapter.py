@@ -95,6 +95,8 @@ def tolerance_taken(solver: str, tol: float) -> float | None:
 def run_as_asked(program: Program, solver: str, tol: float | None, budget: Budget) -> Outcome:
     """In this process, and with `tol` itself as each of the solver's tolerances."""
     options: dict[str, Any] = dict.fromkeys(_EXACT_TOLERANCES.get(solver, ()), tol)
+    if solver == "highs":  # by default it adds 1e-7 to the Hessian, which makes it another problem
+        options["qp_regularization_value"] = 0.0
     return _run(program, solver, {"scipy_options": options} if solver == "scipy" else options, budget)
 
 

@@ -197,3 +197,18 @@ def test_the_perceptron_claims_nothing_and_has_the_smaller_margin():
     assert (only.verdict, only.tol, found.recommendation) == ("baseline", None, None)
     assert 0 < only.margin < problem.margin == pytest.approx(problem.solution.margin)
     assert f"margin is {only.margin:.4g}. The SVM's is {problem.margin:.4g}." in str(found)
+
+
+def test_a_loose_tolerance_does_not_let_any_answer_pass():
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    found = karush.compare(karush.SoftMarginSVM(X + 1e4, X[:, 0] > 0), solvers="libsvm", tols=1e-2, repeats=1)
+    assert found.cells[0].error > 0.5 and found.overclaimers == ("libsvm",)
+    assert "centre those first" in " ".join(str(found).split())
+
+
+def test_highs_is_given_the_problem_without_its_regularisation():
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    model = karush.HardMarginSVM(X / 100, X[:, 0] > 0)
+    assert (
+        karush.compare(model, solvers="highs", forms="dual", tols=1e-8, repeats=1).cells[0].verdict == "met"
+    )

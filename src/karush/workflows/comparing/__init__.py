@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,7 +44,7 @@ def compare(
         for k, (name, model) in enumerate(suite.models.items(), start=1):
             share = budget.labelled(f"{name} ({k} of {count})") if count > 1 else budget
             try:
-                contests.append(replace(hold(name, model, rules, count, share), notes=suite.notes[name]))
+                contests.append(hold(name, model, suite.notes[name], rules, count, share))
             except InputError as error:  # such as a form that is too large to declare
                 if len(unread) - len(suite.unread) == count - 1:
                     raise

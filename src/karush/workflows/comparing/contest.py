@@ -10,6 +10,7 @@ import numpy as np
 
 from karush.budget import Budget
 from karush.comparison import Cell, Contest, Verdict
+from karush.models.base import Model
 from karush.models.subject import Subject
 from karush.records import Status, Trace
 from karush.solution import Solution
@@ -27,10 +28,16 @@ from karush.workflows.tracing import traced
 _REFERENCE_SECONDS, _REFERENCE_FACTOR = 120.0, 10  # the second times the user's limit, if that is more
 _SLOW_SHARE = 0.5  # of the time limit: a cell that took longer is not tried at a tighter tolerance
 _CUT_SHORT = " at tighter tolerances: slow or unfinished at a looser one."
+_CENTRED = (
+    "Some columns lie far from 0. The hand-written and classroom solvers centre those first, and the "
+    "others get them as they are, which is harder."
+)
 _SUMMED = ("objective", "support_extra", "support_missed")
 
 
-def hold(name: str, model: Subject, rules: Rules, problems: int, budget: Budget) -> Contest:
+def hold(
+    name: str, model: Subject, notes: Sequence[str], rules: Rules, problems: int, budget: Budget
+) -> Contest:
     """`problems` is the size of the suite. Traces are kept only for a problem that is compared alone."""
     seconds = max(_REFERENCE_SECONDS, _REFERENCE_FACTOR * (rules.time_limit or 0))
     wall, work = time.perf_counter(), time.process_time()
@@ -63,8 +70,20 @@ def hold(name: str, model: Subject, rules: Rules, problems: int, budget: Budget)
         )
     margins = [each.margin(each.best) if each.best else None for each in (j.reference for j in judges)]
     return Contest(
-        name, solution, tuple(cells), limit, _joint("margin", margins), tuple(left_out), tuple(traces)
+        name,
+        solution,
+        tuple(cells),
+        limit,
+        _joint("margin", margins),
+        tuple(left_out),
+        tuple(traces),
+        (*notes, *[_CENTRED] * _is_centred(model)),
     )
+
+
+def _is_centred(model: Subject) -> bool:
+    first = (model.pairs or [model])[0]
+    return isinstance(first, Model) and not first.declared and bool(np.any(first.embedding.shift))
 
 
 def _series(

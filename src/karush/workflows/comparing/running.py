@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import copy
 import time
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from karush.budget import Budget
+from karush.data.copies import without_caches
 from karush.data.kernels import RBF, Polynomial, Sigmoid
 from karush.models.subject import Subject
+from karush.program.standard import cone_form
 from karush.records import Attempt, Point, Status
 from karush.solvers import classroom, cvxpy_adapter, native, outsiders
 from karush.structures import HingeLoss
@@ -21,8 +21,6 @@ from karush.tolerances import DEFAULT_TOL
 from karush.workflows.comparing.plan import Contestant
 from karush.workflows.options import NATIVE
 from karush.workflows.verdicts import Route, judged
-
-T = TypeVar("T")
 
 _SVC_KERNELS: dict[type, str] = {RBF: "rbf", Polynomial: "poly", Sigmoid: "sigmoid"}
 
@@ -64,23 +62,18 @@ def _fresh(model: Any) -> Any:
     """The model without what earlier runs have computed. All solvers share a program's cone form."""
     if model.declared:
         return model
-    model = _without_caches(model)
-    model.embedding = _without_caches(model.embedding)
+    model = without_caches(model)
+    model.embedding = without_caches(model.embedding)
     return model
-
-
-def _without_caches(original: T) -> T:
-    bare = copy.copy(original)
-    for name in list(vars(bare)):
-        if isinstance(getattr(type(bare), name, None), cached_property):
-            del vars(bare)[name]
-    return bare
 
 
 def _by_hand(model: Subject, budget: Budget) -> Run:
     """Its claim is its certificate or its witness, so their time counts."""
     begun, model = time.perf_counter(), _fresh(model)
-    structure = _without_caches(model.structure)
+    # CVXPY reduces a program anew for each of its solvers, so this one pays for a reduction too.
+    structure = (
+        cone_form(model.general.program).structure if model.declared else without_caches(model.structure)
+    )
     posed = time.perf_counter()
     point = native.solve(structure, budget)
     evidence, status = model.certify(point), Status.OPTIMAL
@@ -94,9 +87,12 @@ def _by_hand(model: Subject, budget: Budget) -> Run:
 def _in_class(model: Subject, name: str, tol: float, budget: Budget) -> Run:
     begun = time.perf_counter()
     structure = _fresh(model).structure
-    modelling = time.perf_counter() - begun
+    posed = time.perf_counter()
     walk = classroom.run(name, structure, tol, budget)
-    return Run(walk.claimed, walk.point, walk.iterations, modelling, walk.seconds, walk=walk)
+    # Not the walk's own seconds, which leave out its tests for stopping.
+    return Run(
+        walk.claimed, walk.point, walk.iterations, posed - begun, time.perf_counter() - posed, walk=walk
+    )
 
 
 def _by_cvxpy(model: Subject, solver: str, name: str, tol: float | None, budget: Budget) -> Run:

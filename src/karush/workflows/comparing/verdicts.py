@@ -18,6 +18,7 @@ from karush.models.soft_margin import SoftMarginSVM
 from karush.records import Point, Status
 from karush.solvers import outsiders
 from karush.solvers.classroom import PERCEPTRON
+from karush.solvers.cvxpy_adapter import installed_solvers
 from karush.structures import HingeLoss
 from karush.tolerances import DEFAULT_TOL
 from karush.workflows.comparing.measures import Measures, Reference
@@ -29,6 +30,8 @@ from karush.workflows.solving import solve
 ALLOWANCE = 100.0
 """A tolerance bounds a residual in one solver, a gradient in another and a step in a third, each on its own
 scaling of the problem. So a claim is held against a solver only past this many times its tolerance."""
+
+_MOST_ALLOWED = 0.1  # no relative gap exceeds 1, so without a cap a loose tol would let any answer pass
 
 UNKNOWN_TOL = 1e-5
 """What a solver is held to if karush cannot set its tolerance: the loosest default among CVXPY's solvers."""
@@ -73,13 +76,10 @@ class Judge:
             error = measures.numbers.get("error", math.inf)
             if error <= tol:
                 return Verdict.MET, ""
-            if self._within_allowance(measures, tol):
-                if error > math.sqrt(self._allowed(tol)):
-                    return (
-                        Verdict.EXCUSED,
-                        "its tolerance is absolute, and too coarse for so small an optimum",
-                    )
+            if self._within_allowance(measures, tol) and error <= math.sqrt(self._allowed(tol)):
                 return Verdict.CLOSE, ""
+            if who.solver in installed_solvers() and (reason := self._on_own_form(who, measures, tol)):
+                return Verdict.EXCUSED, reason
         if who.solver in outsiders.NAMES and (excuse := self._on_own_problem(who.solver, tol, run.point)):
             return excuse
         if self.status != Status.OPTIMAL:
@@ -89,7 +89,15 @@ class Judge:
     def _allowed(self, tol: float) -> float:
         """No claim is tested more finely than the reference is known."""
         best = self.reference.best
-        return ALLOWANCE * max(tol, best.certificate.worst if best else 0.0)
+        return min(ALLOWANCE * max(tol, best.certificate.worst if best else 0.0), max(_MOST_ALLOWED, tol))
+
+    def _on_own_form(self, who: Contestant, measures: Measures, tol: float) -> str | None:
+        """CVXPY's solvers see one form only, and their tolerances are absolute for numbers below 1."""
+        if self._within_allowance(measures, tol):
+            return "its tolerance is absolute, and too coarse for so small an optimum"
+        if who.form == "dual" and measures.own <= self._allowed(tol):
+            return "right on the dual, but the primal answer that follows from it is far off"
+        return None
 
     def _within_allowance(self, measures: Measures, tol: float) -> bool:
         """A solver answers for the form that it was given. An objective is flat at its optimum, so one that
@@ -138,7 +146,9 @@ class Judge:
         found = twin.measure(Point(w, 0.0, np.full(len(self.model.y), np.nan)))
         if isinstance(self.model.structure, HingeLoss):  # it works on the dual, and does not show that side
             found = replace(found, own=0.0)
-        is_right = self._within_allowance(found, tol)
+        is_right = self._within_allowance(found, tol) and found.numbers["gap"] <= math.sqrt(
+            self._allowed(tol)
+        )
         if not differences:
             return (Verdict.CLOSE, "") if is_right else None
         note = f"it {differences}; on that problem its gap is {found.numbers['gap']:.0e}"

@@ -21,6 +21,7 @@ from karush.workflows.paths.grids import GAMMA_FACTORS, checked_gammas
 class Family:
     """`data` is unscaled, and `features` and `kernel` are not yet fitted to any rows.
 
+    Unless `rescaled`, the model on all rows stays the one that was given, with any scaling of its file.
     `gammas` are values of γ, or if they are `relative`, multiples of each set of rows' own `"scale"`.
     """
 
@@ -29,13 +30,14 @@ class Family:
     features: Any
     kernel: Any
     scale: str | None
+    rescaled: bool
     gammas: Array | None
     relative: bool
 
     @classmethod
     def of(cls, model: Model, scale: Any, gammas: Any) -> Family:
         data, features, kernel = model.data, model.embedding.given_features, model.embedding.given_kernel
-        if scale is not None:
+        if rescaled := scale is not None:
             scale = _checked_scale(scale, kernel)
         if data.unscaled is not None:
             data, scale = replace(data, X=data.unscaled, unscaled=None), scale or "standard"
@@ -44,12 +46,12 @@ class Family:
         if scale:
             features = Scaling(scale, data.encoder.numeric, features)
         if gammas is None:
-            return cls(model, data, features, kernel, scale, None, relative=False)
+            return cls(model, data, features, kernel, scale, rescaled, None, relative=False)
         if not isinstance(kernel, Kernel):
             raise InputError("gammas needs a kernel that has a γ: rbf, poly or sigmoid.")
         relative = isinstance(gammas, str) and gammas.lower() == "auto"
         values = np.array(GAMMA_FACTORS) if relative else checked_gammas(gammas)
-        return cls(model, data, features, kernel, scale, values, relative)
+        return cls(model, data, features, kernel, scale, rescaled, values, relative)
 
     @property
     def size(self) -> int:
@@ -58,12 +60,7 @@ class Family:
     @cached_property
     def whole(self) -> Model:
         """On all rows, with the model's own γ."""
-        return self._built(None, self.kernel) if self._rescaled else self.model
-
-    @property
-    def _rescaled(self) -> bool:
-        """A file's own scaling is in its model already, which stays the problem that `solve` is given."""
-        return self.scale != ("standard" if self.model.data.unscaled is not None else None)
+        return self._built(None, self.kernel) if self.rescaled else self.model
 
     @cached_property
     def gamma_values(self) -> Array | None:
@@ -87,7 +84,7 @@ class Family:
     def _built(self, held_out: Array | None, kernel: Any) -> Model:
         if held_out is not None:
             return self.model.refitted(self.data.without(held_out), self.features, kernel)
-        if self._rescaled:
+        if self.rescaled:
             return self.model.refitted(self.data, self.features, kernel)
         return self.model.refitted(self.model.data, self.model.embedding.given_features, kernel)
 

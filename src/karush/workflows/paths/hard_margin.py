@@ -44,8 +44,10 @@ def find_hard_margin(
     hard, last = model.hardened(), solutions[-1] if solutions else None
     slackless = last is not None and all(map(_has_no_slack, last.pairs or [last]))
     if hard is None:
-        # With no slack, a model's multipliers are those of its hard version, though it declares none.
-        return _threshold(last) if last and slackless and model.classes else known
+        # If each ξ ≥ 0 costs Cᵢ a unit, then with no slack the multipliers are those of a hard version.
+        first = last and (last.pairs or [last])[0]
+        hinged = first and first.mu is not None and first._findings.losses is not None
+        return _threshold(last) if last and slackless and hinged and model.classes else known
     budget = Budget().within(seconds)
     with serial_blas():
         found = []

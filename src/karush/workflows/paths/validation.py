@@ -53,13 +53,14 @@ def _is_whole(value: Any) -> bool:
 
 
 def _split_notes(data: Dataset, counts: Array, count: int, folds: int) -> list[str]:
-    notes = [f"There are rows for only {count} folds, not {folds}."] * (count < folds)
+    why = ": each needs a row of the largest class" * bool(data.classes)
+    notes = [f"There are rows for only {count} folds, not {folds}{why}."] * (count < folds)
     if lone := [data.classes[code] for code in np.flatnonzero(counts == 1)]:
         notes.append(f"A class of one row is never held out, so it is not scored: {some(lone)}.")
     if rare := [data.classes[code] for code in np.flatnonzero((counts > 1) & (counts < count))]:
         notes.append(f"Some folds hold out no row of a class that has fewer rows than folds: {some(rare)}.")
     if np.ptp(data.weights[data.active]):
-        notes.append("The training and cross-validated errors count each row by its weight.")
+        notes.append("Errors given as shares count each row by its weight.")
     return notes
 
 
