@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from karush.checks import Check, CrossCheck
     from karush.comparison import Comparison
     from karush.data.kernels import RBF, Polynomial, Sigmoid
     from karush.data.maps import DistanceMap, PolarMap, PolynomialMap
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from karush.models.squared_slack import SquaredSlackSVM
     from karush.program import Program
     from karush.records import Certificate, Status
-    from karush.solution import Check, CrossCheck, Solution
+    from karush.solution import Solution
     from karush.solution_path import SolutionPath
     from karush.workflows.checking import check
     from karush.workflows.comparing import compare
@@ -65,6 +66,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "checks": "Check CrossCheck",
     "comparison": "Comparison",
     "data.kernels": "RBF Polynomial Sigmoid",
     "data.maps": "DistanceMap PolarMap PolynomialMap",
@@ -79,7 +81,7 @@ _MODULES = {
     "models.squared_slack": "SquaredSlackSVM",
     "program": "Program",
     "records": "Certificate Status",
-    "solution": "Check CrossCheck Solution",
+    "solution": "Solution",
     "solution_path": "SolutionPath",
     "workflows.checking": "check",
     "workflows.comparing": "compare",

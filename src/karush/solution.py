@@ -1,4 +1,4 @@
-"""What users hold after a solve, a cross-check or a check."""
+"""What users hold after a solve."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from karush.records import (
     Array,
     Attempt,
     Certificate,
-    Condition,
     Evidence,
     Findings,
     Separation,
@@ -29,13 +28,14 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from karush.checks import CrossCheck
     from karush.exact.answer import Answer
     from karush.models.base import Model
     from karush.models.subject import Subject
     from karush.structures import Tools
 
 
-class _Reported:
+class Reported:
     """A result that has a page."""
 
     def report(self, file: str | os.PathLike[str]) -> None:
@@ -75,7 +75,7 @@ class _ByConstraint:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(_Reported):
+class Solution(Reported):
     """A verdict with its evidence. Attributes that do not apply are `None`.
 
     `form` is the form whose numbers are in `values` and `multipliers`, and `solver` the solver whose
@@ -294,77 +294,3 @@ class Solution(_Reported):
             lacking = "solution" if self.rows is None else "fitted model"
             raise NoAnswerError(f"There is no {lacking}, since the status is {self.status}. {remedy}")
         return self._evidence
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CrossCheck(_Reported):
-    """Several routes to one problem, compared.
-
-    `agree` is `None` when nothing conflicts but fewer than two routes reached a certified verdict.
-    `solution` is the best-certified answer, `conflicts` says what differs, and `skipped` which routes
-    were left out and why. For one-vs-one, `routes` are summed over `pairs`.
-    """
-
-    solution: Solution
-    routes: tuple[Attempt, ...]
-    agree: bool | None
-    conflicts: tuple[str, ...]
-    skipped: tuple[str, ...]
-    pairs: tuple[CrossCheck, ...] | None = None
-
-    def table(self) -> pd.DataFrame:
-        """One line for each route."""
-        import pandas as pd
-
-        return pd.DataFrame(self.routes).drop(columns=["iterations", "trace"], errors="ignore")
-
-    def to_dict(self) -> dict[str, Any]:
-        """The object that `karush solve --json` prints."""
-        from karush.report.json import cross_check_object
-
-        return cross_check_object(self)
-
-    def __str__(self) -> str:
-        from karush.report.terminal import cross_check_text
-
-        return cross_check_text(self)
-
-    def __repr__(self) -> str:
-        return f"<CrossCheck of {self.solution.model!r}: {len(self.routes)} routes, agree={self.agree}>"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Check:
-    """The judgement of an answer that the user brought.
-
-    `given` lists which of `"w"`, `"b"` and `"alpha"` they gave; the rest was derived. `objective` is
-    the primal objective at (w, b), or the dual one where α came alone. `excess` is its distance from
-    `optimum`, relative to it, and `distance` is ‖w − w*‖. `margin` is the least signed distance of a
-    row from the boundary. `status` is that of the problem itself.
-    """
-
-    optimal: bool
-    given: tuple[str, ...]
-    objective: float
-    margin: float | None
-    certificate: Certificate
-    failures: tuple[Condition, ...]
-    status: Status
-    optimum: float | None
-    excess: float | None
-    distance: float | None
-    notes: tuple[str, ...] = ()
-
-    def to_dict(self) -> dict[str, Any]:
-        """The object that `karush check --json` prints."""
-        from karush.report.json import check_object
-
-        return check_object(self)
-
-    def __str__(self) -> str:
-        from karush.report.terminal import check_text
-
-        return check_text(self)
-
-    def __repr__(self) -> str:
-        return f"<Check: optimal={self.optimal}, objective {self.objective}, optimum {self.optimum}>"

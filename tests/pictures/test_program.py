@@ -17,8 +17,8 @@ BALANCED = {
 }
 
 
-def drawn(objective, constraints, view="region"):
-    solution = karush.solve(karush.Program(objective, constraints))
+def drawn(objective, constraints, view="region", exact=False):
+    solution = karush.solve(karush.Program(objective, constraints), exact=exact)
     ax = Figure().add_subplot()
     return solution, ax, views(solution)[view](ax)
 
@@ -63,8 +63,9 @@ def test_conflicting_constraints_are_all_in_view():
     assert ax.get_title().startswith("No feasible point") and set(found.rows) == {"left", "right"}
 
 
-def test_the_ray_of_an_unbounded_program_stays_feasible_and_gains():
-    _, ax, _ = drawn(cp.Maximize(cp.sum(x)), {"gap": x[0] - x[1] <= 1, "sign": x >= 0})
+@pytest.mark.parametrize("exact", [False, True])
+def test_the_ray_of_an_unbounded_program_stays_feasible_and_gains(exact):
+    _, ax, _ = drawn(cp.Maximize(cp.sum(x)), {"gap": x[0] - x[1] <= 1, "sign": x >= 0}, exact=exact)
     (way,) = arrows(ax)
     assert way.sum() > 0 and way[0] <= way[1] + 1e-9 and way.min() >= 0
 

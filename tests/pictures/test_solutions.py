@@ -353,3 +353,9 @@ def test_on_a_column_of_few_values_the_classes_stand_side_by_side():
     across, along = (drawn.points - rows).T
     assert (np.sign(across) == 2 * labels - 1).all() and abs(across).max() < 0.1 and not along.any()
     assert "spread out" in ax.get_xlabel()
+
+
+def test_a_kernel_on_a_text_column_is_drawn_on_that_column():
+    table = pd.DataFrame({"size": X[:, 0], "kind": np.where(X[:, 1] > 0, "a", "b")})
+    ax, _ = draw(solve(SoftMarginSVM(table, y, kernel="rbf")))
+    assert ax.get_xlabel() == "size" and ax.get_ylabel().startswith("kind=b") and len(curve(ax, "boundary"))

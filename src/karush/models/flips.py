@@ -177,8 +177,8 @@ def _evenly(rows: Array, codes: Array, most: int) -> Array:
 
 
 def is_constant(fit: Evidence) -> bool:
-    """Is w = 0, but for rounding?"""
-    return bool(abs(fit.scores).max() <= TIE * (1 + np.max(np.abs(fit.point.b))))
+    """Is w·x lost in the rounding of b?"""
+    return bool(abs(fit.scores).max() <= TIE * np.max(np.abs(fit.point.b)))
 
 
 def _unit(vectors: Array) -> Array:

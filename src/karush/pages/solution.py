@@ -18,8 +18,9 @@ from karush.report import answer, layout, meanings, programs, proof, requested, 
 from karush.report.details import NO_DETAILS, Details
 
 if TYPE_CHECKING:
+    from karush.checks import CrossCheck
     from karush.pages.figures import Picture
-    from karush.solution import CrossCheck, Solution
+    from karush.solution import Solution
 
 _NOTEBOOK_LINES = 8
 

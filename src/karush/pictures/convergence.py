@@ -47,8 +47,8 @@ def line_style(solver: str) -> dict[str, Any]:
 def _by_iterations(traces: Sequence[Trace], ax: Axes) -> Drawn:
     _draw(ax, traces, "iterations", "Gap against iterations")
     return Drawn(
-        "How far each algorithm's objective is above the optimum, as a share of the objective, after each "
-        "iteration. Each power of ten down is one more correct digit, and a marker shows where it stopped. "
+        "How far each algorithm's best objective so far is above the optimum, as a share of the objective. "
+        "Each power of ten down is one more correct digit, and a marker shows where it stopped. "
         "Iterations differ in cost: one may look at a single row, and another at all of them."
     )
 
@@ -64,7 +64,7 @@ def _by_seconds(traces: Sequence[Trace], ax: Axes) -> Drawn:
 def _draw(ax: Axes, traces: Sequence[Trace], along: str, title: str) -> None:
     for trace in traces:
         # A log scale has no place for the start, at 0, nor for a gap that rounding has made 0.
-        x, gaps = getattr(trace, along)[1:], np.maximum(trace.gaps[1:], EPSILON)
+        x, gaps = getattr(trace, along)[1:], np.maximum(np.minimum.accumulate(trace.gaps)[1:], EPSILON)
         ax.plot(
             x,
             gaps,
@@ -73,7 +73,7 @@ def _draw(ax: Axes, traces: Sequence[Trace], along: str, title: str) -> None:
             label=as_text(trace.solver),
             **line_style(trace.solver),
         )
-    ax.set(xscale="log", yscale="log", xlabel=along, ylabel="relative gap")
+    ax.set(xscale="log", yscale="log", xlabel=along, ylabel="least relative gap so far")
     frame(ax, title)
     ax.grid(color=FAINT, linewidth=0.6)
     legend_below(ax)

@@ -6,12 +6,12 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from contourpy import contour_generator
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from scipy.ndimage import zoom
 
 from karush.pictures.frame import frame, legend_below
+from karush.pictures.models.fields import Field
 from karush.pictures.style import COLOURS, DASHES, FAINT, GREY, INK, as_text
 from karush.pictures.views import Drawn
 from karush.program.plane import Plane
@@ -32,7 +32,7 @@ def draw_region(solution: Solution, ax: Axes) -> Drawn:
     form = plane.form
     if isinstance(witness, Descent):
         centre, ray = (
-            np.concatenate([part.flattened(each[name]) for name, part in form.columns.items()])
+            np.concatenate([part.flattened(each[name]) for name, part in form.columns.items()]).astype(float)
             for each in (witness.point, witness.ray)
         )
     else:
@@ -104,18 +104,17 @@ def _draw_constraints(
     styles = list(zip(COLOURS[:_NAMED], cycle(DASHES)))
     colours, anchors = dict.fromkeys(plane.labels, GREY), {}
     for k in order:
-        curves: Any
-        label, curves = plane.labels[k], contour_generator(xs, ys, np.ma.masked_invalid(g[k])).lines(0.0)
-        if not len(curves):
+        label, curve = plane.labels[k], Field(xs, ys, g[k]).level(0.0)
+        if not len(curve):
             continue
-        curve = np.vstack([np.vstack([each, [np.nan] * 2]) for each in curves])
         width = 2.0 if label in leading or plane.equations[k] else 1.2
         if styles:
             colours[label], dash = styles.pop(0)
             ax.plot(*curve.T, color=colours[label], linestyle=dash, linewidth=width, label=as_text(label, 16))
         else:
             ax.plot(*curve.T, color=GREY, linewidth=width / 2)
-        anchors[label] = curves[0][len(curves[0]) // 4]
+        drawn = curve[np.isfinite(curve[:, 0])]
+        anchors[label] = drawn[len(drawn) // 4]
     return colours, anchors
 
 

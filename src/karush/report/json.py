@@ -17,8 +17,9 @@ from karush.report.fractions import fractions_object
 from karush.report.programs import NO_INTERIOR
 
 if TYPE_CHECKING:
+    from karush.checks import Check, CrossCheck
     from karush.interpretation import Interpretation
-    from karush.solution import Check, CrossCheck, Solution
+    from karush.solution import Solution
 
 Json = dict[str, Any]
 

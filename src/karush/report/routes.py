@@ -10,7 +10,8 @@ from karush.report import layout
 from karush.report.layout import Lines, paragraph
 
 if TYPE_CHECKING:
-    from karush.solution import CrossCheck, Solution
+    from karush.checks import CrossCheck
+    from karush.solution import Solution
 
 _REASONS = 4
 # Enough to see a raw answer's error, and few enough for three forms side by side.

@@ -11,8 +11,9 @@ from karush.report.details import NO_DETAILS, Details
 from karush.report.layout import Lines, paragraph
 
 if TYPE_CHECKING:
+    from karush.checks import Check, CrossCheck
     from karush.models.subject import Subject
-    from karush.solution import Check, CrossCheck, Solution
+    from karush.solution import Solution
 
 _NOTES = 6
 _SYMBOLS = {"alpha": "α"}

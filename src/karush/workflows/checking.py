@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from karush.checks import Check
 from karush.data.parallel import serial_blas
 from karush.errors import InputError
 from karush.models.specialised import SpecialisedModel
 from karush.models.subject import Subject
 from karush.program import Program
 from karush.records import Point, Status
-from karush.solution import Check
 from karush.tolerances import DEFAULT_TOL
 from karush.workflows import options
 from karush.workflows.solving import solve

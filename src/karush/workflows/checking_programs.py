@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from karush.budget import Budget
+from karush.checks import Check
 from karush.errors import NoAnswerError
 from karush.models.general import GeneralProgram
 from karush.program.convexity import shown
@@ -15,7 +16,6 @@ from karush.program.named import sense
 from karush.program.standard import ConeForm
 from karush.program.tangent import domain_margin, objective_at, sides_at
 from karush.records import Array, Certificate, ConePoint, Status
-from karush.solution import Check
 from karush.solvers.tools import tools
 from karush.structures import ConeProgram, Tools
 from karush.structures.residuals import residuals

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from karush.budget import Budget, Progress
+from karush.checks import CrossCheck
 from karush.data.parallel import serial_blas
 from karush.models.subject import Subject
 from karush.program import Program
 from karush.records import Evidence
-from karush.solution import CrossCheck
 from karush.solvers.cvxpy_adapter import installed_solvers
 from karush.tolerances import DEFAULT_TOL, NOISE
 from karush.workflows import form_audit, options

@@ -96,8 +96,7 @@ def in_lanes(scene: Scene, x: Array, label: str, *, jitter: bool = True) -> Char
 def shown_columns(scene: Scene) -> Array | None:
     """The one or two columns that tell all about a row, if there are such."""
     data, kernel = scene.data, scene.model.embedding.kernel
-    # A kernel is evaluated through `decision_function`, which takes no values between the levels of a text.
-    if kernel == "precomputed" or (kernel is not None and data.encoder.levels) or data.d > _MOST_SCANNED:
+    if kernel == "precomputed" or data.d > _MOST_SCANNED:
         return None
     if data.d <= 2:
         return np.arange(data.d)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from karush.data.dataset import Dataset
+from karush.data.numbered import EncodedRows
 from karush.models.base import Model
 from karush.records import Array, Separation
 
@@ -72,7 +73,7 @@ class Scene:
     def scores(self, X: Any) -> Array:
         """f at rows of encoded columns."""
         if self.line is None:
-            return self.solution.decision_function(X)
+            return self.solution.decision_function(EncodedRows(X))
         return self.mapped(X) @ self.line[0].T + self.line[1]
 
     @cached_property
