@@ -10,11 +10,6 @@ from karush.cli import options, outputs
 from karush.cli.running import NOT_PROVEN, json_text, working
 from karush.report.escaping import printable
 
-
-def _list(flag: str, text: str) -> Any:
-    return typer.Option(flag, metavar="A,B", help=text, show_default=False)
-
-
 Files = Annotated[
     list[Path],
     typer.Argument(
@@ -26,10 +21,16 @@ Files = Annotated[
 ]
 Solvers = Annotated[
     list[str] | None,
-    _list("--solver", "Such as native,osqp,libsvm; or cvxpy, sklearn, classroom. Default: all that apply."),
+    options.option(
+        "--solver",
+        "A,B",
+        "Such as native,osqp,libsvm; or cvxpy, sklearn, classroom. Default: all that apply.",
+    ),
 ]
-Forms = Annotated[list[str] | None, _list("--form", "Such as primal,dual. Default: all.")]
-Tols = Annotated[list[str] | None, _list("--tol", "The tolerances to ask for. Default: 1e-4,1e-8.")]
+Forms = Annotated[list[str] | None, options.option("--form", "A,B", "Such as primal,dual. Default: all.")]
+Tols = Annotated[
+    list[str] | None, options.option("--tol", "A,B", "The tolerances to ask for. Default: 1e-4,1e-8.")
+]
 Repeats = Annotated[int, typer.Option("--repeats", metavar="N", help="Timed runs after the warm-up.")]
 TimeLimit = Annotated[
     float | None,

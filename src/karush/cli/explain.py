@@ -44,6 +44,7 @@ def explain(
 
         import karush
         from karush import lessons
+        from karush.files.problem import reading_notes
         from karush.workflows.exactly import has_exact_answer
 
         format = lessons.checked_format(format)
@@ -65,10 +66,7 @@ def explain(
         progress("writing the solution")
         # A description gives the answer of the file as it stands, which an option may have changed.
         as_written = all(value is None for value in given.values())
-        remarks = [
-            problem.description * as_written,
-            *(n for n in problem.notes if "expected answer" not in n),
-        ]
+        remarks = [problem.description * as_written, *reading_notes(problem)]
         if problem.loss_matrix is not None:
             remarks.append("The loss matrix acts after the fit, so it plays no part here. See karush solve.")
         text = lessons.explain(solution, format, problem.title, remarks)

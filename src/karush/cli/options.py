@@ -12,7 +12,7 @@ import typer
 from karush.errors import InputError
 
 
-def _option(flag: str, metavar: str, text: str) -> Any:
+def option(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, show_default=False)
 
 
@@ -28,33 +28,33 @@ File = Annotated[
 Text = str | None
 Model = Annotated[
     Text,
-    _option("--model", "NAME", "hard-margin, soft-margin (default), logistic, squared-slack, l1 or svr."),
+    option("--model", "NAME", "hard-margin, soft-margin (default), logistic, squared-slack, l1 or svr."),
 ]
-C = Annotated[Text, _option("--C", "C", "The price of loss. Default: 1; for logistic, no penalty.")]
-Epsilon = Annotated[Text, _option("--epsilon", "E", "SVR: errors up to this size are free. Default: 0.1.")]
+C = Annotated[Text, option("--C", "C", "The price of loss. Default: 1; for logistic, no penalty.")]
+Epsilon = Annotated[Text, option("--epsilon", "E", "SVR: errors up to this size are free. Default: 0.1.")]
 Intercept = Annotated[
     bool | None, typer.Option("--intercept/--no-intercept", help="Fit b (default), or fix it at 0.")
 ]
-Kernel = Annotated[Text, _option("--kernel", "NAME", "linear (default), rbf, poly or sigmoid.")]
-Gamma = Annotated[Text, _option("--gamma", "G", "For a kernel (default: scale) or the distance map (1).")]
-Degree = Annotated[int | None, _option("--degree", "D", "For the poly kernel (default: 3) or map (2).")]
-Coef0 = Annotated[Text, _option("--coef0", "R", "For the poly and sigmoid kernels. Default: 0.")]
-Map = Annotated[Text, _option("--map", "NAME", "A feature map: polar, poly or distance.")]
+Kernel = Annotated[Text, option("--kernel", "NAME", "linear (default), rbf, poly or sigmoid.")]
+Gamma = Annotated[Text, option("--gamma", "G", "For a kernel (default: scale) or the distance map (1).")]
+Degree = Annotated[int | None, option("--degree", "D", "For the poly kernel (default: 3) or map (2).")]
+Coef0 = Annotated[Text, option("--coef0", "R", "For the poly and sigmoid kernels. Default: 0.")]
+Map = Annotated[Text, option("--map", "NAME", "A feature map: polar, poly or distance.")]
 LossMatrix = Annotated[
-    Text, _option("--loss-matrix", "A,B,C,D", "Logistic: the cost of each decision, by true class.")
+    Text, option("--loss-matrix", "A,B,C,D", "Logistic: the cost of each decision, by true class.")
 ]
-Reference = Annotated[Text, _option("--reference", "CLASS", "Logistic: the class whose w is fixed at 0.")]
-Target = Annotated[Text, _option("--target", "COLUMN", "The labels. Default: the last column.")]
-Features = Annotated[Text, _option("--features", "A,B", "The columns to use. Default: all the others.")]
-Weights = Annotated[Text, _option("--weights", "COLUMN", "A weight for each row.")]
-Missing = Annotated[Text, _option("--missing", "error|drop", "What to do with a row that has a gap.")]
+Reference = Annotated[Text, option("--reference", "CLASS", "Logistic: the class whose w is fixed at 0.")]
+Target = Annotated[Text, option("--target", "COLUMN", "The labels. Default: the last column.")]
+Features = Annotated[Text, option("--features", "A,B", "The columns to use. Default: all the others.")]
+Weights = Annotated[Text, option("--weights", "COLUMN", "A weight for each row.")]
+Missing = Annotated[Text, option("--missing", "error|drop", "What to do with a row that has a gap.")]
 Header = Annotated[
     bool | None,
     typer.Option("--header/--no-header", help="Whether the first row names the columns. Default: detect."),
 ]
 Tol = Annotated[float, typer.Option("--tol", metavar="T", help="The largest relative residual to accept.")]
 TimeLimit = Annotated[
-    float | None, _option("--time-limit", "SECONDS", "Stop then, with the best point so far.")
+    float | None, option("--time-limit", "SECONDS", "Stop then, with the best point so far.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 

@@ -18,20 +18,22 @@ _SEARCHED_ROWS = 1000
 _MOST_IN_A_RANGE = 1000
 
 
-def _option(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text)
-
-
 Costs = Annotated[
     str | None,
-    _option("--Cs", "A,B,C", "Values of C, or a range LOW:HIGH[:COUNT]. Default: from the data's scale."),
+    options.option(
+        "--Cs", "A,B,C", "Values of C, or a range LOW:HIGH[:COUNT]. Default: from the data's scale."
+    ),
 ]
 Gammas = Annotated[
-    str | None, _option("--gammas", "A,B,C", "Values of gamma to choose among, a range, or auto.")
+    str | None, options.option("--gammas", "A,B,C", "Values of gamma to choose among, a range, or auto.")
 ]
-Folds = Annotated[int, _option("--folds", "K", "Folds of the cross-validation; 0 for none.")]
-Scale = Annotated[str | None, _option("--scale", "standard|minmax", "Scale the columns, inside each fold.")]
-Seed = Annotated[int, _option("--seed", "N", "Decides which rows share a fold.")]
+Folds = Annotated[
+    int, typer.Option("--folds", metavar="K", help="Folds of the cross-validation; 0 for none.")
+]
+Scale = Annotated[
+    str | None, options.option("--scale", "standard|minmax", "Scale the columns, inside each fold.")
+]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Decides which rows share a fold.")]
 
 
 @options.reads_a_problem
@@ -62,13 +64,13 @@ def path(
         Cs = None if costs is None else _values(costs, "--Cs")
         searched = gammas if gammas is None or gammas.lower() == "auto" else _values(gammas, "--gammas")
         progress(f"reading {file}")
-        from karush.files.problem import load_problem
+        from karush.files.problem import load_problem, reading_notes
         from karush.workflows import paths
 
         extra = given.pop("C")
         problem = load_problem(file, **given)
         model = paths.checked_model(problem.model)
-        notes = [note for note in problem.notes if "expected answer" not in note]
+        notes = list(reading_notes(problem))
         if searched is None and folds and "gamma" not in given:
             searched, remarks = _unasked_gammas(problem)
             notes += remarks

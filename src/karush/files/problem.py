@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from karush.program import Program
 
 _TOP_KEYS = (*ProblemFile.model_fields, *ProgramFile.model_fields)
+_NOT_COMPARED = "The options change the problem, so the file's expected answer is not compared."
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,11 @@ class Problem:
     X: Any
     y: Any
     notes: tuple[str, ...]
+
+
+def reading_notes(problem: Problem) -> tuple[str, ...]:
+    """Its notes, for a command that compares no expected answer anyway."""
+    return tuple(note for note in problem.notes if note != _NOT_COMPARED)
 
 
 def load_problem(path: str | os.PathLike[str], **options: Any) -> Problem:
@@ -69,7 +75,7 @@ def load_problem(path: str | os.PathLike[str], **options: Any) -> Problem:
     )
     if expected and not (same_model and data.model_dump() == written.data.model_dump()):
         expected = None
-        notes.append("The options change the problem, so the file's expected answer is not compared.")
+        notes.append(_NOT_COMPARED)
 
     # Imported last, so that a faulty file is reported without the wait for CVXPY.
     from karush.files.building import build_model, loss_matrix

@@ -58,7 +58,13 @@ def decisions(model: Model, fits: Sequence[Evidence], X: Any) -> Array:
     return out
 
 
+def pair_signs(model: Model) -> Array:
+    """A line for each pair: −1 at its negative class, and +1 at its positive one."""
+    first, second = np.eye(len(model.classes))[np.transpose(class_pairs(model))]
+    return second - first
+
+
 def vote(model: Model, values: Array) -> Array:
     """The class that wins most of its pairs; of several, the first."""
-    first, second = np.eye(len(model.classes))[np.transpose(class_pairs(model))]
-    return np.argmax((values > 0) @ (second - first) + first.sum(axis=0), axis=1)
+    signs = pair_signs(model)
+    return np.argmax((values > 0) @ signs + (signs < 0).sum(axis=0), axis=1)

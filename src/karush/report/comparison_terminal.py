@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import textwrap
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
@@ -10,7 +10,6 @@ from rich.cells import cell_len
 from karush.report import comparison as words
 from karush.report import layout
 from karush.report.comparison_words import advice, overclaims
-from karush.report.escaping import printable
 from karush.report.layout import INDENT, Lines
 
 if TYPE_CHECKING:
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 
 WIDTH = 100
 _MOST_NOTES, _MOST_PROBLEMS = 20, 40
+_wrapped = partial(layout.paragraph, width=WIDTH)
 
 
 def comparison_text(comparison: Comparison) -> str:
@@ -58,8 +58,3 @@ def _narrow(rows: list[tuple[str, ...]], align: str) -> Lines:
     spare = WIDTH - sum(widths) - len(widths) + 1
     widths = [width + (len(widths) - k <= spare) for k, width in enumerate(widths)]
     return [" ".join(map("{:{}{}}".format, row, align, widths)).rstrip() for row in rows]
-
-
-def _wrapped(text: str, first: str = "", later: str = "") -> Lines:
-    text = printable(text.replace("\n", " "))
-    return textwrap.wrap(text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False)

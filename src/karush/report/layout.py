@@ -94,11 +94,11 @@ def some(items: Sequence[Any], limit: int = 10) -> str:
     return ", ".join(name(item) for item in items[:limit]) + rest
 
 
-def paragraph(text: str, indent: str = "", hanging: str | None = None) -> Lines:
+def paragraph(text: str, indent: str = "", hanging: str | None = None, width: int = WIDTH) -> Lines:
     whole = printable(text.replace("\n", " "))
     wrapped = textwrap.wrap(
         whole,
-        WIDTH,
+        width,
         initial_indent=indent,
         subsequent_indent=indent if hanging is None else hanging,
         break_on_hyphens=False,

@@ -36,7 +36,7 @@ def checked_tol(tol: Any) -> float:
 
 def checked_form(model: Subject, form: Any) -> str:
     return (
-        model.default_form if form is None else _one_of(f"form of the {model.name}", form, list(model.forms))
+        model.default_form if form is None else one_of(f"form of the {model.name}", form, list(model.forms))
     )
 
 
@@ -45,7 +45,7 @@ def checked_solver(solver: Any) -> str:
         return solver.lower()  # without importing CVXPY
     if name := classroom.named(str(solver)):
         return name
-    return _one_of("installed solver", solver, [AUTO, NATIVE, *installed_solvers(), *classroom.NAMES])
+    return one_of("installed solver", solver, [AUTO, NATIVE, *installed_solvers(), *classroom.NAMES])
 
 
 def make_budget(
@@ -61,7 +61,7 @@ def make_budget(
     return Budget(progress=progress, memory=memory_limit).within(seconds)
 
 
-def _one_of(kind: str, given: Any, names: list[str]) -> str:
+def one_of(kind: str, given: Any, names: list[str]) -> str:
     name = str(given).lower()
     if name in names:
         return name

@@ -17,6 +17,7 @@ from karush.models.base import SCALE_ADVICE
 from karush.models.specialised import SpecialisedModel
 from karush.models.subject import Subject
 from karush.records import Attempt, Evidence, Point, Status
+from karush.report.layout import counted
 from karush.solvers import classroom, native
 from karush.solvers.classroom import PERCEPTRON, Walk
 from karush.structures import HingeLoss, SmoothLoss
@@ -120,7 +121,9 @@ def _with_bound(evidence: Evidence, bound: float) -> Evidence:
 
 def _about_the_shortfall(model: Subject, walk: Walk, raw: Evidence, *, measured: bool) -> str:
     ending = {"timeout": "ran out of time", "iteration_limit": "reached its limit", "stalled": "stalled"}
-    told = f"{walk.solver} {ending.get(walk.claimed, 'stopped')} after {_count(walk, 'iteration')}"
+    told = (
+        f"{walk.solver} {ending.get(walk.claimed, 'stopped')} after {counted(walk.iterations, 'iteration')}"
+    )
     if not finite(raw.certificate.primal_objective):
         told += ", before it separated the classes."
     else:
@@ -146,7 +149,7 @@ def _about_the_perceptron(
     problem, point = model.structure, walk.point
     assert isinstance(model, SpecialisedModel) and isinstance(problem, HingeLoss)
     margin = model.appraise(point, dual=False)[1] or 0.0
-    updates = _count(walk, "update")
+    updates = counted(walk.iterations, "update")
     told = "The perceptron is a baseline: it stops at the first boundary that separates the classes. "
     if walk.claimed == "separated":
         told += f"That took {updates}. Its geometric margin, the distance to the nearest row, is {margin:.4g}"
@@ -160,10 +163,6 @@ def _about_the_perceptron(
             + f". Its geometric margin, the least yᵢf(xᵢ)/‖w‖, is {margin:.4g}, whatever 1/‖w‖ may be"
         )
     return told + '. For the optimum, use the solver "auto".'
-
-
-def _count(walk: Walk, word: str) -> str:
-    return f"{walk.iterations:,} {word}{'s' * (walk.iterations != 1)}"
 
 
 def _widest_margin(problem: HingeLoss, best: Evidence | None, budget: Budget) -> float | None:

@@ -10,13 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from scipy.special import logit
 
-from karush.models.one_vs_one import vote
+from karush.models.one_vs_one import pair_signs, vote
 from karush.pictures.models import marks
 from karush.pictures.models.charts import Chart
 from karush.pictures.models.fields import Field, field_of
 from karush.pictures.models.marks import colour_of, tint
 from karush.pictures.models.panel import finished
-from karush.pictures.models.projections import pair_signs
 from karush.pictures.models.scene import Mark, Scene
 from karush.pictures.style import GREY, INK
 from karush.pictures.views import Drawn
@@ -135,7 +134,10 @@ def shade_regions(ax: Axes, scene: Scene, chart: Chart) -> None:
     field = field_of(chart, len(pairs) if pairs else classes)
     f = np.nan_to_num(field.z)
     if pairs:
-        winner, signs = vote(scene.model, f.reshape(-1, len(pairs))).reshape(f.shape[:2]), pair_signs(classes)
+        winner, signs = (
+            vote(scene.model, f.reshape(-1, len(pairs))).reshape(f.shape[:2]),
+            pair_signs(scene.model),
+        )
     else:
         winner, (second, best) = f.argmax(axis=2), np.moveaxis(np.sort(f, axis=2)[..., -2:], 2, 0)
     for code in np.unique(winner):
@@ -156,8 +158,7 @@ def _feet(chart: Chart, field: Field, starts: Array, levels: Array) -> Array:
     assert chart.scores is not None
     units = chart.units
     if chart.flat:
-        slope = np.array([field.z[0, 1], field.z[1, 0]]) - field.z[0, 0]
-        slope *= units / np.ptp(chart.limits, axis=0)
+        slope = field.slope * units
         with np.errstate(all="ignore"):
             return starts + np.outer(levels - chart.scores(starts), slope * units / (slope @ slope))
     feet = np.full(starts.shape, np.nan)

@@ -27,6 +27,11 @@ class Field:
     y: Array
     z: Array
 
+    @property
+    def slope(self) -> Array:
+        """The gradient of an affine f."""
+        return (np.array([self.z[0, -1], self.z[-1, 0]]) - self.z[0, 0]) / [np.ptp(self.x), np.ptp(self.y)]
+
     def level(self, value: float) -> Array:
         """The points of the curves f = value, with a line of NaN between two curves."""
         lines = contour_generator(self.x, self.y, np.ma.masked_invalid(self.z), line_type="ChunkCombinedNan")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import scipy.linalg
@@ -11,6 +10,7 @@ import scipy.linalg
 from karush.data.parallel import serial_blas
 from karush.data.rows import picked
 from karush.data.space import probe
+from karush.models.one_vs_one import pair_signs
 from karush.pictures.models.charts import Chart, around
 from karush.pictures.models.scene import Scene
 from karush.records import Array
@@ -73,9 +73,9 @@ def by_scores(scene: Scene) -> Chart:
     data, pairs = scene.data, scene.solution.pairs
     affordable = int(_KERNEL_VALUES / (scene.cost + 40 * len(pairs or data.classes)))
     rows = np.sort(np.random.default_rng(0).permutation(data.n)[: max(affordable, _SAMPLE)])
-    f = _scores_of(scene, rows)
+    f = scene.scores(picked(data.X, rows))
     with serial_blas():
-        plane = _discriminants(f @ pair_signs(len(data.classes)) if pairs else f, data.codes[rows])
+        plane = _discriminants(f @ pair_signs(scene.model) if pairs else f, data.codes[rows])
     labels = ["first discriminant of the scores", "second discriminant of the scores"]
     if plane.shape[1] == 0:
         return by_spread(scene)
@@ -99,23 +99,6 @@ def by_scores(scene: Scene) -> Chart:
             else "apart. They may overlap less than it seems."
         ),
     )
-
-
-def pair_signs(classes: int) -> Array:
-    """A line for each pair: −1 at its negative class, and +1 at its positive one."""
-    first, second = np.eye(classes)[np.transpose(list(combinations(range(classes), 2)))]
-    return second - first
-
-
-def _scores_of(scene: Scene, rows: Array) -> Array:
-    X = picked(scene.data.X, rows)
-    if scene.line or not scene.data.encoder.levels:
-        return scene.scores(X)
-    # A kernel on text columns: `decision_function` would want the text again.
-    embedding, X = scene.model.embedding, scene.mapped(X)
-    X = embedding._kernel_features(X) if embedding._kernel_features else X
-    fits = zip(scene.model.pairs or (), scene.solution._predictors(), strict=True)
-    return np.column_stack([pair.embedding.scores_at(fit.point.w, X) + fit.point.b for pair, fit in fits])
 
 
 def _discriminants(scores: Array, codes: Array) -> Array:

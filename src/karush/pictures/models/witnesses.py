@@ -143,7 +143,7 @@ def _arrow(ax: Axes, chart: Chart) -> list[Any]:
     if not chart.flat or not len(line := (field := field_of(chart)).level(0)):
         return []
     span, units = np.ptp(chart.limits, axis=0), chart.units
-    slope = (np.array([field.z[0, 1], field.z[1, 0]]) - field.z[0, 0]) * units / span
+    slope = field.slope * units
     step = slope / np.linalg.norm(slope) * units * 0.16 * span[1] / units[1]
     # Of the places along the line, the one where the arrow keeps furthest from the rows.
     starts = np.linspace(line[0], line[-1], 11)[2:-2]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from karush.errors import InputError
 from karush.models.subject import Subject
 from karush.solvers import classroom, native, outsiders
 from karush.solvers.cvxpy_adapter import installed_solvers
+from karush.workflows import options
 from karush.workflows.cross_checking import MOST_ENTRIES, MOST_ROWS
 from karush.workflows.options import NATIVE, checked_tol
 from karush.workflows.solving import total_size
@@ -60,7 +60,8 @@ class Rules:
 
     def require_forms(self, models: Iterable[Subject]) -> None:
         known = list(dict.fromkeys(form for model in models for form in model.forms))
-        _require_among("form here", self.forms or (), known)
+        for form in self.forms or ():
+            options.one_of("form here", form, known)
 
     def share(self, who: Contestant) -> float:
         """Of the default time limit. Several classroom algorithms run until they are stopped."""
@@ -125,16 +126,9 @@ def contestants(model: Subject, rules: Rules) -> tuple[list[Contestant], list[st
 
 def _solvers(names: Sequence[str]) -> tuple[str, ...]:
     groups = {"cvxpy": installed_solvers(), "sklearn": outsiders.NAMES, "classroom": classroom.NAMES}
-    names = [classroom.named(name) or name for name in names]
-    _require_among("solver", names, [NATIVE, *(name for group in groups.values() for name in group), *groups])
+    known = [NATIVE, *(name for group in groups.values() for name in group), *groups]
+    names = [options.one_of("solver", classroom.named(name) or name, known) for name in names]
     return tuple(dict.fromkeys(solver for name in names for solver in groups.get(name, [name])))
-
-
-def _require_among(kind: str, names: Iterable[str], known: list[str]) -> None:
-    for name in names:
-        if name not in known:
-            guess = "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, known, 1))
-            raise InputError(f"{name!r} is no {kind}. The choices are {', '.join(known)}.{guess}")
 
 
 def _names(keyword: str, given: Any) -> tuple[str, ...]:

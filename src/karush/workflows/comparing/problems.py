@@ -12,7 +12,7 @@ from typing import Any
 
 from karush.budget import Progress
 from karush.errors import InputError
-from karush.files.problem import Problem, load_problem
+from karush.files.problem import Problem, load_problem, reading_notes
 from karush.models.subject import Subject
 from karush.workflows.options import checked_model
 
@@ -31,13 +31,13 @@ class Suite:
     def add(self, name: str | None, given: Any) -> None:
         notes: tuple[str, ...] = ()
         if isinstance(given, Problem):
-            name, given, notes = name or given.title, given.model, given.notes
+            name, given, notes = name or given.title, given.model, reading_notes(given)
         model = checked_model(given)
         name = unused = name or model.title
         for k in range(2, len(self.models) + 2):
             unused = f"{name} ({k})" if unused in self.models else unused
         self.models[unused] = model
-        self.notes[unused] = tuple(note for note in notes if "expected answer" not in note)
+        self.notes[unused] = notes
 
 
 def gathered(given: Any, progress: Progress, options: Mapping[str, Any] | None = None) -> Suite:
