@@ -7,12 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from karush.audits import Audit
     from karush.checks import Check, CrossCheck
     from karush.comparison import Comparison
     from karush.data.kernels import RBF, Polynomial, Sigmoid
     from karush.data.maps import DistanceMap, PolarMap, PolynomialMap
     from karush.errors import InputError, KarushError, NoAnswerError
     from karush.files.problem import load_problem
+    from karush.inference import Statistics
     from karush.interpretation import Interpretation
     from karush.models.hard_margin import HardMarginSVM
     from karush.models.l1_svm import L1SVM
@@ -22,8 +24,10 @@ if TYPE_CHECKING:
     from karush.models.squared_slack import SquaredSlackSVM
     from karush.program import Program
     from karush.records import Certificate, Status
+    from karush.saved_model import SavedModel, load
     from karush.solution import Solution
     from karush.solution_path import SolutionPath
+    from karush.workflows.auditing import audit
     from karush.workflows.checking import check
     from karush.workflows.comparing import compare
     from karush.workflows.cross_checking import cross_check
@@ -35,6 +39,7 @@ __version__ = "0.1.0"
 __all__ = [
     "L1SVM",
     "RBF",
+    "Audit",
     "Certificate",
     "Check",
     "Comparison",
@@ -50,28 +55,34 @@ __all__ = [
     "Polynomial",
     "PolynomialMap",
     "Program",
+    "SavedModel",
     "Sigmoid",
     "SoftMarginSVM",
     "Solution",
     "SolutionPath",
     "SquaredSlackSVM",
+    "Statistics",
     "Status",
     "SupportVectorRegression",
+    "audit",
     "check",
     "compare",
     "cross_check",
+    "load",
     "load_problem",
     "path",
     "solve",
 ]
 
 _MODULES = {
+    "audits": "Audit",
     "checks": "Check CrossCheck",
     "comparison": "Comparison",
     "data.kernels": "RBF Polynomial Sigmoid",
     "data.maps": "DistanceMap PolarMap PolynomialMap",
     "errors": "InputError KarushError NoAnswerError",
     "files.problem": "load_problem",
+    "inference": "Statistics",
     "interpretation": "Interpretation",
     "models.hard_margin": "HardMarginSVM",
     "models.l1_svm": "L1SVM",
@@ -81,8 +92,10 @@ _MODULES = {
     "models.squared_slack": "SquaredSlackSVM",
     "program": "Program",
     "records": "Certificate Status",
+    "saved_model": "SavedModel load",
     "solution": "Solution",
     "solution_path": "SolutionPath",
+    "workflows.auditing": "audit",
     "workflows.checking": "check",
     "workflows.comparing": "compare",
     "workflows.cross_checking": "cross_check",
@@ -92,6 +105,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "estimators":
+        return import_module("karush.estimators")
     for module, names in _MODULES.items():
         if name in names.split():
             return getattr(import_module(f"karush.{module}"), name)

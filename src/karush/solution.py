@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
     from karush.checks import CrossCheck
     from karush.exact.answer import Answer
+    from karush.inference import Statistics
     from karush.models.base import Model
     from karush.models.subject import Subject
     from karush.structures import Tools
@@ -236,6 +237,25 @@ class Solution(Reported):
             )
         with serial_blas():
             return Interpretation(meanings(model, self._predictors()))
+
+    def statistics(self, level: float = 0.95) -> Statistics:
+        """Of an unpenalised logistic fit: standard errors, z, p, intervals, odds ratios, deviance and AIC."""
+        from karush.inference import statistics
+
+        return statistics(self, level)
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Write the fitted model, for `karush.load`, `karush predict` and `karush verify`."""
+        from karush.files.output import write_atomically
+        from karush.files.saved import saved_bytes
+
+        write_atomically(file, saved_bytes(self))
+
+    def to_libsvm(self, file: str | os.PathLike[str]) -> None:
+        """Write an SVM in LIBSVM's model format, for `svm-predict`."""
+        from karush.files.libsvm_models import export
+
+        export(self, file)
 
     def explain(self, format: str = "text") -> Any:
         """The worked solution, as `"text"`, `"markdown"` or `"latex"`. A notebook typesets the first."""
