@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from karush.files.grid import MISSING, Grid, as_float, is_missing, is_number
+from karush.files.grid import MISSING, Grid, as_float, is_missing, is_number, level
 from karush.files.spelling import folded, plain, quoted
 from karush.records import Array
 
@@ -35,11 +35,19 @@ def missing_cells(cells: Array) -> Array:
     return missing
 
 
-def read_columns(grid: Grid, columns: Sequence[int]) -> tuple[dict[int, Array], list[str]]:
+def read_columns(
+    grid: Grid, columns: Sequence[int], *, text: Collection[int] = (), numeric: Collection[int] = ()
+) -> tuple[dict[int, Array], list[str]]:
     """Each of `columns`, which have no missing cell, as floats or strings; and notes on what was merged."""
     values: dict[int, Array] = {}
     with_commas, notes = [], []
     for column in columns:
+        if column in text:
+            cells = [level(cell) for cell in grid.texts(column)]
+            spellings, merged = _spellings(grid, column, cells, Counter(cells))
+            values[column] = np.array([spellings[cell] for cell in cells], dtype=object)
+            notes += merged
+            continue
         numbers = _floats(grid.cells[:, column])
         if numbers is not None:
             values[column] = numbers
@@ -50,6 +58,9 @@ def read_columns(grid: Grid, columns: Sequence[int]) -> tuple[dict[int, Array], 
             values[column] = np.array([as_float(cell) for cell in cells])
             with_commas += [column] if any("," in cell for cell in counts) else []
             continue
+        if column in numeric:
+            row = next(row for row, cell in enumerate(cells) if not is_number(cell))
+            raise grid.fault(row, column, f"{quoted(cells[row])} is not a number.")
         _refuse_stray_words(grid, column, cells, counts)
         _refuse_formatted_numbers(grid, column, cells, counts)
         spellings, merged = _spellings(grid, column, cells, counts)

@@ -32,6 +32,11 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell.translate(_MARKS)) is not None
 
 
+def level(cell: str) -> str:
+    """One spelling for each number, so that 2, 2.0 and 2,0 are one level."""
+    return repr(as_float(cell) + 0.0).removesuffix(".0") if is_number(cell) else cell
+
+
 def as_float(cell: str) -> float:
     return float(cell.translate(_MARKS))
 
@@ -68,6 +73,20 @@ class Grid:
                 )
         cells = np.array([[str(value).strip() for value in row] for row in rows], dtype=TEXT)
         return cls(source, tuple(names), cells, np.arange(len(rows)), unit="row")
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def cell(self, row: int, column: int) -> str:
+        return str(self.cells[row, column])
+
+    def texts(self, column: int) -> list[str]:
+        """The cells of a column as they were written."""
+        return list(self.cells[:, column].tolist())
+
+    def missing(self, column: int) -> Array:
+        """Which cells of a column stand for no value."""
+        return np.isin(np.strings.lower(self.cells[:, column]), list(MISSING))
 
     def take(self, rows: Array) -> Grid:
         return replace(self, cells=self.cells[rows], places=self.places[rows])

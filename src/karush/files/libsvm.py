@@ -1,6 +1,7 @@
 """LIBSVM text: on each line a label, then `index:value` pairs with indices rising from 1."""
 
 import io
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,16 @@ def read_libsvm(path: Path, *, numeric: bool = False) -> Examples:
     if not numeric:
         y = class_labels(y, f"{path}: the first field", "To predict a quantity, use --model svr.")
     return Examples(X, y, None, np.arange(len(y)), len(y))
+
+
+def libsvm_blocks(path: Path) -> Iterator[tuple[Any, Array | None, Array]]:
+    """Sparse rows, their labels if the file has any, and their lines. Blocks differ in width."""
+    lines = [line.encode() for line in text_lines(path)]
+    try:
+        X, y = _parse(lines)
+    except ValueError:
+        raise _locate_fault(path, lines) from None
+    yield X, y, np.flatnonzero([bool(line.partition(b"#")[0].strip()) for line in lines]) + 1
 
 
 def _parse(lines: list[bytes]) -> tuple[Any, Array]:
