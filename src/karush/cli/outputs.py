@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from karush.cli.running import working
-from karush.errors import InputError
+from karush.errors import InputError, NoAnswerError
 from karush.files.output import require_writable, write_atomically
 from karush.report.escaping import printable
 
 if TYPE_CHECKING:
     from karush.pictures.views import Views
+    from karush.solution import Solution
 
 Report = Annotated[
     Path | None,
@@ -24,18 +25,34 @@ Plot = Annotated[
     Path | None,
     typer.Option("--plot", metavar="OUT.png", help="Write the pictures: .png, .svg or .pdf.", readable=False),
 ]
+Table = Annotated[
+    Path | None,
+    typer.Option(
+        "--table", metavar="OUT.csv", help="Write the rows: .csv, .tsv, .xlsx or .parquet.", readable=False
+    ),
+]
 
-_SUFFIXES = {"report": (".html", ".htm"), "plot": (".png", ".svg", ".pdf"), "csv": (".csv",)}
+_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+_SUFFIXES = {
+    "report": (".html", ".htm"),
+    "plot": (".png", ".svg", ".pdf"),
+    "csv": (".csv",),
+    "table": _TABLES,
+    "output": (*_TABLES, ".json"),
+}
 
 
 def require_outputs(inputs: Iterable[Path], **outputs: Path | None) -> None:
-    """The suffix is insisted on, so that a forgotten name cannot put the output in place of a data file."""
+    """The suffix is insisted on, so that a forgotten name cannot put the output in place of a data file.
+
+    An output whose flag has no suffixes of its own, such as a saved model, may have any name.
+    """
     inputs = list(inputs)
     for flag, path in outputs.items():
         if path is None:
             continue
         require_writable(path, inputs)
-        if path.suffix.lower() not in _SUFFIXES[flag]:
+        if flag in _SUFFIXES and path.suffix.lower() not in _SUFFIXES[flag]:
             raise InputError(
                 f"--{flag} needs a name that ends in {' or '.join(_SUFFIXES[flag])}, not {path}."
             )
@@ -48,6 +65,18 @@ def write(path: Path, content: Callable[[], str | bytes]) -> None:
         progress(f"writing {path}")
         write_atomically(path, content())
     print(f"Wrote {printable(path)}.", file=sys.stderr)
+
+
+def write_table(path: Path, solution: "Solution") -> None:
+    from karush.report.rows_table import solution_columns
+    from karush.report.tables import table_bytes
+
+    try:
+        columns = solution_columns(solution)
+    except NoAnswerError as error:
+        print(printable(f"{path} was not written. {error}"), file=sys.stderr)
+        return
+    write(path, lambda: table_bytes(columns, path.suffix))
 
 
 def write_plot(path: Path, views: "Views") -> None:

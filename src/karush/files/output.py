@@ -3,7 +3,8 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from karush.errors import InputError
@@ -20,17 +21,24 @@ def require_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    with drafted(path) as draft:
+        draft.write_bytes(data)
+
+
+@contextmanager
+def drafted(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` if the block ends well."""
     target = Path(path)
     require_writable(target)
-    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
         if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
-            target.write_bytes(data)
+            yield target
             return
         target = target.resolve()
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".karush-") as folder:
             draft = Path(folder, "draft")
-            draft.write_bytes(data)
+            yield draft
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)

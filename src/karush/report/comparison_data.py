@@ -7,7 +7,7 @@ import io
 from typing import TYPE_CHECKING, Any
 
 from karush.report.comparison import closing
-from karush.report.escaping import printable
+from karush.report.escaping import inert
 from karush.report.json import Json, plain
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ COLUMNS = (
     *("support_extra", "support_missed", "margin", "iterations"),
     *("modelling_seconds", "solver_seconds", "seconds", "repeats", "note"),
 )
-_STARTS_A_FORMULA = tuple("=+-@＝＋－＠")
 
 
 def frame(comparison: Comparison) -> pd.DataFrame:
@@ -54,7 +53,8 @@ def csv_text(comparison: Comparison) -> str:
     text = io.StringIO()
     lines = csv.writer(text, lineterminator="\n")
     lines.writerow(COLUMNS)
-    lines.writerows([_inert(value) for value in line.values()] for line in _lines(comparison))
+    for line in _lines(comparison):
+        lines.writerow(inert(value) if isinstance(value, str) else value for value in line.values())
     return text.getvalue()
 
 
@@ -79,11 +79,3 @@ def _problem(problem: Contest) -> Json:
         "left_out": problem.left_out,
         "notes": problem.notes,
     }
-
-
-def _inert(value: Any) -> Any:
-    """Some spreadsheets split lines at semicolons, so what follows one may begin a cell too."""
-    if not isinstance(value, str):
-        return value
-    pieces = printable(value).split(";")
-    return ";".join("'" * piece.lstrip(' "').startswith(_STARTS_A_FORMULA) + piece for piece in pieces)

@@ -1,0 +1,126 @@
+"""Tables that go out, block by block. Numbers keep every digit, and text never turns into a formula."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
+
+import numpy as np
+
+from karush.errors import InputError
+from karush.records import Array
+from karush.report.escaping import inert, printable
+
+Columns = dict[str, Array]
+
+MOST_SHEET_ROWS, MOST_SHEET_COLUMNS, MOST_SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
+"""What Excel holds in one sheet, and in one cell."""
+
+_NOT_XML = {0xFFFE: "\\ufffe", 0xFFFF: "\\uffff"}
+
+
+def table_bytes(columns: Columns, suffix: str) -> bytes:
+    stream = io.BytesIO()
+    write_blocks(stream, [columns], suffix)
+    return stream.getvalue()
+
+
+def write_blocks(stream: IO[bytes], blocks: Iterable[Columns], suffix: str) -> None:
+    """All blocks have the same columns. None and NaN are empty cells."""
+    match suffix.lower():
+        case ".xlsx":
+            _write_sheet(stream, blocks)
+        case ".parquet":
+            _write_parquet(stream, blocks)
+        case other:
+            for text in delimited(blocks, "\t" if other == ".tsv" else ","):
+                stream.write(text.encode())
+
+
+def with_ids(columns: Columns, name: str, ids: Array) -> Columns:
+    """The table with the ids right after its row numbers, under a name that no other column has."""
+    pairs = list(columns.items())
+    pairs.insert(list(columns).index("row") + 1, (f"{name} (id)" if name in columns else name, ids))
+    return dict(pairs)
+
+
+def delimited(blocks: Iterable[Columns], separator: str = ",") -> Iterator[str]:
+    for count, columns in enumerate(blocks):
+        text = io.StringIO()
+        lines = csv.writer(text, delimiter=separator, lineterminator="\n")
+        if not count:
+            lines.writerow(map(inert, columns))
+        lines.writerows(zip(*map(_cells, columns.values()), strict=True))
+        yield text.getvalue()
+
+
+def _cells(column: Array) -> Sequence[Any]:
+    values = column.tolist()
+    if column.dtype.kind in "biuf" and np.isfinite(column).all():
+        return values
+    return ["" if _is_empty(value) else inert(str(value)) for value in values]
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _write_parquet(stream: IO[bytes], blocks: Iterable[Columns]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    writer = None
+    try:
+        for columns in blocks:
+            table = pa.table({name: _arrow_column(column) for name, column in columns.items()})
+            writer = writer or pq.ParquetWriter(stream, table.schema)
+            writer.write_table(table)
+    finally:
+        if writer:
+            writer.close()
+
+
+def _arrow_column(column: Array) -> Any:
+    import pyarrow as pa
+
+    if column.dtype.kind in "biuf":
+        return pa.array(column, from_pandas=True)
+    return pa.array([None if _is_empty(value) else str(value) for value in column.tolist()], pa.string())
+
+
+def _write_sheet(stream: IO[bytes], blocks: Iterable[Columns]) -> None:
+    from openpyxl import Workbook
+
+    book, height = Workbook(write_only=True), 1
+    sheet = book.create_sheet("karush")
+    try:
+        for count, columns in enumerate(blocks):
+            values = [column.tolist() for column in columns.values()]
+            height += len(values[0])
+            if height > MOST_SHEET_ROWS or len(values) > MOST_SHEET_COLUMNS:
+                raise _too_large(f"{MOST_SHEET_ROWS:,} rows and {MOST_SHEET_COLUMNS:,} columns")
+            if not count:
+                sheet.append([_sheet_cell(sheet, name) for name in columns])
+            for row in zip(*values, strict=True):
+                sheet.append([_sheet_cell(sheet, value) for value in row])
+    finally:
+        book.save(stream)  # which also removes openpyxl's temporary file
+
+
+def _sheet_cell(sheet: Any, value: Any) -> Any:
+    """Left to itself, openpyxl would round a number to 16 digits, and take text with = for a formula."""
+    from openpyxl.cell import WriteOnlyCell
+
+    if _is_empty(value) or isinstance(value, bool):
+        return value if isinstance(value, bool) else None
+    text = printable(value).translate(_NOT_XML)
+    if len(text) > MOST_SHEET_CHARACTERS:
+        raise _too_large(f"{MOST_SHEET_CHARACTERS:,} characters in a cell")
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "n" if isinstance(value, int | float) and math.isfinite(value) else "s"
+    return cell
+
+
+def _too_large(limit: str) -> InputError:
+    return InputError(f"The table does not fit in a sheet, which holds {limit}. Write .csv or .parquet.")
