@@ -13,9 +13,11 @@ import numpy as np
 
 from karush.data.arguments import numbers, positive
 from karush.data.copies import without_caches
+from karush.data.counts import Counts, is_weighted, rows_read
 from karush.data.dataset import Dataset
 from karush.data.embedding import Embedding
 from karush.errors import InputError, NoAnswerError
+from karush.models.grouped import count_columns
 from karush.models.subject import Subject
 from karush.records import (
     Array,
@@ -73,10 +75,15 @@ class Model(Subject):
         return self.embedding.names
 
     @property
+    def trials(self) -> Array | None:
+        """For grouped counts, the number of trials in each row of X."""
+        return self.data.trials if isinstance(self.data, Counts) else None
+
+    @property
     def title(self) -> str:
         origin = [] if self.intercept else ["no intercept"]
-        weighted = ["weighted rows"] if (self.data.weights != 1).any() else []
-        return ", ".join([self.name, *self.settings(), *weighted, *self.embedding.description, *origin])
+        rows = ["grouped counts"] * (self.trials is not None) + ["weighted rows"] * is_weighted(self.data)
+        return ", ".join([self.name, *self.settings(), *rows, *self.embedding.description, *origin])
 
     def settings(self) -> list[str]:
         return [] if self.C is None else [f"C = {self.C:g}"]
@@ -126,7 +133,7 @@ class Model(Subject):
         return None
 
     def __repr__(self) -> str:
-        return f"<{self.title}; {self.data.n:,} rows × {self.data.d:,} columns>"
+        return f"<{self.title}; {rows_read(self.data):,} rows × {self.data.d:,} columns>"
 
     @property
     def listed_rows(self) -> Array:
@@ -134,7 +141,7 @@ class Model(Subject):
 
     @property
     def extent(self) -> dict[str, int]:
-        return {"row": self.data.n, "column": self.data.d}
+        return {"row": rows_read(self.data), "column": self.data.d}
 
     @property
     def pairs(self) -> tuple[Model, ...] | None:
@@ -259,7 +266,10 @@ class Model(Subject):
         assert isinstance(witness, Overlap | Separation)
         named = np.isin(self.data.numbers, witness.rows)
         if not isinstance(witness, Overlap):
-            return self.row_columns() | {"role": np.where(named, "separated", "overlapping")}
+            role = np.where(named, "separated", "overlapping")
+            if isinstance(self.data, Counts):
+                return count_columns(self.data) | {"role": role[self.data.first_lines]}
+            return self.row_columns() | {"role": role}
         weights = (
             witness.weights if len(witness.weights) == self.data.n else witness.weights[self.data.numbers]
         )

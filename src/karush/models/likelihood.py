@@ -12,11 +12,13 @@ import scipy.linalg
 from scipy.special import log_softmax, softmax
 
 from karush.data.arguments import numbers
+from karush.data.counts import Counts
 from karush.data.elementary import Elementary
 from karush.data.rows import Rows
 from karush.errors import InputError, NoAnswerError
 from karush.models import logistic_certificate
 from karush.models.base import SCALE_ADVICE
+from karush.models.grouped import grouped
 from karush.models.separation import find_escape
 from karush.models.specialised import SpecialisedModel
 from karush.records import Array, Evidence, Findings, Point, Separation, Uniqueness
@@ -170,6 +172,11 @@ class Likelihood(SpecialisedModel):
         if isinstance(self.loss, Softmax):
             return self._completed_softmax(self.loss, w, b, alpha)
         rows = self.structure.rows
+        if alpha is not None and self.trials is not None:
+            raise InputError(
+                "With trials give w and b, and no alpha: a row's α is a sum over its successes and its "
+                "failures, which does not determine the fit."
+            )
         if alpha is not None:
             alpha = self.given_alpha(alpha)
         if w is not None:
@@ -232,7 +239,7 @@ class Likelihood(SpecialisedModel):
         roles = np.array(["misclassified", "correct", "ignored"], dtype=object)
         role = roles[np.where(data.weights == 0, 2, margins > 0)]
         b = self._by_class(self.intercept_of(point))
-        return Findings(
+        found = Findings(
             w=self._by_class(point.w).T,
             b=b if np.ndim(b) else float(b),
             alpha=data.on_listed(alpha),
@@ -240,6 +247,7 @@ class Likelihood(SpecialisedModel):
             | {"margin": margins, "probability": np.exp(-losses), "alpha": alpha, "role": role},
             losses=losses,
         )
+        return grouped(data, found) if isinstance(data, Counts) else found
 
     def _class_scores(self, decisions: Array) -> Array:
         return np.column_stack([np.zeros(len(decisions)), decisions]) if decisions.ndim == 1 else decisions

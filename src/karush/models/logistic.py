@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from karush.data.counts import Counts
 from karush.data.dataset import Dataset
 from karush.errors import InputError
 from karush.models.base import checked_C
@@ -21,7 +22,8 @@ class LogisticRegression(Likelihood):
     """`C=None` is no penalty. With more than two classes it is softmax regression.
 
     `reference` names a class whose scores are fixed at zero. `weights` turn C (or 1) into Cᵢ: one
-    number for each row, a dict by class, or `"balanced"`.
+    number for each row, a dict by class, or `"balanced"`. With `trials`, one count for each row or one for
+    all, y holds the number of successes, and the classes are 0 and 1.
     """
 
     lesson = "logistic"
@@ -36,9 +38,11 @@ class LogisticRegression(Likelihood):
         intercept: bool = True,
         weights: Any = None,
         reference: Any = None,
+        trials: Any = None,
     ) -> None:
         self.C, self.reference = None if C is None else checked_C(C), reference
-        super().__init__(Dataset.of(X, y, weights), kernel=None, features=features, intercept=intercept)
+        data = Dataset.of(X, y, weights) if trials is None else Counts.of_trials(X, y, trials, weights)
+        super().__init__(data, kernel=None, features=features, intercept=intercept)
         if reference is not None and reference not in self.classes:
             raise InputError(f"The reference {reference!r} is not one of the classes {list(self.classes)}.")
         if len(self.classes) == 2 and reference not in (None, self.classes[0]):

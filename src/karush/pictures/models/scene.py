@@ -13,6 +13,7 @@ import numpy as np
 from karush.data.dataset import Dataset
 from karush.data.numbered import EncodedRows
 from karush.models.base import Model
+from karush.models.grouped import by_line
 from karush.records import Array, Separation
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ def bare(solution: Solution, marked: dict[Mark, tuple[str, Array]] | None = None
 
 def fitted(solution: Solution) -> Scene:
     """The scene of a solution that has a point, or one for each pair of classes."""
-    table = _closest_pairs(solution) if solution.pairs else solution._findings.columns
+    table = _closest_pairs(solution) if solution.pairs else by_line(solution._findings).columns
     roles = _CLASSIFIED if solution.classes else _FITTED
     names = {"inside": "inside margin", "outside": "outside tube"}
     if solution.pairs:

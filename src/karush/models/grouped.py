@@ -1,0 +1,50 @@
+"""The results of a logistic regression on grouped counts, with one line for each input row."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy.special import expit, xlogy
+
+from karush.data.counts import Counts
+from karush.records import Array, Findings
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GroupedFindings(Findings):
+    """`lines` has a row's successes and its failures apart, as the model sees them."""
+
+    lines: Findings
+
+
+def by_line(findings: Findings) -> Findings:
+    """The findings whose columns follow the lines of the data set, grouped or not."""
+    return findings.lines if isinstance(findings, GroupedFindings) else findings
+
+
+def count_columns(data: Counts) -> dict[str, Array]:
+    return {"row": data.numbers[data.first_lines], "successes": data.successes, "trials": data.trials}
+
+
+def saturated_losses(data: Counts) -> Array:
+    """Each row's −k·log(k/n) − (n − k)·log(1 − k/n), with weights: its loss at a probability of its own."""
+    totals = data.by_row(data.weights)
+    return -data.by_row(xlogy(data.weights, data.weights / np.where(totals > 0, totals, 1.0)[data.group]))
+
+
+def grouped(data: Counts, lines: Findings) -> GroupedFindings:
+    """`probability` is that of a success, and `residual` is the deviance residual ±√(2(loss − saturated))."""
+    assert lines.losses is not None
+    p = expit(lines.columns["margin"] * data.signs)[data.first_lines]
+    totals, losses = data.by_row(data.weights), data.by_row(data.weights * lines.losses)
+    surplus = data.by_row(data.weights * data.codes) - totals * p
+    columns = count_columns(data) | {
+        "probability": p,
+        "residual": np.sign(surplus) * np.sqrt(2 * np.maximum(losses - saturated_losses(data), 0)) + 0.0,
+        "alpha": data.by_row(lines.columns["alpha"]),
+        "role": np.where(totals > 0, "fitted", "ignored").astype(object),
+    }
+    shared = {field.name: getattr(lines, field.name) for field in fields(lines)}
+    per_weight = losses / np.where(data.row_weights > 0, data.row_weights, 1.0)
+    return GroupedFindings(**shared | {"columns": columns, "losses": per_weight}, lines=lines)
