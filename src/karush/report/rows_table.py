@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from karush.records import Array
+from karush.report.fractions import in_full
 from karush.report.json import plain
 from karush.report.tables import Columns, with_ids
 
@@ -31,7 +31,7 @@ def solution_columns(solution: Solution) -> Columns:
 
 
 def _fraction(value: Any) -> str | None:
-    return None if isinstance(value, float) and math.isnan(value) else str(value)
+    return in_full(Fraction(value)) if isinstance(value, Fraction | int) else None
 
 
 def _identified(columns: Columns, data: Any) -> Columns:

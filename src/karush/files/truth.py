@@ -1,0 +1,93 @@
+"""The labels of new rows, as the classes that a fitted model knows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from karush.files.grid import as_float, is_number
+from karush.files.spelling import folded
+from karush.records import Array
+
+UNSEEN = -1
+_LEFT_OUT = -2
+
+
+class Levels:
+    """Finds a cell among known values: by exact spelling, or else as the same number or word."""
+
+    def __init__(self, known: Sequence[Any]) -> None:
+        self._exact = {str(value): code for code, value in enumerate(known)}
+        keys = [_key(str(value)) for value in known]
+        counts = Counter(keys)
+        self._loose = {key: code for code, key in enumerate(keys) if counts[key] == 1}
+        self.distinct = len(counts) == len(keys)
+
+    def code(self, cell: str) -> int:
+        return self._exact[cell] if cell in self._exact else self._loose.get(_key(cell), UNSEEN)
+
+    def codes(self, cells: Sequence[str]) -> Array:
+        found = {cell: self.code(cell) for cell in set(cells)}
+        return np.array([found[cell] for cell in cells], dtype=np.intp)
+
+
+def _key(cell: str) -> Any:
+    """A spreadsheet writes 1 as 1,0 or as TRUE."""
+    word = folded(cell)
+    return as_float(cell) if is_number(cell) else {"true": 1.0, "false": 0.0}.get(word, word)
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """Row `rows[k]` of a block had the outcome `values[k]`, `counts[k]` times.
+
+    An outcome is a position among the classes, `UNSEEN`, or for regression the target.
+    """
+
+    rows: Array
+    values: Array
+    counts: Array
+    unseen: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of_trials(cls, rows: Array, successes: Array, trials: Array) -> Truth:
+        counts = np.concatenate([trials - successes, successes]).astype(np.int64)
+        return cls(np.tile(rows, 2), np.repeat([0, 1], len(rows)), counts)
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """Where one class was fitted against the rest, `rest` stands for all others.
+
+    Where the model was fitted to `chosen` classes only, rows of the others are not scored.
+    """
+
+    labels: tuple[Any, ...]
+    rest: Any = None
+    chosen: Sequence[Any] | None = None
+
+    @cached_property
+    def _levels(self) -> Levels:
+        return Levels(self.labels)
+
+    def knows(self, cells: Sequence[str]) -> bool:
+        """Whether a column that nothing names can be taken for the labels."""
+        known = self._levels.codes(cells) != UNSEEN
+        if self.rest is not None or self.chosen:
+            return bool(known.any()) or len(set(cells)) <= max(2, len(cells) // 2)
+        return bool(2 * known.sum() > len(cells))
+
+    def truth(self, rows: Array, cells: Sequence[str]) -> Truth:
+        codes = self._levels.codes(cells)
+        if self.rest is not None:
+            codes[codes == UNSEEN] = self.labels.index(self.rest)
+        if self.chosen:
+            codes[Levels(self.chosen).codes(cells) == UNSEEN] = _LEFT_OUT
+        unseen = Counter(cells[row] for row in np.flatnonzero(codes == UNSEEN))
+        kept = codes != _LEFT_OUT
+        return Truth(rows[kept], codes[kept], np.ones(kept.sum(), dtype=np.int64), unseen)
