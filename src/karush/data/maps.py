@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 from typing import Any
@@ -14,6 +15,7 @@ import numpy as np
 
 from karush.data import arguments
 from karush.data.rows import dense
+from karush.data.transformer import Transformer
 from karush.errors import InputError
 from karush.records import Array
 
@@ -24,18 +26,22 @@ MOST_MAPPED_COLUMNS = 100_000
 class FeatureMap(ABC):
     def __call__(self, X: Any) -> Array:
         """The mapped rows."""
-        n, d = np.shape(X)
-        width = self._width(d)
-        if width > MOST_MAPPED_COLUMNS or n * max(width, d) > MOST_MAPPED_CELLS:
-            raise InputError(
-                f"The {self} would give {n:,} rows of {width:,} columns. The limits are "
-                f"{MOST_MAPPED_COLUMNS:,} columns and {MOST_MAPPED_CELLS:,} cells: use fewer, or a kernel."
-            )
+        self._require_room(*np.shape(X))
         with np.errstate(over="ignore", invalid="ignore"):
             return np.ascontiguousarray(self._apply(np.asarray(dense(X), dtype=float)))
 
+    def _require_room(self, n: int, d: int) -> None:
+        width = self._width(d)
+        if width > MOST_MAPPED_COLUMNS or n * max(width, d) > MOST_MAPPED_CELLS:
+            count = f"{width:,}" if width < 10**15 else f"about 10^{math.log10(width):.0f}"
+            raise InputError(
+                f"The {self} would give {n:,} rows of {count} columns. The limits are "
+                f"{MOST_MAPPED_COLUMNS:,} columns and {MOST_MAPPED_CELLS:,} cells: use fewer, or a kernel."
+            )
+
+    @abstractmethod
     def _fitted(self, X: Any) -> FeatureMap:
-        return self
+        """A map of its own for a model of these rows."""
 
     @abstractmethod
     def _width(self, d: int) -> int: ...
@@ -47,8 +53,18 @@ class FeatureMap(ABC):
     def _names(self, names: Sequence[str]) -> tuple[str, ...]: ...
 
 
-@dataclass(frozen=True)
-class PolarMap(FeatureMap):
+class PublicMap(FeatureMap, Transformer):
+    """Its parameters can be set again, so each use works on a fresh copy, whose making checks them."""
+
+    def __call__(self, X: Any) -> Array:
+        return FeatureMap.__call__(replace(self), X)
+
+    def _fitted(self, X: Any) -> FeatureMap:
+        return replace(self)
+
+
+@dataclass(unsafe_hash=True)
+class PolarMap(PublicMap):
     """(x₁, x₂) ↦ (radius, angle), the angle being atan2(x₂, x₁). The origin maps to (0, 0)."""
 
     def _width(self, d: int) -> int:
@@ -67,8 +83,8 @@ class PolarMap(FeatureMap):
         return "polar map"
 
 
-@dataclass(frozen=True)
-class PolynomialMap(FeatureMap):
+@dataclass(unsafe_hash=True)
+class PolynomialMap(PublicMap):
     """All monomials of degree 1 to `degree`, or without `cross_terms` the powers of each column."""
 
     degree: int = 2
@@ -99,8 +115,8 @@ class PolynomialMap(FeatureMap):
         return f"polynomial map of degree {self.degree}" + ("" if self.cross_terms else " (no cross terms)")
 
 
-@dataclass(frozen=True, eq=False)
-class DistanceMap(FeatureMap):
+@dataclass(eq=False)
+class DistanceMap(PublicMap):
     """x ↦ exp(−γ‖x − pⱼ‖²) for each prototype pⱼ. With `None`, the training rows are the prototypes."""
 
     prototypes: Any = None
@@ -112,14 +128,15 @@ class DistanceMap(FeatureMap):
             prototypes = arguments.numbers("prototypes", dense(self.prototypes))
             if prototypes.ndim not in (1, 2) or not prototypes.size:
                 raise InputError("prototypes must be a table with one row for each prototype.")
-            object.__setattr__(self, "prototypes", prototypes.reshape(len(prototypes), -1))
+            # A table of floats stays the same object, as scikit-learn's `clone` demands.
+            self.prototypes = prototypes if prototypes.ndim == 2 else prototypes[:, None]
 
     def _fitted(self, X: Any) -> FeatureMap:
         if self.prototypes is not None:
-            return self
+            return replace(self, prototypes=deepcopy(self.prototypes))
         if X.shape[0] * max(X.shape) > MOST_MAPPED_CELLS:
             raise InputError(f"{X.shape[0]:,} rows are too many to all be prototypes. Choose some of them.")
-        return replace(self, prototypes=X)
+        return replace(self, prototypes=X.copy())
 
     def _width(self, d: int) -> int:
         if self.prototypes is None:

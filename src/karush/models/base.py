@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -57,7 +57,8 @@ class Model(Subject):
         if intercept or len(data.classes) > 2:
             data.require_every_class()
         self.data, self.intercept = data, bool(intercept)
-        self.embedding = Embedding(data, features, kernel, centre=self.intercept)
+        # A copy, since a map's parameters can be set again.
+        self.embedding = Embedding(data, deepcopy(features), kernel, centre=self.intercept)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _PARAMETERS and name in vars(self):

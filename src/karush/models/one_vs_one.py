@@ -64,7 +64,12 @@ def pair_signs(model: Model) -> Array:
     return second - first
 
 
+def votes(model: Model, values: Array) -> Array:
+    """How many of its pairs each class wins."""
+    signs = pair_signs(model)
+    return (values > 0) @ signs + (signs < 0).sum(axis=0)
+
+
 def vote(model: Model, values: Array) -> Array:
     """The class that wins most of its pairs; of several, the first."""
-    signs = pair_signs(model)
-    return np.argmax((values > 0) @ signs + (signs < 0).sum(axis=0), axis=1)
+    return np.argmax(votes(model, values), axis=1)

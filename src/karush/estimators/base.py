@@ -1,0 +1,126 @@
+"""What the estimators share: from scikit-learn's arguments to a model, and from a verdict to a fit."""
+
+from __future__ import annotations
+
+import warnings
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from karush.data.numbered import NumberedRows
+from karush.errors import InputError, NoAnswerError
+from karush.estimators.weights import class_weights, sample_weights
+from karush.models.base import Model
+from karush.records import Array, Status, Witness
+from karush.solution import Solution
+from karush.workflows.solving import solve
+
+_SHOWN_ROWS = 8
+
+
+class NoOptimumError(NoAnswerError, ValueError):
+    """`fit` has proved that there is no model to find. `solution` has the status, and `witness` the proof."""
+
+    def __init__(self, solution: Solution) -> None:
+        super().__init__(solution)  # as an argument, it comes back from joblib's workers too
+        self.solution = solution
+
+    @property
+    def witness(self) -> Witness | None:
+        return self.solution.witness
+
+    def __str__(self) -> str:
+        rows = getattr(self.witness, "rows", ())
+        shown = ", ".join(map(str, rows[:_SHOWN_ROWS])) + ", …" * (len(rows) > _SHOWN_ROWS)
+        if self.solution.status == Status.NOT_SEPARABLE:
+            cause = f"No hard margin exists, since the classes overlap at the rows {shown}"
+        else:
+            cause = f"The coefficients run off to infinity, since the rows {shown} can be fitted perfectly"
+        return f"{cause} ({self.solution.status}). Use a finite C. This error's `witness` holds the proof."
+
+
+class CertifiedClassifier(ClassifierMixin, BaseEstimator, ABC):
+    class_weight: Any
+    fit_intercept: bool
+    solver: str
+    tol: float
+    time_limit: float | None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve and certify. A weight of k counts as k copies of the row, and one of 0 as no row.
+
+        Warns with a `ConvergenceWarning` if the answer is uncertified, and raises `NoOptimumError` if
+        there is none.
+        """
+        # If this fit fails, the one before must not pass for it.
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        if not isinstance(self.fit_intercept, bool | np.bool_):
+            raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
+        # A copy, since the solution keeps X and predicts from it.
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, order="C", copy=True)
+        if sp.issparse(X):
+            X.sum_duplicates()
+        check_classification_targets(y)
+        counts = sample_weights(sample_weight, len(y))
+        classes, codes = np.unique(y, return_inverse=True)
+        sizes = np.bincount(codes, counts)
+        by_class = class_weights(self.class_weight, classes, sizes)
+        present = sizes * by_class > 0
+        if present.sum() < 2:
+            found = f"only one class, {classes[present].tolist()[0]!r}," if present.any() else "no class"
+            raise InputError(f"Two classes are needed, but y has {found} with a positive weight.")
+
+        model = self._model(X, y, counts, counts * by_class[codes])
+        solution = solve(model, solver=self.solver, tol=self.tol, time_limit=self.time_limit)
+        if solution.witness:
+            raise NoOptimumError(solution)
+        if solution.status != Status.OPTIMAL:
+            warnings.warn(self._doubts(solution), ConvergenceWarning, stacklevel=2)
+        self.classes_, self.class_weight_ = classes[present], by_class[present]
+        self._describe(solution, X, y)
+        self.solution_ = solution
+        return self
+
+    @abstractmethod
+    def _model(self, X: Any, y: Array, counts: Array, weights: Array) -> Model:
+        """`counts` are the sample weights, and `weights` those times the class weights."""
+
+    @abstractmethod
+    def _describe(self, solution: Solution, X: Any, y: Array) -> None:
+        """Set scikit-learn's attributes."""
+
+    def _rows(self, X: Any, kept: Array) -> Any:
+        """The `kept` rows, so that the solution knows their numbers and the names of their columns."""
+        rows = X if kept.all() else X[kept]
+        named = hasattr(self, "feature_names_in_") and not self.__sklearn_tags__().input_tags.pairwise
+        if named and not sp.issparse(X):
+            rows = pd.DataFrame(rows, columns=self.feature_names_in_, copy=False)
+        return rows if kept.all() else NumberedRows(rows, np.flatnonzero(kept), len(kept))
+
+    def _new_rows(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+
+    def _doubts(self, solution: Solution) -> str:
+        if (certificate := solution.certificate) is None:
+            raise NoAnswerError(f"The solver {solution.solver} gave no answer. {solution.advice}")
+        return (
+            f"This {type(self).__name__} is not certified optimal: its relative gap is {certificate.gap:.2g} "
+            f"and its largest residual {certificate.worst:.2g}, against tol={self.tol:g}. {solution.advice}"
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "solution_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,175 @@
+"""The SVM in the place of scikit-learn's SVC.
+
+Of a pair of classes, karush takes the later as positive. So does SVC if there are two classes in all, but
+with more it takes the earlier, and then every sign is the opposite.
+"""
+
+from __future__ import annotations
+
+import math
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn import get_config
+
+from karush.data.kernels import RBF, Polynomial, Sigmoid
+from karush.errors import InputError
+from karush.estimators.base import CertifiedClassifier
+from karush.estimators.weights import variance
+from karush.models.base import Model
+from karush.models.hard_margin import HardMarginSVM
+from karush.models.one_vs_one import pair_signs, vote, votes
+from karush.models.soft_margin import SoftMarginSVM
+from karush.records import Array
+from karush.solution import Solution
+from karush.tolerances import DEFAULT_TOL
+from karush.workflows.options import one_of
+
+_KERNELS = ["linear", "rbf", "poly", "sigmoid", "precomputed"]
+
+
+class SVMClassifier(CertifiedClassifier):
+    """min ½‖w‖² + C·Σ sᵢ·max(0, 1 − yᵢ(w·φ(xᵢ) + b)), one against one for more than two classes.
+
+    `C=inf` is the hard margin, and `fit_intercept=False` fixes b at 0. `solver`, `tol` and `time_limit` are
+    those of `karush.solve`. The other parameters and the attributes are those of scikit-learn's `SVC`.
+    `solution_` has the certificate.
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        solver: str = "native",
+        tol: float = DEFAULT_TOL,
+        time_limit: float | None = None,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.solver = solver
+        self.tol = tol
+        self.time_limit = time_limit
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x), positive for `classes_[1]`. With more classes, a column for each class or for each pair."""
+        values = self._decisions(X)
+        if values.ndim == 1:
+            return values
+        return -values if self._shape() == "ovo" else self._by_class(values)
+
+    def predict(self, X: Any) -> Array:
+        """The class that wins most of its pairs; of several, the first, unless `break_ties` is set."""
+        values = self._decisions(X)
+        if values.ndim == 1:
+            return self.classes_[(values > 0).astype(int)]
+        if self.break_ties:
+            return self.classes_[self._by_class(values).argmax(axis=1)]
+        return self.classes_[vote(self._solved, values)]
+
+    @property
+    def coef_(self) -> Any:
+        """w, with a line for each pair of classes."""
+        if self.solution_ and self._coef is None:
+            raise AttributeError('coef_ exists for kernel="linear" only.')
+        return self._coef
+
+    @property
+    def _solved(self) -> Any:
+        return self.solution_.model
+
+    def _decisions(self, X: Any) -> Array:
+        X = self._new_rows(X)
+        return self.solution_.decision_function(X if self._columns is None else X[:, self._columns])
+
+    def _by_class(self, values: Array) -> Array:
+        """A class's votes, plus the sum of its decision values squeezed into (−⅓, ⅓)."""
+        sums = values @ pair_signs(self._solved)
+        return votes(self._solved, values) + sums / (3 * (abs(sums) + 1))
+
+    def _shape(self) -> str:
+        return one_of("decision_function_shape", self.decision_function_shape, ["ovr", "ovo"])
+
+    def _model(self, X: Any, y: Array, counts: Array, weights: Array) -> Model:
+        self._shape()
+        kept, kernel = weights > 0, self._kernel(X, counts)
+        self._columns = None
+        if kernel == "precomputed" and X.shape[0] != X.shape[1]:
+            raise InputError("A precomputed kernel must be a square matrix, not {} × {}.".format(*X.shape))
+        if kernel == "precomputed" and not kept.all():
+            X, self._columns = X[:, kept], np.flatnonzero(kept)
+        rows, shared = self._rows(X, kept), {"kernel": kernel, "intercept": self.fit_intercept}
+        if math.inf == self.C:
+            return HardMarginSVM(rows, y[kept], **shared)
+        return SoftMarginSVM(rows, y[kept], C=self.C, weights=weights[kept], **shared)
+
+    def _kernel(self, X: Any, counts: Array) -> Any:
+        if callable(self.kernel):
+            return self.kernel
+        match name := one_of("kernel", self.kernel, _KERNELS):
+            case "rbf":
+                return RBF(self._gamma(X, counts))
+            case "poly":
+                return Polynomial(self.degree, self._gamma(X, counts), self.coef0)
+            case "sigmoid":
+                return Sigmoid(self._gamma(X, counts), self.coef0)
+        return name
+
+    def _gamma(self, X: Any, counts: Array) -> float:
+        if not isinstance(self.gamma, str):
+            return self.gamma
+        if one_of("rule for gamma", self.gamma, ["scale", "auto"]) == "auto":
+            return 1 / X.shape[1]
+        spread = variance(X, counts)
+        return 1 / (X.shape[1] * spread) if spread > 0 else 1.0
+
+    def _describe(self, solution: Solution, X: Any, y: Array) -> None:
+        parts, sign = solution.pairs or [solution], -1 if solution.pairs else 1
+        codes, M = np.searchsorted(self.classes_, y), len(self.classes_)
+        # In the pair (i, j), a row of class i has its αy on line j − 1, and one of class j on line i.
+        beta = np.zeros((M - 1, len(y)))
+        for (i, j), part in zip(combinations(range(M), 2), parts, strict=True):
+            rows = np.asarray(part.rows)
+            later = codes[rows] == j
+            beta[np.where(later, i, j - 1), rows] = np.where(later, sign, -sign) * part.alpha + 0.0
+        support = np.flatnonzero(beta.any(axis=0))
+        self.support_ = support[np.argsort(codes[support], kind="stable")].astype(np.int32)
+        self.n_support_ = np.bincount(codes[support], minlength=M).astype(np.int32)
+        self.support_vectors_ = np.empty((0, 0)) if self._pairwise else _like(X, X[self.support_])
+        self.dual_coef_ = _like(X, beta[:, self.support_])
+        self.intercept_ = np.array([sign * part.b + 0.0 for part in parts])
+        self._coef = None if parts[0].w is None else _like(X, np.array([sign * part.w for part in parts]))
+
+    @property
+    def _pairwise(self) -> bool:
+        return isinstance(self.kernel, str) and self.kernel.lower() == "precomputed"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self._pairwise
+        return tags
+
+
+def _like(X: Any, values: Any) -> Any:
+    """SVC's attributes are sparse if X was."""
+    if not sp.issparse(X):
+        return values
+    return (
+        sp.csr_array(values) if get_config().get("sparse_interface") == "sparray" else sp.csr_matrix(values)
+    )
