@@ -34,13 +34,13 @@ def saturated_losses(data: Counts) -> Array:
 
 
 def grouped(data: Counts, lines: Findings) -> GroupedFindings:
-    """`probability` is that of a success, and `residual` is the deviance residual ±√(2(loss − saturated))."""
+    """`residual` is the deviance residual ±√(2(loss − saturated)), positive above the fitted share."""
     assert lines.losses is not None
     p = expit(lines.columns["margin"] * data.signs)[data.first_lines]
     totals, losses = data.by_row(data.weights), data.by_row(data.weights * lines.losses)
     surplus = data.by_row(data.weights * data.codes) - totals * p
     columns = count_columns(data) | {
-        "probability": p,
+        "success_probability": p,
         "residual": np.sign(surplus) * np.sqrt(2 * np.maximum(losses - saturated_losses(data), 0)) + 0.0,
         "alpha": data.by_row(lines.columns["alpha"]),
         "role": np.where(totals > 0, "fitted", "ignored").astype(object),
