@@ -66,6 +66,12 @@ def differences(name: str, structure: Structure) -> list[str]:
     return found
 
 
+def with_bias(X: Any, value: float = 1.0) -> Any:
+    """The rows as LIBLINEAR sees them: b is the weight of a last, constant column, and so is penalised."""
+    column = np.full((X.shape[0], 1), float(value))
+    return sp.hstack([X, column], format="csr") if sp.issparse(X) else np.hstack([X, column])
+
+
 def task(name: str, structure: Structure, X: Any, kernel: Mapping[str, Any]) -> Task:
     if sp.issparse(X):  # LIBSVM and LIBLINEAR take 32-bit indices only
         X = sp.csr_array((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), shape=X.shape)

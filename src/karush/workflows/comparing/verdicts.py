@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from karush.budget import Budget
 from karush.comparison import Verdict
@@ -156,11 +155,9 @@ class Judge:
 
     @cached_property
     def _liblinear_problem(self) -> Reference:
-        """b is the weight of a column of ones, and so is penalised."""
         structure, X = self.model.structure, self.model.X
         if self.model.intercept:
-            ones = np.ones((X.shape[0], 1))
-            X = sp.hstack([X, ones], format="csr") if sp.issparse(X) else np.hstack([X, ones])
+            X = outsiders.with_bias(X)
         task = outsiders.task(outsiders.LIBLINEAR, structure, X, {})
         C, is_svm = task.costs.max(), isinstance(structure, HingeLoss)
         twin: Any

@@ -1,0 +1,35 @@
+"""What a fit claims: that its point is the optimum of one of karush's models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from karush.errors import InputError
+from karush.models.base import Model
+from karush.records import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """w in the model's space, b on the user's columns, and α on the active rows if the fit tells it."""
+
+    w: Array
+    b: Any
+    alpha: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """One model with an answer for it or for each of its pairs, or one model and answer for each of `classes`
+    against the rest. The data is `confirmed` if the fit remembers enough of it to recognise it."""
+
+    name: str
+    models: Sequence[Model]
+    answers: Sequence[Answer]
+    notes: Sequence[str] = ()
+    classes: Sequence[Any] = ()
+    confirmed: bool = False
+
+
+def other_data(reason: str, advice: str = "") -> InputError:
+    return InputError(f"This is not the data that the model was fitted to: {reason}. {advice}".strip())

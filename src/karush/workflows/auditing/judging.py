@@ -1,0 +1,142 @@
+"""A claim against karush's own certified solution."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from karush.audits import Audit
+from karush.budget import Budget
+from karush.data.numbered import EncodedRows
+from karush.records import Array, Evidence, Point, Status
+from karush.solution import Solution
+from karush.tolerances import DEFAULT_TOL
+from karush.workflows.auditing.claims import Answer, Claim
+from karush.workflows.solving import solve
+
+_SUSPICIOUS_GAP = 1e-2  # solvers at their default tolerances mostly come closer than this
+_LEAST_SECONDS = 1e-3  # a solve needs a positive limit, even when the time is used up
+
+
+def judged(claim: Claim, tol: float, budget: Budget) -> Audit:
+    solutions = [_solved(model, tol, budget) for model in claim.models]
+    binary = [part for solution in solutions for part in solution.pairs or [solution]]
+    parts, fits = zip(*map(_part, binary, claim.answers, [tol] * len(binary)), strict=True)
+    if claim.classes:
+        names = [f"{label} against the rest" for label in claim.classes]
+        parts = tuple(replace(part, name=name) for part, name in zip(parts, names, strict=True))
+    whole = parts[0] if len(parts) == 1 else _whole(parts, solutions, fits)
+    notes = (*claim.notes, *whole.notes, *whole.certificate.assumptions * (not whole.failures))
+    if not claim.confirmed and (whole.gap or 0.0) > max(_SUSPICIOUS_GAP, tol):
+        notes += (_doubt(claim, binary, whole.objective),)
+    return replace(whole, name=claim.name, notes=notes)
+
+
+def _solved(model: Any, tol: float, budget: Budget) -> Solution:
+    seconds = max(budget.remaining, _LEAST_SECONDS) if np.isfinite(budget.remaining) else None
+    return solve(model, tol=min(tol, DEFAULT_TOL), time_limit=seconds, progress=budget.progress)
+
+
+def _part(solution: Solution, answer: Answer, tol: float) -> tuple[Audit, Evidence]:
+    model: Any = solution.model
+    solved = solution.status == Status.OPTIMAL
+    fit = _evidence(model, answer, solution._evidence if solved else None)
+    objective, optimum, gap, differing = fit.certificate.primal_objective, None, None, None
+    notes = []
+    if solved:
+        optimum = float(solution.objective)
+        gap = _gap(objective, [solution])
+        if model.classes:
+            differing = _differing(model, [fit], solution)
+    elif solution.witness:
+        notes.append(solution.witness.remedy)
+    elif solution.advice:
+        notes.append(solution.advice)
+    optimal = None if solution.status == Status.UNCERTIFIED else gap is not None and gap <= tol
+    return Audit(
+        name=" against ".join(map(str, model.classes)),
+        claim=model.title,
+        status=solution.status,
+        objective=objective,
+        optimum=optimum,
+        gap=gap,
+        optimal=optimal,
+        tol=tol,
+        certificate=fit.certificate,
+        failures=fit.certificate.failures(tol) if solved and not optimal else (),
+        differing=differing,
+        rows=model.data.n,
+        solution=solution,
+        notes=tuple(notes),
+    ), fit
+
+
+def _gap(objective: float, solutions: Sequence[Any]) -> float:
+    """Relative to the optimum, or to the certificate's floor where that is 0, as in a regression it can be."""
+    excess = max(objective - sum(each.objective for each in solutions), 0.0)
+    return excess and float(np.divide(excess, sum(each.certificate.scale for each in solutions)))
+
+
+def _evidence(model: Any, answer: Answer, best: Evidence | None) -> Evidence:
+    """The certificate of their point. What they do not tell is completed as in `check`."""
+    if model.declared:
+        from karush.workflows.auditing.declared import cone_point
+
+        return model.certify(cone_point(model, answer, best))
+    if answer.alpha is None:
+        return model.certify(model.completed(answer.w, answer.b, None, best and best.point))
+    return model.certify(Point(answer.w, answer.b + model.embedding.offset(answer.w), answer.alpha))
+
+
+def _decisions(model: Any, fits: Sequence[Evidence]) -> Array:
+    return model.decision_function(fits, EncodedRows(model.data.X))
+
+
+def _differing(model: Any, fits: Sequence[Evidence], solution: Solution) -> int:
+    theirs, best = (model.decide(_decisions(model, each), None) for each in (fits, solution._predictors()))
+    return int((theirs != best).sum())
+
+
+def _whole(parts: Sequence[Audit], solutions: Sequence[Solution], fits: Sequence[Evidence]) -> Audit:
+    model: Any = solutions[0].model
+    objective = sum(part.objective for part in parts)
+    # A problem with no optimum settles the verdict, so it goes before one that is undecided.
+    worst = max(parts, key=lambda part: (part.gap is None, part.optimal is False, part.gap or 0.0))
+    whole = replace(
+        worst,
+        claim=f"{model.title}; one against one" if model.pairs else f"{model.title}; one against the rest",
+        objective=objective,
+        rows=model.data.n,
+        solution=solutions[0] if model.pairs else None,
+        parts=tuple(parts),
+    )
+    if worst.gap is None:
+        return whole
+    if model.pairs:
+        differing = _differing(model, fits, solutions[0])
+    else:
+        theirs, best = (
+            np.argmax([_decisions(s.model, [fit]) for s, fit in zip(solutions, each, strict=True)], axis=0)
+            for each in (fits, [solution._require_point() for solution in solutions])
+        )
+        differing = int((theirs != best).sum())
+    optimum = sum(part.optimum or 0.0 for part in parts)
+    return replace(
+        whole, optimum=optimum, gap=_gap(objective, [p.solution for p in parts]), differing=differing
+    )
+
+
+def _doubt(claim: Claim, solutions: Sequence[Solution], objective: float) -> str:
+    """A linear model keeps no rows, so other data shows in the objective alone."""
+    blank = [Answer(0 * answer.w, 0 * answer.b) for answer in claim.answers]
+    at_zero = [_evidence(each.model, answer, None) for each, answer in zip(solutions, blank, strict=True)]
+    if objective > sum(each.certificate.primal_objective for each in at_zero):
+        return (
+            "The fit is worse than w = 0. Either its solver failed badly, or X and y are not the data that "
+            "it was fitted to."
+        )
+    return (
+        "This model keeps no record of its training data. If X, y or sample_weight differ from those of the "
+        "fit, that alone explains the gap."
+    )
