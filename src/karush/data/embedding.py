@@ -44,7 +44,7 @@ class Embedding:
         self.assumptions: tuple[str, ...] = ()
         self._columns = np.arange(data.n)
 
-        X = _within_range(self.features(data.X), self.features) if self.features else data.X
+        X = within_range(self.features(data.X), self.features) if self.features else data.X
         if self.kernel is not None and sp.issparse(X) and X.shape[0] * X.shape[1] <= SMALL:
             X = dense(X)
         if self.kernel == "precomputed":
@@ -58,7 +58,7 @@ class Embedding:
             self.kernel = self.kernel._fitted(X[data.active] if _has_inactive(data) else X)
             self._kernel_features = self.kernel._features(*X.shape)
             if self._kernel_features:
-                X = _within_range(self._kernel_features(X), self.kernel)
+                X = within_range(self._kernel_features(X), self.kernel)
             else:
                 self._evaluator = self.kernel._evaluator(X)
         elif self.kernel is not None:
@@ -125,7 +125,7 @@ class Embedding:
         """A user's new rows, ready for `scores_at`."""
         X = self.data.encoder.transform(X)
         for step in (self.features, self._kernel_features):
-            X = _within_range(step(X), self.features or self.kernel) if step else X
+            X = within_range(step(X), self.features or self.kernel) if step else X
         return X
 
     def scores_at(self, w: Array, X: Any) -> Array:
@@ -155,7 +155,7 @@ class Embedding:
 
     def _require_semidefinite(self) -> None:
         space = self.space
-        _within_range(np.sqrt(abs(space.diagonal())), self._kernel_name)
+        within_range(np.sqrt(abs(space.diagonal())), self._kernel_name)
         if self._evaluator and self._evaluator.semidefinite:
             return
         if space.n > MOST_CHECKED_ROWS:
@@ -164,7 +164,7 @@ class Embedding:
                 f"The kernel is assumed positive semidefinite. It was checked on {space.n:,} rows only.",
             )
         K = space.gram()
-        _within_range(np.sqrt(abs(K)), self._kernel_name)
+        within_range(np.sqrt(abs(K)), self._kernel_name)
         allowed = tolerances.SEMIDEFINITE * len(K) * abs(K).max()
         if abs(K - K.T).max() > allowed:
             raise InputError(f"The {self._kernel_name} is not symmetric, so not positive semidefinite.")
@@ -198,7 +198,7 @@ def _resolved(kernel: Any) -> Any:
     )
 
 
-def _within_range(values: Array, source: Any) -> Array:
+def within_range(values: Array, source: Any) -> Array:
     if not (abs(values) <= LARGEST_VALUE).all():
         raise InputError(f"The {source} gives values that are NaN or too large. Scale the columns down.")
     return values

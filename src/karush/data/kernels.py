@@ -107,11 +107,15 @@ class Polynomial(Kernel):
         return OfProduct(float(self.gamma), self.coef0, partial(_power, self.degree), self.coef0 >= 0)
 
     def _features(self, n: int, d: int) -> Callable[[Any], Array] | None:
-        """By the multinomial theorem, the weighted monomials of (√γ x, √coef0)."""
-        width = d + (self.coef0 > 0)
         most = max(FEW_FEATURES, min(MOST_FEATURES, n, MOST_FEATURE_CELLS // n))
-        if self.coef0 < 0 or math.comb(width + self.degree - 1, width - 1) > most:
-            return None
+        return None if self.coef0 < 0 or self._monomial_count(d) > most else self._expansion(d)
+
+    def _monomial_count(self, d: int) -> int:
+        return math.comb(d + (self.coef0 > 0) + self.degree - 1, self.degree)
+
+    def _expansion(self, d: int) -> Callable[[Any], Array]:
+        """By the multinomial theorem, the weighted monomials of (√γ x, √coef0), in the saved order."""
+        width = d + (self.coef0 > 0)
         terms = list(combinations_with_replacement(range(width), self.degree))
         arrangements = [
             math.factorial(self.degree) / math.prod(map(math.factorial, Counter(term).values()))

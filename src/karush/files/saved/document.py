@@ -1,0 +1,112 @@
+"""The file around a record: JSON that starts with its format, its version and a checksum of the rest."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from karush.errors import InputError
+from karush.files.saved.schema import Record
+
+FORMAT, VERSION = "karush-model", 1
+
+MOST_BYTES = 2**31
+"""About 100 million numbers. Parsing takes several times a file's size in memory."""
+
+_HEAD = 4096  # bytes that tell a JSON object from a table, before a large file is read whole
+_MAKE_ONE = "Make one with `karush solve FILE --save MODEL`, or `solution.save()`."
+
+
+def checksum(content: dict[str, Any]) -> str:
+    """Of the values, not of the bytes, so that other line ends or indentation do no harm."""
+    rest = {key: value for key, value in content.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(rest, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def record_bytes(record: Record) -> bytes:
+    """One line for each key, so that the head of the file says what it is."""
+    content = {"format": FORMAT, "version": VERSION, "checksum": ""}
+    content |= record.model_dump(exclude_defaults=True)
+    content["checksum"] = checksum(content)
+    lines = (f'"{key}": {json.dumps(value, ensure_ascii=False)}' for key, value in content.items())
+    data = ("{" + ",\n ".join(lines) + "}\n").encode(errors="backslashreplace")
+    if len(data) > MOST_BYTES:
+        raise InputError(f"The model would take {len(data):,} bytes, and the limit is {MOST_BYTES:,}.")
+    return data
+
+
+def read_record(path: str | os.PathLike[str]) -> Record:
+    content = _parsed(_bytes(Path(path)), path)
+    if content.get("format") != FORMAT:
+        raise InputError(
+            f'{path} is JSON, but not a saved karush model: it lacks "format": "{FORMAT}". {_MAKE_ONE}'
+        )
+    # The version comes first: a newer file may have other keys, and another checksum.
+    version = content.get("version")
+    if type(version) is not int or version < 1:
+        raise damaged(path, f"its version should be a whole number from 1, not {version!r:.40}")
+    if version > VERSION:
+        raise InputError(
+            f"{path} is a saved model of version {version}, which is newer than this karush: it reads up to "
+            f"version {VERSION}. Upgrade karush to open it."
+        )
+    if content.get("checksum") != checksum(content):
+        raise damaged(path, "its checksum does not match, so it has changed since it was saved")
+    try:
+        return Record.model_validate(
+            {k: v for k, v in content.items() if k not in ("format", "version", "checksum")}
+        )
+    except ValidationError as error:
+        raise damaged(path, _fault(error.errors()[0])) from None
+
+
+def damaged(path: str | os.PathLike[str], reason: str) -> InputError:
+    return InputError(
+        f"{path} is damaged: {reason.rstrip('.')}. Use an intact copy, or save the model again."
+    )
+
+
+def _bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            head = stream.read(_HEAD)
+            if not head:
+                raise InputError(f"{path} is empty, so it is not a saved karush model. {_MAKE_ONE}")
+            if not re.match(rb"(\xef\xbb\xbf)?\s*\{", head):
+                hint = "It looks like a LIBSVM model, which `karush audit` reads."
+                raise InputError(
+                    f"{path} is not a saved karush model, or its start is damaged. "
+                    + (hint if head.startswith(b"svm_type") else f"{_MAKE_ONE} MODEL comes before FILE.")
+                )
+            if (size := os.fstat(stream.fileno()).st_size) > MOST_BYTES:
+                raise InputError(f"{path} has {size:,} bytes, and a saved model has at most {MOST_BYTES:,}.")
+            return head + stream.read()
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist.") from None
+    except IsADirectoryError:
+        raise InputError(f"{path} is a folder. Give the file of a saved model.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _parsed(data: bytes, path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        return json.loads(data.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        if FORMAT.encode() not in data[:_HEAD]:
+            raise InputError(f"{path} is not a saved karush model, or it is damaged. {_MAKE_ONE}") from None
+        cause = f"it is not valid JSON ({error})" if data.rstrip().endswith(b"}") else "it is cut short"
+        raise damaged(path, cause) from None
+
+
+def _fault(error: Any) -> str:
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part:.40}" for part in error["loc"])
+    told = {"missing": "is missing", "extra_forbidden": "is no key of this version"}.get(error["type"])
+    told = told or re.sub("^(Input|List|String|Value error,) ", "", error["msg"])
+    return f"`{place[1:]}` {told:.200}" if place else f"it {told}"

@@ -1,0 +1,130 @@
+"""From a certified point to the numbers of a file, and from those back to a point of the rebuilt model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from karush.errors import InputError, NoAnswerError
+from karush.files.saved import parts
+from karush.files.saved.schema import Function, Proof
+from karush.files.saved.vectors import packed, packed_at, unpacked, value_at
+from karush.models.likelihood import Likelihood
+from karush.records import Array, ConePoint, Evidence, Point
+from karush.tolerances import TIE
+
+
+def applies(problem: dict[str, Any]) -> bool:
+    """Can the problem be rebuilt from a file? Not if a part of it is Python code."""
+    return problem["type"] != "other" and None not in (problem.get("subject_to") or {}).values()
+
+
+def proof_keys(model: Any, fit: Evidence) -> dict[str, Any]:
+    """Plain logistic regression needs nothing: its α follows from w and b."""
+    variables: dict[str, Any] = {}
+    multipliers: dict[str, Any] = {} if isinstance(model, Likelihood) else {"margin": fit.point.alpha}
+    if model.declared:
+        form, source = model.general.form, fit.point.source
+        variables = {name: each for name, each in form.values(source.x).items() if name not in ("w", "b")}
+        multipliers = form.multipliers(source.z)
+    rows = model.data.numbers[model.data.active]
+
+    def vectors(named: dict[str, Any]) -> dict[str, Any]:
+        finite = {name: np.nan_to_num(each) for name, each in named.items()}  # of an uncertified point
+        return {
+            name: packed_at(rows, v) if name in model.per_row else packed(v) for name, v in finite.items()
+        }
+
+    return {"variables": vectors(variables), "multipliers": vectors(multipliers)}
+
+
+def on_fewest_rows(model: Any, fit: Evidence, tol: float) -> Evidence:
+    """A program spreads a kernel's w over all rows. Σαᵢyᵢφ(xᵢ) needs the support only, if it is as good."""
+    space = model.embedding.space
+    if space.explicit or not model.declared or not parts.name_in(parts.MODELS, getattr(model, "base", model)):
+        return fit
+    point, form = fit.point, model.general.form
+    beta = point.alpha * model.y if model.classes else point.alpha
+    beta = beta / getattr(getattr(model, "penalty", None), "w", np.ones(1)).max(initial=1e-300)
+    x, span = point.source.x.copy(), form.columns["w"].span
+    x[span] = space.to_coordinates(beta)
+    if not np.linalg.norm(x[span] - point.source.x[span]) <= TIE * np.linalg.norm(x[span]):
+        return fit
+    holds = model.general.certify(replace(point.source, x=x)).certificate.holds(tol)
+    return replace(fit, point=replace(point, w=beta)) if holds else fit
+
+
+def saved_point(model: Any, functions: list[Function], W: Array, proof: Proof, rows: int) -> Any:
+    """`W` has the lines that prediction uses, those of a kernel on the model's active rows."""
+    if model.declared:
+        return _of_program(model, functions, W, proof, rows)
+    b = np.array([value_at(f, w, model.embedding.shift) for f, w in zip(functions, W, strict=True)])
+    if not isinstance(model, Likelihood):
+        return Point(W[0], float(b[0]), _named(model, proof.multipliers, "margin", (), rows))
+    point = Point(W[0], float(b[0]), np.zeros(0))
+    if len(W) > 1:
+        point = replace(model.completed(W, b, None, None), b=b @ getattr(model.loss, "basis"))  # noqa: B009
+    return replace(point, alpha=model.loss.at(model.structure.rows.scores(point.w) + point.b)[1])
+
+
+def _named(model: Any, vectors: dict[str, Any], name: str, shape: tuple[int, ...], rows: int) -> Array:
+    if name not in vectors:
+        raise InputError(f"its proof lacks `{name}`")
+    if name in model.per_row:
+        return unpacked(vectors[name], rows, f"`{name}`")[model.data.numbers[model.data.active]]
+    return unpacked(vectors[name], int(np.prod(shape)), f"`{name}`").reshape(shape)
+
+
+def _of_program(model: Any, functions: list[Function], W: Array, proof: Proof, rows: int) -> ConePoint:
+    form, space = model.general.form, model.embedding.space
+    b = np.array([f.b + f.b_remainder for f in functions])
+    if (reference := getattr(getattr(model, "base", model), "reference", None)) is not None and len(W) > 1:
+        others = np.arange(len(W)) != model.classes.index(reference)
+        W, b = W[others], b[others]
+    own = {"w": W if space.explicit else space.to_coordinates(W[0]), "b": b}
+    point = form.structure.origin()
+    for name, part in form.columns.items():
+        value = own[name] if name in own else _named(model, proof.variables, name, part.shape, rows)
+        point.x[part.span] = part.flattened(value.reshape(part.shape))
+    for name, part in form.rows.items():
+        point.z[part.span] = part.flattened(_named(model, proof.multipliers, name, part.shape, rows))
+    return _with_auxiliaries(form, point) if form.auxiliary_rows else point
+
+
+def _with_auxiliaries(form: Any, point: ConePoint) -> ConePoint:
+    """A smooth program is judged without them. For the bounds t ≥ ±wⱼ of an L1 penalty they are known.
+
+    t = |wⱼ|, and the two multipliers sum to the price of t. All of it goes to the bound that binds, or at
+    wⱼ = 0 it is split so as to balance the slope in wⱼ.
+    """
+    from karush.program.tangent import is_smooth
+
+    if is_smooth(form):
+        return point
+    program, (x, z) = form.structure, (point.x, point.z)
+    bounds, on_t = program.A[form.m :, : form.n], program.A[form.m :, form.n :].tocsc()
+    is_absolute = (
+        program.polyhedral
+        and (np.diff(on_t.indptr) == 2).all()
+        and (on_t.data == -1).all()
+        and on_t.nnz == on_t.shape[0]
+        and (np.diff(bounds.indptr) == 1).all()
+        and len(np.unique(bounds.indices)) == on_t.shape[1]
+    )
+    if not is_absolute:
+        raise NoAnswerError(
+            "This model cannot be verified without a solver: a constraint has a kink, as a norm or a maximum "
+            "has, and the multipliers inside it are not saved. Write it as linear or smooth constraints."
+        )
+    first, second = on_t.indices.reshape(-1, 2).T
+    sides = bounds @ x[: form.n] - program.b[form.m :]
+    x[form.n :] = np.maximum(sides[first], sides[second])
+    slope = program.P @ x + program.q + program.A.T @ z
+    price = slope[form.n :]
+    balance = np.clip(-(bounds @ slope[: form.n])[first], -price, price)
+    lead = sides[first] - sides[second]
+    split = np.where(abs(lead) > TIE * abs(sides).max(), np.sign(lead) * price, balance)
+    z[form.m + first], z[form.m + second] = (price + split) / 2, (price - split) / 2
+    return point

@@ -1,0 +1,129 @@
+"""What users hold after `karush.load`."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from karush.errors import InputError
+from karush.files.output import write_atomically
+from karush.files.saved.document import damaged, read_record, record_bytes
+from karush.files.saved.predictor import Predictor
+from karush.records import Array, Status
+
+if TYPE_CHECKING:
+    from karush.data.encoding import Encoder
+    from karush.data.origin import Origin
+
+UNCERTIFIED = "This model was saved uncertified: it is not proven optimal, and may predict poorly."
+
+
+def load(path: str | os.PathLike[str]) -> SavedModel:
+    """Read a model that `solution.save` or `karush solve --save` wrote. No code in the file is run."""
+    model = opened(path)
+    model._warn()
+    return model
+
+
+def opened(path: str | os.PathLike[str]) -> SavedModel:
+    """`load` with no warning, for a command that says in its own words what is uncertified."""
+    record = read_record(path)
+    try:
+        return SavedModel(Predictor(record), os.fspath(path))
+    except InputError as error:
+        raise damaged(path, str(error)) from None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SavedModel:
+    """A fitted model without its data. It takes raw rows, and encodes and scales them itself.
+
+    `status`, `objective` and `tol` are what the file says; `verify` checks them on the training data.
+    """
+
+    _predictor: Predictor
+    _path: str
+
+    @property
+    def title(self) -> str:
+        return self._predictor.record.title
+
+    @property
+    def status(self) -> Status:
+        return Status(self._predictor.record.verdict.status)
+
+    @property
+    def objective(self) -> float | None:
+        return self._predictor.record.verdict.objective
+
+    @property
+    def tol(self) -> float:
+        return self._predictor.record.verdict.tol
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The labels in sorted order; of two, the second is the positive one."""
+        return self._predictor.rule.classes
+
+    @property
+    def features(self) -> tuple[str, ...] | None:
+        """The name of each entry of `w`, or `None` behind a kernel."""
+        if self._predictor.kernel is not None:
+            return None
+        features, names = self._predictor.features, self._encoder.names
+        return features._names(names) if features else names
+
+    @property
+    def w(self) -> Array | None:
+        """As in the solution, so on scaled columns if there is a scaling. One-vs-one has a line a pair."""
+        if self._predictor.kernel is not None:
+            return None
+        w = self._predictor.w.copy()
+        return w if len(w) > 1 else w[0]
+
+    @property
+    def b(self) -> Any:
+        b = [function.b for function in self._predictor.record.functions]
+        return np.array(b) if len(b) > 1 else b[0]
+
+    @property
+    def loss_matrix(self) -> Array | None:
+        """The one that the model was trained with, to pass to `predict`."""
+        return self._predictor.loss_matrix
+
+    def decision_function(self, X: Any) -> Array:
+        """f(x) for each row of X; one column for each class (softmax) or pair (one-vs-one)."""
+        self._warn()
+        return self._predictor.decisions(X)
+
+    def predict_proba(self, X: Any) -> Array:
+        """For logistic regression, the probability of each of `classes`."""
+        self._warn()
+        return self._predictor.rule.probabilities(self._predictor.decisions(X))
+
+    def predict(self, X: Any, *, loss_matrix: Any = None) -> Array:
+        """Labels. With `loss_matrix[true][predicted]`, those with the least expected loss."""
+        self._warn()
+        return self._predictor.rule.decide(self._predictor.decisions(X), loss_matrix)
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        write_atomically(file, record_bytes(self._predictor.record))
+
+    def __repr__(self) -> str:
+        return f"<Saved {self.title}: {self.status}, objective {self.objective}>"
+
+    @property
+    def _encoder(self) -> Encoder:
+        return self._predictor.encoder
+
+    @property
+    def _origin(self) -> Origin | None:
+        return self._predictor.origin
+
+    def _warn(self) -> None:
+        if self.status != Status.OPTIMAL:
+            warnings.warn(UNCERTIFIED, stacklevel=3)
