@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from karush.data.arguments import checked_tol
+from karush.data.parallel import serial_blas
 from karush.errors import InputError
 from karush.files.output import write_atomically
 from karush.files.saved.document import damaged, read_record, record_bytes
 from karush.files.saved.predictor import Predictor
-from karush.records import Array, Status
+from karush.records import Array, Certificate, Condition, Status
 
 if TYPE_CHECKING:
     from karush.data.encoding import Encoder
     from karush.data.origin import Origin
+    from karush.files.saved.training import Given
 
 UNCERTIFIED = "This model was saved uncertified: it is not proven optimal, and may predict poorly."
 
@@ -36,6 +41,53 @@ def opened(path: str | os.PathLike[str]) -> SavedModel:
         return SavedModel(Predictor(record), os.fspath(path))
     except InputError as error:
         raise damaged(path, str(error)) from None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification:
+    """`data` is `"same"`, `"reordered"` or `"different"`: the given rows beside those of the training.
+
+    Where the saved point does not fit the rows at all, there is no `certificate`, and `notes` say why.
+    """
+
+    title: str
+    data: str
+    certificate: Certificate | None
+    tol: float
+    notes: tuple[str, ...]
+
+    @property
+    def optimal(self) -> bool:
+        return self.certificate is not None and self.certificate.holds(self.tol)
+
+    @property
+    def status(self) -> Status:
+        return Status.OPTIMAL if self.optimal else Status.UNCERTIFIED
+
+    @property
+    def objective(self) -> float | None:
+        return self.certificate.primal_objective if self.certificate else None
+
+    @property
+    def failures(self) -> tuple[Condition, ...]:
+        return self.certificate.failures(self.tol) if self.certificate else ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `karush verify --json` prints."""
+        from karush.report.verification import verification_object
+
+        return verification_object(self)
+
+    def __bool__(self) -> bool:
+        return self.optimal
+
+    def __str__(self) -> str:
+        from karush.report.verification import verification_text
+
+        return verification_text(self)
+
+    def __repr__(self) -> str:
+        return f"<Verification of {self.title}: {self.status}, {self.data} data>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,6 +162,12 @@ class SavedModel:
         self._warn()
         return self._predictor.rule.decide(self._predictor.decisions(X), loss_matrix)
 
+    def verify(self, X: Any, y: Any, *, tol: float | None = None) -> Verification:
+        """Recompute the certificate on the raw training rows, with no solver. `tol` defaults to the saved one."""
+        from karush.files.saved.training import Given
+
+        return self._verified(lambda: Given(X, y), tol)
+
     def save(self, file: str | os.PathLike[str]) -> None:
         write_atomically(file, record_bytes(self._predictor.record))
 
@@ -123,6 +181,41 @@ class SavedModel:
     @property
     def _origin(self) -> Origin | None:
         return self._predictor.origin
+
+    def _verify_file(self, path: Path, tol: float | None, **options: Any) -> Verification:
+        from karush.files.saved.training import from_file
+
+        return self._verified(lambda: from_file(self._predictor, path, **options), tol)
+
+    def _verified(self, read: Callable[[], Given], tol: float | None) -> Verification:
+        from karush.files.saved import training, verifying
+
+        saved, tol = self._predictor, self.tol if tol is None else checked_tol(tol)
+        verifying.require_verifiable(saved.record)
+        try:
+            data = training.dataset(saved, read())
+            try:
+                with serial_blas(), np.errstate(all="ignore"):
+                    certificate = verifying.certificate_on(saved, data, tol)
+            except InputError as error:
+                raise damaged(self._path, str(error)) from None
+        except training.OtherData as error:
+            return Verification(self.title, verifying.DIFFERENT, None, tol, (str(error),))
+        likeness = verifying.likeness(saved.record, data)
+        is_unexplained = likeness == verifying.SAME and not certificate.holds(tol)
+        return Verification(self.title, likeness, certificate, tol, (self._cause(tol),) * is_unexplained)
+
+    def _cause(self, tol: float) -> str:
+        """Why the certificate fails on the very rows of the training."""
+        if self.status != Status.OPTIMAL:
+            return "It was saved uncertified."
+        if tol < self.tol:
+            return f"It was solved to a tolerance of {self.tol:g} only."
+        if self._predictor.record.verdict.exact:
+            return (
+                "It was proved optimal in fractions, and rounding those to float64 may have cost the proof."
+            )
+        return "Its file says optimal, so its numbers may have been edited."
 
     def _warn(self) -> None:
         if self.status != Status.OPTIMAL:

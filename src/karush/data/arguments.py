@@ -24,6 +24,12 @@ def positive(name: str, value: Any) -> float:
     return float(value)
 
 
+def checked_tol(tol: Any) -> float:
+    if positive("tol", tol) >= 1:
+        raise InputError(f"tol is a relative gap, so it must be below 1, not {tol}.")
+    return float(tol)
+
+
 def degree(value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= MOST_DEGREE:
         raise InputError(f"degree must be a whole number from 1 to {MOST_DEGREE:,}, not {value!r}.")

@@ -1,12 +1,13 @@
 """Building blocks that the models' certificates share."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import scipy.linalg
 
 from karush.data.rows import Rows
-from karush.records import Array, Condition
+from karush.records import Array, Certificate, Condition
 from karush.tolerances import EPSILON, NOISE
 
 _CHEAP_CORRECTION = 1e9
@@ -75,3 +76,14 @@ def rounding(score_size: float, mass: float, primal: float) -> Condition:
     """An error in row i's score moves the objective by αᵢ times as much."""
     share = EPSILON * score_size * mass / primal if 0 < primal < math.inf else 0.0
     return Condition("rounding", "float64 resolves the gap", share)
+
+
+def worst_of(certificates: Sequence[Certificate]) -> Certificate:
+    """That of independent problems together. A NaN is worse than any number."""
+    alike = zip(*(certificate.conditions for certificate in certificates), strict=True)
+    return Certificate(
+        sum(certificate.primal_objective for certificate in certificates),
+        sum(certificate.dual_objective for certificate in certificates),
+        tuple(max(each, key=lambda one: (math.isnan(one.residual), one.residual)) for each in alike),
+        certificates[0].assumptions,
+    )

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from karush.budget import Budget
+from karush.models.conditions import worst_of
 from karush.models.subject import Subject
-from karush.records import Attempt, Certificate, Evidence, Status, Witness
+from karush.records import Attempt, Evidence, Status, Witness
 from karush.solution import Solution
 from karush.solvers import classroom, native
 from karush.solvers.tools import tools
@@ -77,7 +78,7 @@ def composite_of(model: Subject, pairs: Sequence[Solution]) -> Solution:
     failed = [pair for pair in pairs if pair.status != Status.OPTIMAL]
     decisive = next((pair for pair in failed if pair.witness), failed[0] if failed else pairs[0])
     certificates = [pair.certificate for pair in pairs if pair.certificate]
-    certificate = _worst_of(certificates) if len(certificates) == len(pairs) else None
+    certificate = worst_of(certificates) if len(certificates) == len(pairs) else None
     return replace(
         decisive,
         model=model,
@@ -97,16 +98,6 @@ def _for_the_whole(pair: Solution) -> str | None:
     if pair.advice and pair.solver in classroom.NAMES:
         return "For {} against {}: {}".format(*pair.classes, pair.advice)
     return pair.advice
-
-
-def _worst_of(certificates: Sequence[Certificate]) -> Certificate:
-    alike = zip(*(certificate.conditions for certificate in certificates), strict=True)
-    return Certificate(
-        sum(certificate.primal_objective for certificate in certificates),
-        sum(certificate.dual_objective for certificate in certificates),
-        tuple(max(conditions, key=lambda condition: condition.residual) for conditions in alike),
-        certificates[0].assumptions,
-    )
 
 
 def summed(attempts_by_pair: Sequence[Sequence[Attempt]]) -> tuple[Attempt, ...]:

@@ -4,6 +4,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from karush.budget import DEFAULT_MEMORY, Budget, Progress
+from karush.data.arguments import checked_tol as checked_tol
 from karush.data.arguments import positive
 from karush.errors import InputError
 from karush.models.subject import Subject
@@ -26,12 +27,6 @@ def checked_model(model: Any) -> Subject:
         kind = type(model).__name__
         raise InputError(f"Expected a model such as SoftMarginSVM(X, y), or a Program, not {kind}.{wrap}")
     return model
-
-
-def checked_tol(tol: Any) -> float:
-    if positive("tol", tol) >= 1:
-        raise InputError(f"tol is a relative gap, so it must be below 1, not {tol}.")
-    return float(tol)
 
 
 def checked_form(model: Subject, form: Any) -> str:

@@ -27,6 +27,7 @@ def _label(value: Any) -> Any:
 Label = Annotated[Any, PlainValidator(_label)]
 Index = Annotated[int, Field(ge=0, lt=MOST_ROWS)]
 Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
@@ -107,11 +108,11 @@ class Problem(Part):
     type: Literal["hard-margin", "soft-margin", "squared-slack", "l1", "svr", "logistic", "other"]
     intercept: bool
     C: Positive | None = None
-    epsilon: float | None = None
+    epsilon: NonNegative | None = None
     reference: Label | None = None
-    class_weights: list[float] | None = None
-    row_weights: list[float] | None = None
-    trials: list[float] | None = None
+    class_weights: list[NonNegative] | None = None
+    row_weights: list[NonNegative] | None = None
+    trials: list[NonNegative] | None = None
     penalty: Penalty | None = None
     subject_to: dict[str, str | None] | None = None
 
@@ -151,7 +152,7 @@ class Source(Part):
 
 class Verdict(Part):
     status: Literal["optimal", "uncertified"]
-    tol: Positive
+    tol: Annotated[Positive, Field(lt=1)]
     exact: bool
     objective: float | None = None
     dual_objective: float | None = None
@@ -208,6 +209,16 @@ class Record(Part):
             (problem.reference is None or problem.reference in self.classes, "has an unknown reference"),
             (problem.class_weights is None or len(problem.class_weights) == M, "lacks a class's weight"),
             (all(len(each) == self.training.used for each in by_row), "lacks a row's weight or trials"),
+            (
+                (problem.type == "svr") == (problem.epsilon is not None),
+                "has epsilon with no SVR, or the reverse",
+            ),
+            (
+                problem.type in ("logistic", "other")
+                or (problem.type == "hard-margin") == (problem.C is None),
+                "lacks C, or has one too many",
+            ),
+            (not problem.trials or (kind == "logistic" and M == 2), "has trials, which do not apply"),
             (self.training.used > 0, "leaves out every row"),
             (not kernel or (kind != "logistic" and problem.type != "l1"), "has a kernel, which is not used"),
             (

@@ -1,0 +1,54 @@
+"""`karush verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from karush.cli import options
+from karush.cli.running import NOT_PROVEN, json_text, working
+
+Model = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A model saved by --save.", show_default=False, readable=False)
+]
+File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="The training data: a table, LIBSVM text or the problem file.",
+        show_default=False,
+        readable=False,
+    ),
+]
+Target = Annotated[str | None, options.option("--target", "COLUMN", "The labels. Default: as in training.")]
+Tol = Annotated[
+    float | None,
+    options.option("--tol", "T", "The largest relative residual to accept. Default: that of the solve."),
+]
+
+
+def verify(
+    model: Model,
+    file: File,
+    target: Target = None,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
+    tol: Tol = None,
+    json: options.Json = False,
+) -> None:
+    """Recompute a saved model's certificate, with no solver.
+
+    FILE is read as the training file was. Exits with 0 if the model is optimal for it, 1 if it is not, and 2
+    for bad input.
+    """
+    with working() as progress:
+        progress(f"reading {model}")
+        from karush.saved_model import opened
+
+        saved = opened(model)
+        progress(f"verifying on {file}")
+        result = saved._verify_file(file, tol, target=target, header=header, sheet=sheet)
+        text = json_text(result.to_dict()) if json else str(result)
+    print(text)
+    if not result.optimal:
+        raise typer.Exit(NOT_PROVEN)

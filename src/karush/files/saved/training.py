@@ -1,0 +1,145 @@
+"""The rows that a saved model is verified on, encoded, scaled and weighted by its saved parameters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from karush.data.counts import Counts
+from karush.data.dataset import Dataset
+from karush.data.encoding import Encoder
+from karush.data.numbered import EncodedRows, NumberedRows
+from karush.errors import InputError
+from karush.files.matching import matched_rows
+from karush.files.problem import load_problem, reloaded
+from karush.files.reading import kind_of
+from karush.files.saved.predictor import Predictor
+from karush.files.spelling import listed, quoted
+from karush.files.truth import UNSEEN, Classes
+from karush.records import Array
+
+
+class OtherData(Exception):
+    """The rows are sound, but they do not make a problem that the saved point belongs to."""
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """Raw rows. A file tells their `numbers` among its `total` rows, and may have weights and trials."""
+
+    X: Any
+    y: Any
+    numbers: Array | None = None
+    total: int | None = None
+    weights: Array | None = None
+    trials: Array | None = None
+
+
+def from_file(saved: Predictor, path: Path, **options: Any) -> Given:
+    """`options` are `target`, `header` and `sheet`."""
+    if saved.origin is None and kind_of(path) != "problem":
+        return _matched(saved, path, options)
+    if saved.origin is None:
+        problem = load_problem(path, **options)
+        if problem.X is None:
+            raise InputError(f"{path} declares a program, so it has no rows of data.")
+        keys = {}
+    else:
+        # The rows alone are wanted, so the model that is built on the way is the plainest of its type.
+        keys, kind = saved.origin.without_scaling().recipe["data"], saved.origin.recipe["model"].get("type")
+        plain = {"type": kind or "soft-margin", "intercept": False}
+        problem = reloaded(path, {"data": keys, "model": plain}, **options)
+    data = getattr(problem.model, "data")  # noqa: B009
+    is_grouped = isinstance(data, Counts)
+    weights = (data.row_weights if is_grouped else data.weights) if keys.get("weights") else None
+    X = problem.X
+    if sp.issparse(X) and X.shape[1] < saved.encoder.width:  # LIBSVM text ends with its last non-zero column
+        X = sp.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], saved.encoder.width))
+    numbers = data.numbers[data.first_lines] if is_grouped else data.numbers
+    return Given(X, problem.y, numbers, len(data.listed_rows), weights, data.trials if is_grouped else None)
+
+
+def _matched(saved: Predictor, path: Path, options: dict[str, Any]) -> Given:
+    """For a model of data that was given in Python: columns by name, or else by position."""
+    classes = () if saved.record.problem.trials else saved.rule.classes
+    blocks = list(matched_rows(path, saved.encoder, None, classes, labelled=True, **options))
+    if any(block.beyond is not None and block.beyond.any() for block in blocks):
+        raise OtherData(f"It has values past the model's {saved.d:,} columns.")
+    truths = [block.truth for block in blocks if block.truth]
+    y, pieces = np.concatenate([truth.values for truth in truths]), [block.X for block in blocks]
+    if classes and (y == UNSEEN).any():
+        label = next(label for truth in truths for label in truth.unseen)
+        raise _unknown_label(int(np.argmax(y == UNSEEN)), label, classes)
+    X = sp.vstack(pieces, format="csr") if any(map(sp.issparse, pieces)) else np.vstack(pieces)
+    return Given(EncodedRows(X), saved.rule.data.labels(y) if classes else y)
+
+
+def dataset(saved: Predictor, given: Given) -> Dataset:
+    problem, training = saved.record.problem, saved.record.training
+    _refuse_other_count(saved, given)
+    _refuse_other_columns(saved.encoder, given)
+    X = saved.scaled(given.X)
+    if X.shape[0] != training.used:
+        raise _other_count(X.shape[0], training.used)
+    rows = NumberedRows(X, np.delete(np.arange(training.rows), saved.left_out), training.rows)
+    weights = problem.row_weights if given.weights is None else given.weights
+    data: Dataset
+    if problem.trials:
+        data = Counts.of_trials(
+            rows, given.y, problem.trials if given.trials is None else given.trials, weights
+        )
+    elif saved.record.classes:
+        data = _in_saved_classes(saved, Dataset.of(rows, given.y, weights))
+    else:
+        data = Dataset.of_targets(rows, given.y, weights)
+    by_class = np.array(problem.class_weights)[data.codes] if problem.class_weights else 1.0
+    return replace(data, weights=data.weights * by_class, encoder=saved.encoder)
+
+
+def _refuse_other_count(saved: Predictor, given: Given) -> None:
+    if given.numbers is None or given.total is None:
+        return
+    if saved.origin is None:  # the model was given the rows that were kept, or the file's numbers with them
+        return
+    if given.total != saved.record.training.rows:
+        raise _other_count(given.total, saved.record.training.rows)
+    left_out = np.delete(np.arange(given.total), given.numbers)
+    for row in np.setxor1d(left_out, saved.left_out)[:1]:
+        now, then = ("left out", "used") if row in left_out else ("used", "left out")
+        raise OtherData(f"Row {row} is {now}, but in training it was {then}, for a gap or for its class.")
+
+
+def _other_count(found: int, wanted: int) -> OtherData:
+    return OtherData(f"It has {found:,} rows, and the model was fitted to {wanted:,}.")
+
+
+def _refuse_other_columns(encoder: Encoder, given: Given) -> None:
+    """To predict, a new level or column is bad input. Here it only shows that these are other rows."""
+    if given.numbers is not None and sp.issparse(given.X) and given.X.shape[1] > encoder.width:
+        raise OtherData(f"It has {given.X.shape[1]:,} columns, and the model has {encoder.width:,}.")
+    for name, levels in encoder.levels.items():
+        if name in getattr(given.X, "columns", ()) and hasattr(column := given.X[name], "isin"):
+            for row in np.flatnonzero(column.notna() & ~column.isin(levels))[:1]:
+                raise OtherData(
+                    f"Row {row if given.numbers is None else given.numbers[row]} has "
+                    f"{quoted(column.iloc[row])} in the column {quoted(name)}, a level that the model has not seen."
+                )
+
+
+def _in_saved_classes(saved: Predictor, data: Dataset) -> Dataset:
+    classes, cells = saved.rule.classes, list(map(str, data.classes))
+    known = Classes(classes, saved.origin.rest if saved.origin else None)
+    codes = known.truth(np.arange(len(cells)), cells).values[data.codes]
+    for row in np.flatnonzero(codes == UNSEEN)[:1]:
+        raise _unknown_label(data.numbers[row], data.classes[data.codes[row]], classes)
+    return replace(data, classes=classes, codes=codes)
+
+
+def _unknown_label(row: int, label: Any, classes: tuple[Any, ...]) -> OtherData:
+    return OtherData(
+        f"Row {row} has the label {quoted(label)}, but the model's classes are {listed(classes)}."
+    )

@@ -1,0 +1,57 @@
+"""The outcome of verifying a saved model, as terminal text and as JSON."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from karush.report import layout, proof
+from karush.report.json import Json, _certificate, plain
+from karush.tolerances import DEFAULT_TOL
+
+if TYPE_CHECKING:
+    from karush.records import Certificate
+    from karush.saved_model import Verification
+
+_DATA = {
+    ("same", True): "These are the rows that the model was fitted to.",
+    ("same", False): "These are the rows that the model was fitted to, so the fault lies with the model.",
+    ("reordered", True): "These are the training rows in another order.",
+    ("reordered", False): (
+        "These are the training rows in another order. The multipliers are saved by row number, "
+        "so put the rows back in their first order."
+    ),
+    ("different", True): "The data differs from the training data, but the model is optimal for it too.",
+    ("different", False): "The data differs from the training data.",
+}
+
+
+def sentences(result: Verification) -> list[str]:
+    loose = f"The tolerance, {result.tol:g}, is looser than the usual {DEFAULT_TOL:g}."
+    return [_DATA[result.data, result.optimal], *result.notes, *[loose] * (result.tol > DEFAULT_TOL)]
+
+
+def verification_object(result: Verification) -> Json:
+    return {
+        "status": str(result.status),
+        "model": result.title,
+        "objective": plain(result.objective),
+        "tol": result.tol,
+        "data": result.data,
+        "certificate": _certificate(result.certificate) if result.certificate else None,
+        "failures": plain(result.failures),
+        "notes": sentences(result),
+    }
+
+
+def verification_text(result: Verification) -> str:
+    verdict = "optimal, verified with no solver" if result.optimal else "uncertified on this data"
+    head = [*layout.paragraph(f"Model: {result.title}", hanging=layout.INDENT), f"Status: {verdict}"]
+    if result.optimal:
+        head.append(f"Objective: {layout.objective(result.objective)}")
+    conditions = _conditions(result, result.certificate) if result.certificate else []
+    return layout.page(head, layout.paragraph(" ".join(sentences(result))), conditions)
+
+
+def _conditions(result: Verification, certificate: Certificate) -> layout.Lines:
+    lines = proof.condition_lines(certificate, result.failures)
+    return [*lines, f"{layout.INDENT}The certificate allows {result.tol:g}."]
