@@ -1,7 +1,9 @@
 """The options that commands share, and the text of their values turned into numbers and names."""
 
+import csv
 import inspect
 import math
+import re
 from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
@@ -20,7 +22,7 @@ File = Annotated[
     Path,
     typer.Argument(
         metavar="FILE",
-        help="A problem file (.toml), a table (.csv, .tsv) or LIBSVM text. It may be compressed.",
+        help="A problem file (.toml), a table (CSV, Excel, Parquet) or LIBSVM text; - for standard input.",
         show_default=False,
         readable=False,
     ),
@@ -45,8 +47,22 @@ LossMatrix = Annotated[
 ]
 Reference = Annotated[Text, option("--reference", "CLASS", "Logistic: the class whose w is fixed at 0.")]
 Target = Annotated[Text, option("--target", "COLUMN", "The labels. Default: the last column.")]
-Features = Annotated[Text, option("--features", "A,B", "The columns to use. Default: all the others.")]
+Names = list[str] | None
+Features = Annotated[Names, option("--features", "A,B", "The columns to use. Default: all the others.")]
+Drop = Annotated[Names, option("--drop", "A,B", "Columns to leave out.")]
+Id = Annotated[Text, option("--id", "COLUMN", "Names the rows in the results, and is no feature.")]
+Categorical = Annotated[Names, option("--categorical", "A,B", "Columns whose numbers are levels.")]
+Positive = Annotated[Text, option("--positive", "CLASS", "The positive class, against all the others.")]
 Weights = Annotated[Text, option("--weights", "COLUMN", "A weight for each row.")]
+ClassWeight = Annotated[
+    Names, option("--class-weight", "balanced|A=1,B=5", "A weight for each class. It multiplies --weights.")
+]
+Trials = Annotated[Text, option("--trials", "COLUMN", "Logistic: the target counts successes out of these.")]
+Scale = Annotated[
+    Text,
+    option("--scale", "NAME", "Scale numeric columns: standard, minmax (0 to 1) or symmetric (-1 to 1)."),
+]
+Sheet = Annotated[Text, option("--sheet", "NAME", "The sheet of a workbook, by name or number.")]
 Missing = Annotated[Text, option("--missing", "error|drop", "What to do with a row that has a gap.")]
 Header = Annotated[
     bool | None,
@@ -71,11 +87,24 @@ _PROBLEM_OPTIONS = {
     "reference": Reference,
     "target": Target,
     "features": Features,
+    "drop": Drop,
+    "id": Id,
+    "categorical": Categorical,
+    "positive": Positive,
     "weights": Weights,
+    "class_weight": ClassWeight,
+    "trials": Trials,
+    "scale": Scale,
     "missing": Missing,
     "header": Header,
+    "sheet": Sheet,
 }
-_AS_GIVEN = ("model", "intercept", "kernel", "degree", "reference", "target", "weights", "missing", "header")
+_AS_GIVEN = (
+    *("model", "intercept", "kernel", "degree", "reference", "target", "id", "positive"),
+    *("weights", "trials", "scale", "missing", "header", "sheet"),
+)
+# A label may hold commas and equals signs, as <=50K does: its weight is the number before the next comma.
+_CLASS_WEIGHT = re.compile(r"\s*(.+?)\s*=\s*([-+−]?[\d.][\d.eE+/-]*)\s*(?:[,;]|$)")
 
 
 def reads_a_problem(command: Callable[..., None]) -> Callable[..., None]:
@@ -99,11 +128,31 @@ def problem_options(parameters: dict[str, Any], losses: str | None = None) -> di
         options[name] = None if text is None else number(text, f"--{name}")
     if (gamma := parameters["gamma"]) is not None:
         options["gamma"] = "scale" if gamma.lower() == "scale" else number(gamma, "--gamma")
-    if (features := parameters["features"]) is not None:
-        options["features"] = [name.strip() for name in features.split(",") if name.strip()]
+    for name in ("features", "drop", "categorical"):
+        if parameters[name]:
+            options[name] = [each for text in parameters[name] for each in _names(text)]
+    if parameters["class_weight"]:
+        options["class_weight"] = _class_weights(",".join(parameters["class_weight"]))
     if losses is not None:
         options["loss_matrix"] = _square(numbers(losses, "--loss-matrix"))
     return options
+
+
+def _names(text: str) -> list[str]:
+    """Between commas. As in a CSV file, a name in double quotes may hold some."""
+    cells = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
+    return [name.strip() for name in cells if name.strip()]
+
+
+def _class_weights(text: str) -> str | dict[str, float]:
+    if text.strip().lower() == "balanced":
+        return "balanced"
+    pairs = _CLASS_WEIGHT.findall(text)
+    if not pairs or _CLASS_WEIGHT.sub("", text).strip():
+        raise InputError(f"--class-weight is balanced, or weights by class such as no=1,yes=5; not {text!r}.")
+    if len(dict(pairs)) < len(pairs):
+        raise InputError(f"--class-weight names a class more than once: {text!r}.")
+    return {label: number(weight, "--class-weight") for label, weight in pairs}
 
 
 def number(text: str, flag: str) -> float:

@@ -30,9 +30,6 @@ Gammas = Annotated[
 Folds = Annotated[
     int, typer.Option("--folds", metavar="K", help="Folds of the cross-validation; 0 for none.")
 ]
-Scale = Annotated[
-    str | None, options.option("--scale", "standard|minmax", "Scale the columns, inside each fold.")
-]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Decides which rows share a fold.")]
 
 
@@ -42,7 +39,6 @@ def path(
     costs: Costs = None,
     gammas: Gammas = None,
     folds: Folds = 5,
-    scale: Scale = None,
     seed: Seed = 0,
     tol: options.Tol = 1e-9,
     time_limit: options.TimeLimit = None,
@@ -53,8 +49,8 @@ def path(
 ) -> None:
     """Solve along C, and pick C and gamma by cross-validation.
 
-    --C adds its value to the grid. Exits with 0 if every solution and every fit in a fold is certified,
-    1 if not, and 2 for bad input.
+    --C adds its value to the grid, and --scale is fitted inside each fold. Exits with 0 if every solution
+    and every fit in a fold is certified, 1 if not, and 2 for bad input.
     """
     with working() as progress:
         given = options.problem_options(shared)
@@ -67,7 +63,8 @@ def path(
         from karush.files.problem import load_problem, reading_notes
         from karush.workflows import paths
 
-        extra = given.pop("C")
+        # Scaled on loading, the solutions would take scaled rows. A path's take the rows as they are.
+        extra, scale = given.pop("C"), given.pop("scale")
         problem = load_problem(file, **given)
         model = paths.checked_model(problem.model)
         notes = list(reading_notes(problem))

@@ -13,6 +13,7 @@ import numpy as np
 from karush.data.arguments import numbers
 from karush.data.encoding import Encoder, row_numbers
 from karush.data.numbered import NumberedRows
+from karush.data.origin import Origin
 from karush.data.rows import picked
 from karush.errors import InputError
 from karush.records import Array
@@ -22,14 +23,24 @@ MOST_CLASSES = 200
 
 
 @dataclass(frozen=True, eq=False)
+class WeightProduct:
+    """Passed as `weights` for a weight of each row times one of its class: a dict, or "balanced"."""
+
+    by_row: Array
+    by_class: Any
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """`codes` index `classes`, and `numbers` are input row numbers. Results follow `listed_rows`.
 
     Three sets of rows nest: the listed ones, those that were read (n of them), and of those the
     `active` ones, whose weight is positive. Models see the active rows only.
 
-    For regression there are `targets`, and no classes. The last two fields tell what was fitted to all rows,
-    and must be fitted again in a fold: the columns before a file scaled them, and weights by class size.
+    For regression there are `targets`, and no classes. `unscaled` and `balanced` tell what was fitted to all
+    rows, and must be fitted again in a fold: the columns before a file scaled them, and weights by class
+    size. Where the weights are a product, `factors` has those by row and by class. Data that was read from
+    a file has an `origin`, whose positive class comes second even against the sorted order.
     """
 
     X: Any
@@ -42,6 +53,8 @@ class Dataset:
     targets: Array | None = None
     unscaled: Any = None
     balanced: bool = False
+    factors: tuple[Array, Array] | None = None
+    origin: Origin | None = None
 
     @classmethod
     def of_targets(cls, X: Any, y: Any, weights: Any = None) -> Dataset:
@@ -61,11 +74,16 @@ class Dataset:
             raise InputError("The data has no feature columns (a text column with one level gives none).")
         positions, total = row_numbers(X, n)
         classes, codes = _encode_labels(y, positions)
-        row_weights = _row_weights(weights, classes, codes, positions)
+        origin = X.origin if isinstance(X, NumberedRows) else None
+        if origin and origin.positive is not None and classes[0] == origin.positive:
+            classes, codes = classes[::-1], 1 - codes
+        factors = _factors(weights, classes, codes, positions) if isinstance(weights, WeightProduct) else None
+        row_weights = _row_weights(np.multiply(*factors) if factors else weights, classes, codes, positions)
         listed = positions if total == n else np.arange(total)
         unscaled = encoder.transform(X.unscaled) if _was_scaled(X) else None
-        balanced = isinstance(weights, str)
-        return cls(matrix, codes, classes, row_weights, positions, listed, encoder, None, unscaled, balanced)
+        balanced = isinstance(weights.by_class if factors else weights, str)
+        data = cls(matrix, codes, classes, row_weights, positions, listed, encoder, None, unscaled, balanced)
+        return replace(data, factors=factors, origin=origin)
 
     @property
     def n(self) -> int:
@@ -104,6 +122,7 @@ class Dataset:
             numbers=self.numbers[rows],
             listed_rows=self.numbers[rows],
             unscaled=None,
+            factors=None,
         ), rows
 
     def without(self, rows: Array) -> Dataset:
@@ -113,7 +132,8 @@ class Dataset:
         if self.balanced:
             kept = np.flatnonzero(weights)
             weights[kept] = _row_weights("balanced", self.classes, self.codes[kept], kept)
-        return replace(self, weights=weights)
+            weights *= self.factors[0] if self.factors else 1.0
+        return replace(self, weights=weights, factors=None)
 
     def misses(self, predictions: Array, rows: Array | slice) -> Array:
         """For each of `rows`, whether its prediction is wrong, or for regression by how much."""
@@ -212,6 +232,16 @@ def _with_absent_class(label: Any, codes: Array) -> tuple[tuple[Any, ...], Array
     if isinstance(label, Real) and label in (-1, 0):
         return (label, 1), codes
     return (-1 if label == 1 else None, label), codes + 1
+
+
+def _factors(
+    product: WeightProduct, classes: tuple[Any, ...], codes: Array, positions: Array
+) -> tuple[Array, Array]:
+    """A row of weight 0 is as good as absent, so it does not count for the size of its class."""
+    by_row = _row_weights(product.by_row, classes, codes, positions)
+    kept, by_class = np.flatnonzero(by_row), np.zeros(len(codes))
+    by_class[kept] = _row_weights(product.by_class, classes, codes[kept], positions[kept])
+    return by_row, by_class
 
 
 def _row_weights(weights: Any, classes: tuple[Any, ...], codes: Array, positions: Array) -> Array:

@@ -35,13 +35,18 @@ class Encoder:
         if not _is_frame(table):
             matrix = _checked(_as_matrix(table), X, None)
             return cls(matrix.shape[1]), matrix
+        encoder = cls.of(table)
+        return encoder, encoder._encoded(table, X)
+
+    @classmethod
+    def of(cls, table: Any) -> Encoder:
+        """The encoder for a pandas DataFrame."""
         if table.columns.has_duplicates:
             twice = table.columns[table.columns.duplicated()][0]
             raise InputError(f"X has two columns named {twice!r}. Rename one of them.")
         table = table.infer_objects()
         levels = {name: _levels(table[name]) for name in table if table[name].dtype.kind not in "biuf"}
-        encoder = cls(table.shape[1], tuple(table.columns), levels)
-        return encoder, encoder.transform(X)
+        return cls(table.shape[1], tuple(table.columns), levels)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -62,9 +67,9 @@ class Encoder:
         return np.repeat([name not in self.levels for name in self.columns], widths)
 
     def transform(self, X: Any) -> Any:
-        if isinstance(X, EncodedRows):
-            return X.X
-        table = _unwrapped(X)
+        return X.X if isinstance(X, EncodedRows) else self._encoded(_unwrapped(X), X)
+
+    def _encoded(self, table: Any, X: Any) -> Any:
         if self.columns is not None and _is_frame(table):
             return _checked(self._from_frame(table, X), X, self)
         if self.levels:
@@ -91,6 +96,10 @@ class Encoder:
 
         levels = self.levels[column.name]
         codes = pd.Index(levels, dtype=object).get_indexer(column.astype(object))
+        if column.dtype.kind in "iuf" and (codes < 0).any():
+            # Numbers that a file declared categorical became text.
+            by_value = dict(zip(pd.to_numeric(levels, errors="coerce"), range(len(levels)), strict=True))
+            codes = column.map(by_value).where(column.notna()).fillna(-1).to_numpy(dtype=np.intp)
         if (codes < 0).any():
             row = int(np.argmax(codes < 0))
             place = f"in row {_row_number(source, row)}, column {column.name!r}"
@@ -104,7 +113,27 @@ class Encoder:
 
 
 def _unwrapped(X: Any) -> Any:
-    return X.X if isinstance(X, NumberedRows) else X
+    table = X.X if isinstance(X, NumberedRows) else X
+    polars = sys.modules.get("polars")
+    if polars and isinstance(table, polars.LazyFrame):
+        raise InputError("X is a Polars LazyFrame. Call its collect() first.")
+    return _from_polars(table, polars) if polars and isinstance(table, polars.DataFrame) else table
+
+
+def _from_polars(table: Any, polars: Any) -> Any:
+    """Through NumPy, since `to_pandas` needs PyArrow. Only an Enum's levels have an order of their own."""
+    import pandas as pd
+
+    def converted(column: Any) -> Any:
+        if column.dtype.is_numeric() or column.dtype == polars.Boolean:
+            return (column if column.dtype.is_integer() else column.cast(polars.Float64)).to_numpy()
+        if column.dtype == polars.Enum:
+            return pd.Categorical(column.to_list(), categories=column.dtype.categories.to_list())
+        if column.dtype.is_nested():
+            raise InputError(f"Column {column.name!r} holds {column.dtype} values. Turn it into floats.")
+        return column.to_numpy()
+
+    return pd.DataFrame({column.name: converted(column) for column in table})
 
 
 def _row_number(X: Any, row: int) -> int:

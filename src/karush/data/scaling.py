@@ -13,12 +13,16 @@ from karush.data.rows import dense
 from karush.errors import InputError
 from karush.records import Array
 
-SCALINGS = {"standard": "standard scaling", "minmax": "min-max scaling"}
+SCALINGS = {"standard": "standard scaling", "minmax": "min-max scaling", "symmetric": "symmetric scaling"}
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling(FeatureMap):
-    """x ↦ (x − offset)/spread in the `numeric` columns, and `then` another map."""
+    """x ↦ (x − offset)/spread in the `numeric` columns, and `then` another map.
+
+    They are the mean and the standard deviation for "standard", the minimum and the range for "minmax", and
+    the midrange and half the range for "symmetric". A constant column becomes 0.
+    """
 
     kind: str
     numeric: Array
@@ -34,13 +38,23 @@ class Scaling(FeatureMap):
             )
         X = dense(X)
         low, high = X.min(axis=0), X.max(axis=0)
-        offset, spread = (X.mean(axis=0), X.std(axis=0)) if self.kind == "standard" else (low, high - low)
+        offset, spread = (X.mean(axis=0), X.std(axis=0)) if self.kind == "standard" else self.frame(low, high)
         # The mean of a constant column can be off by a rounding error, which dividing would blow up to ±1.
         varies = (low < high) & (spread > 0)
         offset = np.where(varies, offset, low) * self.numeric
         spread = np.where(varies & self.numeric, spread, 1.0)
         then = self.then and self.then._fitted((X - offset) / spread)
         return replace(self, offset=offset, spread=spread, then=then)
+
+    def frame(self, low: Array, high: Array) -> tuple[Array, Array]:
+        """The offset and spread of a scaling by range, in floats or in fractions."""
+        return (low, high - low) if self.kind == "minmax" else ((low + high) / 2, (high - low) / 2)
+
+    def widened(self, numeric: Array) -> Scaling:
+        """This fitted scaling on the `numeric` ones among more columns."""
+        offset, spread = np.zeros(len(numeric)), np.ones(len(numeric))
+        offset[numeric], spread[numeric] = self.offset, self.spread
+        return replace(self, numeric=numeric, offset=offset, spread=spread)
 
     def _width(self, d: int) -> int:
         return self.then._width(d) if self.then else d

@@ -12,11 +12,12 @@ from karush.data.dataset import Dataset
 from karush.data.kernels import Polynomial
 from karush.data.maps import PolynomialMap
 from karush.data.rows import dense
+from karush.data.scaling import Scaling
 from karush.errors import InputError
 from karush.exact import limits
 from karush.exact.verification import is_semidefinite
 from karush.models.base import Model
-from karush.program.rational import as_fraction, as_fractions, product
+from karush.program.rational import as_fraction, as_fractions, product, zeros
 from karush.records import Array
 from karush.tolerances import TIE
 
@@ -66,16 +67,23 @@ def mapped_rows(model: Model) -> Array:
             features._width(data.d) if features else data.d, limits.MOST_COLUMNS, "columns"
         )
     limits.require_few_numbers(data.X)
-    X = as_fractions(data.X)
-    _refuse_standardised(data, X)
+    scaling = data.origin.scaling if data.origin else None
+    if scaling and scaling.kind != "standard":
+        X = _scaled_by_range(as_fractions(data.unscaled), scaling)
+    else:
+        X = as_fractions(data.X)
+        _refuse_standardised(data, X)
     return features._apply(X) if features else X
 
 
 def row_weights(data: Dataset) -> Array:
     """A data set keeps only the floats of `"balanced"`, so they are recognised by their formula."""
-    _, codes, counts = np.unique(data.codes, return_inverse=True, return_counts=True)
-    balanced = np.array([Fraction(data.n, len(counts) * int(count)) for count in counts])[codes]
-    return balanced if (balanced.astype(float) == data.weights).all() else as_fractions(data.weights)
+    by_row, by_class = data.factors or (np.ones(data.n), data.weights)
+    kept, balanced = np.flatnonzero(by_row), zeros(data.n)
+    _, codes, counts = np.unique(data.codes[kept], return_inverse=True, return_counts=True)
+    balanced[kept] = np.array([Fraction(len(kept), len(counts) * int(count)) for count in counts])[codes]
+    recognised = (balanced.astype(float) == by_class).all()
+    return as_fractions(by_row) * (balanced if recognised else as_fractions(by_class))
 
 
 def rational_gamma(model: Model, X: Array) -> Fraction:
@@ -92,6 +100,12 @@ def _variance(values: Array) -> Fraction:
     return (values * values).sum() / values.size - (values.sum() / values.size) ** 2
 
 
+def _scaled_by_range(X: Array, scaling: Scaling) -> Array:
+    """The scaled floats are rounded, so the scaling is done again in fractions."""
+    offset, spread = scaling.frame(X.min(axis=0), X.max(axis=0))
+    return np.where(scaling.numeric, (X - offset) / np.where(spread > 0, spread, 1), X)
+
+
 def _refuse_standardised(data: Dataset, X: Array) -> None:
     """A column whose variance is 1 but for rounding was divided by a square root."""
     floats = dense(data.X)
@@ -99,7 +113,8 @@ def _refuse_standardised(data: Dataset, X: Array) -> None:
         if _variance(X[:, j]) != 1:
             raise InputError(
                 f"The column {data.encoder.names[j]!r} was scaled to standard deviation 1, so it holds "
-                "rounded square roots, whose fractions would not be exact. Leave the columns unscaled."
+                "rounded square roots, whose fractions would not be exact. Leave the columns unscaled, or "
+                "use --scale minmax."
             )
 
 

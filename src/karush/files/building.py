@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from karush.data.dataset import WeightProduct
 from karush.data.kernels import RBF, Polynomial, Sigmoid
 from karush.data.maps import DistanceMap, PolarMap, PolynomialMap
 from karush.errors import InputError
 from karush.files.examples import Examples
 from karush.files.schema import KernelSection, MapSection, ModelSection
-from karush.files.spelling import label_named, listed
+from karush.files.spelling import label_named, listed, quoted
 from karush.models.hard_margin import HardMarginSVM
 from karush.models.l1_svm import L1SVM
 from karush.models.logistic import LogisticRegression
@@ -45,9 +46,10 @@ def build_model(section: ModelSection, examples: Examples) -> Model:
         "kernel": _part(section.kernel, _KERNELS),
         "features": _part(section.map, _MAPS),
         "weights": _weights(section, examples),
+        "trials": examples.trials,
     }
     if section.reference is not None:
-        arguments["reference"] = label_named(section.reference, examples.classes, "The target")
+        arguments["reference"] = _class_named(section.reference, examples)
     given = {name: value for name, value in arguments.items() if value is not None}
     return _MODELS[section.type](examples.model_input, examples.y, **given)
 
@@ -81,15 +83,33 @@ def _part(section: KernelSection | MapSection | None, makers: dict[str, Any]) ->
 
 def _weights(section: ModelSection, examples: Examples) -> Any:
     by_class = section.class_weights
-    if examples.weights is not None:
-        if section.type == "hard-margin":
-            raise InputError(
-                "Weights do not apply to the hard-margin model, which lets no row violate its margin."
-            )
-        if by_class is not None:
-            raise InputError("Give a column of weights or `class_weights`, not both.")
+    if examples.weights is not None and section.type == "hard-margin":
+        raise InputError(
+            "Weights do not apply to the hard-margin model, which lets no row violate its margin."
+        )
+    if by_class is None:
         return examples.weights
-    if not isinstance(by_class, dict):
-        return by_class
-    classes = examples.classes
-    return {label_named(name, classes, "The target"): weight for name, weight in by_class.items()}
+    if examples.trials is not None:
+        raise InputError("Class weights do not apply with --trials, where a row counts both outcomes.")
+    if isinstance(by_class, dict):
+        by_class = _by_label(by_class, examples)
+    return by_class if examples.weights is None else WeightProduct(examples.weights, by_class)
+
+
+def _by_label(by_name: dict[str, float], examples: Examples) -> dict[Any, float]:
+    weights = {}
+    for name, weight in by_name.items():
+        label = _class_named(name, examples)
+        if label in weights:
+            raise InputError(f"The class weights name the class {quoted(label)} more than once.")
+        if weight < 0:
+            raise InputError(f"The class {quoted(label)} has the weight {weight}. It cannot be negative.")
+        weights[label] = weight
+    return weights
+
+
+def _class_named(name: Any, examples: Examples) -> Any:
+    if examples.trials is not None:
+        return label_named(name, [0, 1], "With --trials the target")
+    merged = examples.origin.rest is not None
+    return label_named(name, examples.classes, "With --positive the target" if merged else "The target")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from karush.data.numbered import NumberedRows
+from karush.data.origin import Origin
 from karush.errors import InputError
 from karush.files.spelling import listed
 from karush.records import Array
@@ -28,13 +29,13 @@ class Examples:
     total: int
     notes: tuple[str, ...] = ()
     unscaled: Any = None
+    trials: Array | None = None
+    origin: Origin = field(default_factory=Origin)
 
     @property
     def model_input(self) -> Any:
-        """`X` as a model takes it, so that results keep the file's row numbers."""
-        if len(self.numbers) == self.total and self.unscaled is None:
-            return self.X
-        return NumberedRows(self.X, self.numbers, self.total, self.unscaled)
+        """`X` as a model takes it, so that results keep the file's row numbers and know their origin."""
+        return NumberedRows(self.X, self.numbers, self.total, self.unscaled, self.origin)
 
     @property
     def classes(self) -> list[Any]:

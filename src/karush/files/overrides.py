@@ -1,13 +1,20 @@
 """Command-line options, laid over the values of a problem file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+import numpy as np
 
 from karush.errors import InputError
 from karush.files.schema import KERNEL_KEYS, MAP_KEYS, MODEL_KEYS, DataSection, ModelSection, validated
 
-_DATA_OPTIONS = ("target", "features", "weights", "missing", "header")
-_MODEL_OPTIONS = ("C", "epsilon", "intercept", "reference", "loss_matrix")
+_COLUMN_LISTS = ("features", "drop", "categorical")
+_DATA_OPTIONS = (
+    *("target", *_COLUMN_LISTS, "id", "weights", "trials"),
+    *("positive", "scale", "missing", "header", "sheet"),
+)
+_MODEL_OPTIONS = ("C", "epsilon", "intercept", "reference", "loss_matrix", "class_weight")
+_KEYS = {"class_weight": "class_weights"}  # the option has scikit-learn's name
 _PART_KEYS = {"kernel": KERNEL_KEYS, "map": MAP_KEYS}
 _PART_OPTIONS = ("gamma", "degree", "coef0")
 _OPTIONS = ("model", *_PART_KEYS, *_PART_OPTIONS, *_MODEL_OPTIONS, *_DATA_OPTIONS)
@@ -19,11 +26,12 @@ def overridden(
 ) -> tuple[ModelSection, DataSection, list[str]]:
     """The sections with `options` applied, and notes on the file's values that no longer apply."""
     _refuse_unknown(options)
+    options = {name: _as_in_a_file(name, value) for name, value in options.items()}
     kind = _choice(options.get("model", model.type), MODEL_KEYS, "model")
     allowed = MODEL_KEYS[kind]
     for name in (*_MODEL_OPTIONS, *_PART_KEYS):
-        if name in options and name not in allowed:
-            takers = " or ".join(other for other, keys in MODEL_KEYS.items() if name in keys)
+        if name in options and (key := _KEYS.get(name, name)) not in allowed:
+            takers = " or ".join(other for other, keys in MODEL_KEYS.items() if key in keys)
             raise InputError(f"{_flag(name)} does not apply to the {kind} model; it needs --model {takers}.")
 
     written = model.given()
@@ -33,9 +41,16 @@ def overridden(
         for key in written
         if key not in ("type", *allowed)
     ]
-    keys |= {name: options[name] for name in _MODEL_OPTIONS if name in options}
+    keys |= {_KEYS.get(name, name): options[name] for name in _MODEL_OPTIONS if name in options}
     _apply_to_parts(keys, options)
     data_keys = data.given() | {name: options[name] for name in _DATA_OPTIONS if name in options}
+    if "trials" in data_keys and kind != "logistic":
+        raise InputError(f"--trials does not apply to the {kind} model; it needs --model logistic.")
+    if "drop" in options:
+        # Dropping one more column must not bring back those that the file drops.
+        data_keys["drop"] = [*(data.drop or ()), *options["drop"]]
+    elif "features" in options:
+        data_keys.pop("drop", None)
     return (
         validated(ModelSection, keys | {"type": kind}, _SOURCE),
         validated(DataSection, data_keys, _SOURCE),
@@ -52,6 +67,15 @@ def refuse_options(options: Mapping[str, Any], source: str) -> None:
 def _refuse_unknown(options: Mapping[str, Any]) -> None:
     for name in options.keys() - _OPTIONS:
         raise InputError(f"There is no option {name!r}. The options are {', '.join(_OPTIONS)}.")
+
+
+def _as_in_a_file(name: str, value: Any) -> Any:
+    """Python has more ways to write a list of names, a label or a table by class than TOML has."""
+    if name in _COLUMN_LISTS:
+        return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if isinstance(value, Mapping):
+        return {str(label): _as_in_a_file("", weight) for label, weight in value.items()}
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _apply_to_parts(keys: dict[str, Any], options: Mapping[str, Any]) -> None:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from karush.errors import InputError
+from karush.files.examples import Examples
 from karush.files.overrides import overridden, refuse_options
 from karush.files.program_schema import ProgramFile, declares_program
-from karush.files.schema import VERSION, DataSection, Expected, ProblemFile, validated
+from karush.files.reading import kind_of
+from karush.files.schema import VERSION, DataSection, Expected, ModelSection, ProblemFile, validated
 from karush.files.sources import read_examples
 from karush.files.spelling import respelled
 from karush.files.text import extension, text_lines
@@ -23,6 +25,9 @@ if TYPE_CHECKING:
     from karush.program import Program
 
 _TOP_KEYS = (*ProblemFile.model_fields, *ProgramFile.model_fields)
+_SOURCE_KEYS = ("rows", "columns", "path", "bundled")
+_LAYOUT_KEYS = ("header", "sheet")
+_WORKBOOKS = (".xl", ".ods")
 _NOT_COMPARED = "The options change the problem, so the file's expected answer is not compared."
 
 
@@ -50,30 +55,51 @@ def reading_notes(problem: Problem) -> tuple[str, ...]:
 
 
 def load_problem(path: str | os.PathLike[str], **options: Any) -> Problem:
-    """Read a problem file (`.toml`), a table (`.csv`, `.tsv`, `.tab`) or else LIBSVM text.
+    """Read a problem file (`.toml`), a table or LIBSVM text.
 
     `options` are named like those of `karush solve` (`model="logistic"`, `C=10`, `features=["a", "b"]`)
     and override the file's values. If they change the problem, its expected answer no longer applies.
     """
     path = Path(path)
-    written: ProblemFile | ProgramFile
-    if extension(path) == ".toml":
-        written, folder = _read_problem_file(path), path.parent
-    else:
-        written, folder = ProblemFile(version=VERSION, data=DataSection(path=str(path))), Path()
+    return _loaded(path, *_written(path), options)
+
+
+def reloaded(path: str | os.PathLike[str], recipe: dict[str, Any], **options: Any) -> Problem:
+    """Read a file as an earlier one was read, whose `Origin` has the `recipe`.
+
+    Of a problem file only the source of its rows counts. Any scaling is fitted anew.
+    """
+    path = Path(path)
+    written, folder = _written(path)
+    if isinstance(written, ProgramFile):
+        raise InputError(f"{path} declares a program, so it has no rows of data.")
+    own = {key: value for key, value in written.data.given().items() if key in _SOURCE_KEYS + _LAYOUT_KEYS}
+    keys = dict(recipe["data"])
+    if kind_of(path) != "table":
+        keys.pop("header", None)
+    if kind_of(path) != "table" or not extension(path).startswith(_WORKBOOKS):
+        keys.pop("sheet", None)
+    sections = {"version": VERSION, "model": recipe["model"], "data": keys | own}
+    return _loaded(path, validated(ProblemFile, sections, "The saved options"), folder, options)
+
+
+def _written(path: Path) -> tuple[ProblemFile | ProgramFile, Path]:
+    """What the file says, and the folder to which its `path` is relative."""
+    if kind_of(path) == "problem":
+        return _read_problem_file(path), path.parent
+    return ProblemFile(version=VERSION, data=DataSection(path=str(path))), Path()
+
+
+def _loaded(path: Path, written: ProblemFile | ProgramFile, folder: Path, options: dict[str, Any]) -> Problem:
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(written, ProgramFile):
         refuse_options(given, str(path))
         return _program_problem(written, str(path))
     section, data, notes = overridden(written.model, written.data, given)
-    examples = read_examples(data, str(path), folder, numeric=section.regresses)
+    examples = _with_recipe(read_examples(data, str(path), folder, numeric=section.regresses), section, data)
 
     expected = written.expected
-    # The loss matrix acts after the fit, so it changes nothing that can be expected.
-    same_model = section.model_dump(exclude={"loss_matrix"}) == written.model.model_dump(
-        exclude={"loss_matrix"}
-    )
-    if expected and not (same_model and data.model_dump() == written.data.model_dump()):
+    if expected and _fitted_keys(section, data) != _fitted_keys(written.model, written.data):
         expected = None
         notes.append(_NOT_COMPARED)
 
@@ -91,6 +117,19 @@ def load_problem(path: str | os.PathLike[str], **options: Any) -> Problem:
         y=examples.y,
         notes=(*examples.notes, *notes, *formula_notes),
     )
+
+
+def _fitted_keys(section: ModelSection, data: DataSection) -> tuple[dict[str, Any], ...]:
+    """The loss matrix acts after the fit, so it changes nothing that can be expected."""
+    return section.model_dump(exclude={"loss_matrix"}), data.model_dump()
+
+
+def _with_recipe(examples: Examples, section: ModelSection, data: DataSection) -> Examples:
+    """The reader has spelled out the columns in use, so the recipe needs no others."""
+    unneeded = (*_SOURCE_KEYS, "drop", "categorical")
+    keys = {key: value for key, value in data.given().items() if key not in unneeded}
+    recipe = {"data": keys | examples.origin.recipe["data"], "model": section.given()}
+    return replace(examples, origin=replace(examples.origin, recipe=recipe))
 
 
 def _program_problem(written: ProgramFile, source: str) -> Problem:

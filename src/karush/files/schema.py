@@ -15,9 +15,9 @@ from pydantic import (
 )
 
 from karush.errors import InputError
-from karush.files.spelling import listed, quoted, respelled, suggestion
+from karush.files.spelling import quoted, respelled, suggestion
 
-VERSION = 2
+VERSION = 3
 PROGRAM_ANSWERS = ("values", "multipliers", "conflict")
 _LONGEST_NAME = 60
 
@@ -51,6 +51,12 @@ def _is_number(value: Any) -> bool:
 def _cell(value: Any) -> Any:
     if not isinstance(value, str | int | float):
         raise ValueError("should be a number or a quoted text")
+    return value
+
+
+def _sheet(value: Any) -> Any:
+    if not isinstance(value, str | int) or isinstance(value, bool):
+        raise ValueError("should be the name of a sheet in quotes, or its number")
     return value
 
 
@@ -123,7 +129,7 @@ class Section(BaseModel):
             if key not in known:
                 homes = [name for name, section in _HOMES.items() if key in section.model_fields]
                 hint = f" It belongs {' or '.join(homes)}." if homes else suggestion(key, known)
-                raise ValueError(f"has the unknown key {quoted(key)}.{hint} Its keys are {listed(known)}")
+                raise ValueError(f"has the unknown key {quoted(key)}.{hint} Its keys are {', '.join(known)}")
         return given
 
     def given(self) -> dict[str, Any]:
@@ -200,7 +206,13 @@ class DataSection(Section):
     weights: str | None = None
     classes: Annotated[list[Cell], Field(min_length=1)] | None = None
     missing: Annotated[Literal["error", "drop"], _KEYWORD] = "error"
-    scale: Annotated[Literal["standard"] | None, _KEYWORD] = None
+    scale: Annotated[Literal["standard", "minmax", "symmetric"] | None, _KEYWORD] = None
+    sheet: Annotated[Any, PlainValidator(_sheet)] = None
+    drop: list[str] | None = None
+    id: str | None = None
+    categorical: list[str] | None = None
+    positive: Cell = None
+    trials: str | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -210,8 +222,9 @@ class DataSection(Section):
             raise ValueError(
                 "has `columns`, which names the entries of `rows`. To choose some, use `features`"
             )
-        if self.header is not None and self.path is None:
-            raise ValueError("has `header`, which applies only to a table given by `path`")
+        for key in ("header", "sheet"):
+            if getattr(self, key) is not None and self.path is None:
+                raise ValueError(f"has `{key}`, which applies only to a table given by `path`")
         return self
 
 

@@ -1,15 +1,19 @@
 """The examples that a [data] section stands for, wherever they are kept."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from karush.errors import InputError
-from karush.files.delimited import EXTENSIONS, read_grid
 from karush.files.examples import Examples
 from karush.files.grid import Grid, default_names
 from karush.files.libsvm import read_libsvm
+from karush.files.preparing import rows_of_classes, scaled, with_positive
+from karush.files.reading import kind_of, read_grid
+from karush.files.roles import wanted_names
 from karush.files.schema import DataSection
 from karush.files.table import table_examples
-from karush.files.text import extension
+
+_LIBSVM_KEYS = {"path", "classes", "positive", "scale"}
 
 
 def read_examples(data: DataSection, source: str, folder: Path, *, numeric: bool = False) -> Examples:
@@ -17,28 +21,44 @@ def read_examples(data: DataSection, source: str, folder: Path, *, numeric: bool
 
     A `numeric` target is a quantity to predict, and not classes.
     """
-    if numeric and data.classes is not None:
-        raise InputError(
-            f"{source}: `data.classes` does not apply to regression, whose target has no classes."
-        )
+    for key, name in (("classes", "`data.classes`"), ("positive", "--positive")):
+        if getattr(data, key) is not None and (numeric or data.trials is not None):
+            kind = "regression" if numeric else "counts of successes"
+            raise InputError(f"{source}: {name} does not apply to {kind}, whose target has no classes.")
+    examples = _as_written(data, source, folder, numeric)
+    if data.classes is not None and data.path is not None:
+        note = f"Kept the {len(examples.y):,} rows of the chosen classes."
+        examples = replace(examples, notes=(*examples.notes, note))
+    if data.positive is not None:
+        owner = f"The target column {examples.origin.target!r}" if examples.origin.target else source
+        examples = with_positive(examples, data.positive, owner)
+    return examples if data.scale is None else scaled(examples, data.scale)
+
+
+def _as_written(data: DataSection, source: str, folder: Path, numeric: bool) -> Examples:
     if data.path is not None:
-        return _file_examples(folder / data.path, data, numeric)
-    if data.bundled is not None:
-        return table_examples(_bundled_grid(data.bundled), data, numeric=numeric)
-    rows = data.rows or []
-    names = data.columns or (*default_names(len(rows[0]) - 1 if rows else 0), "y")
-    return table_examples(Grid.of_values(source, names, rows), data, numeric=numeric)
+        path = folder / data.path
+        if kind_of(path) != "table":
+            return _libsvm_examples(path, data, numeric)
+        grid = read_grid(path, header=data.header, sheet=data.sheet, wanted=wanted_names(data))
+    elif data.bundled is not None:
+        grid = _bundled_grid(data.bundled)
+    else:
+        rows = data.rows or []
+        names = data.columns or (*default_names(len(rows[0]) - 1 if rows else 0), "y")
+        grid = Grid.of_values(source, names, rows)
+    return table_examples(grid, data, numeric=numeric)
 
 
-def _file_examples(path: Path, data: DataSection, numeric: bool) -> Examples:
-    if extension(path) in EXTENSIONS:
-        wanted = [name for name in (data.target, data.weights, *(data.features or ())) if name]
-        return table_examples(read_grid(path, header=data.header, wanted=wanted), data, numeric=numeric)
+def _libsvm_examples(path: Path, data: DataSection, numeric: bool) -> Examples:
     # Read first: that the file is absent, or is a table under another name, matters more.
     examples = read_libsvm(path, numeric=numeric)
-    for key in sorted(data.model_fields_set - {"path"}):
+    for key in sorted(data.model_fields_set - _LIBSVM_KEYS):
         raise InputError(f"{path} is LIBSVM text, and the option '{key}' applies only to tables.")
-    return examples
+    if data.classes is None:
+        return examples
+    kept = rows_of_classes(examples.y, data.classes, str(path))
+    return replace(examples, X=examples.X[kept], y=examples.y[kept], numbers=examples.numbers[kept])
 
 
 def _bundled_grid(name: str) -> Grid:

@@ -1,6 +1,7 @@
 """When two pieces of text mean the same, and what a mistyped name was meant to be."""
 
 import difflib
+import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -24,6 +25,11 @@ def folded(text: str) -> str:
 def quoted(value: Any) -> str:
     text = str(value)
     return repr(text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "…")
+
+
+def as_argument(name: str) -> str:
+    """The name as it must be typed in a shell."""
+    return shlex.quote(name)
 
 
 def listed(names: Iterable[Any]) -> str:
@@ -64,8 +70,8 @@ def label_named(name: Any, labels: Sequence[Any], owner: str) -> Any:
 
 def _same_number(name: Any, label: float) -> bool:
     try:
-        return float(name) == label
-    except ValueError:
+        return float(name.replace("−", "-") if isinstance(name, str) else name) == label
+    except (ValueError, OverflowError):
         return False
 
 

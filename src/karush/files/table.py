@@ -1,171 +1,194 @@
-"""From a grid to examples: the choice of columns and rows, missing values, and scaling."""
+"""From a grid to examples: the choice of rows, missing values, and the levels of text columns."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from karush.data.origin import Origin
 from karush.errors import InputError
-from karush.files.columns import missing_cells, read_columns
+from karush.files import identifiers
+from karush.files.columns import read_columns
 from karush.files.examples import Examples, class_labels
-from karush.files.grid import Grid
+from karush.files.grid import Grid, as_float, is_number
+from karush.files.preparing import rows_of_classes
+from karush.files.roles import Roles, assign_roles, cell_texts
 from karush.files.schema import DataSection
-from karush.files.spelling import label_named, listed, position, quoted
+from karush.files.spelling import as_argument, listed, quoted
 from karush.records import Array
-
-# Past this many levels, indicator columns are almost surely not what the user wanted.
-MAX_LEVELS = 1000
-# Below these sizes, a column of all-different values can be a textbook example's real feature.
-_IDENTIFIER_ROWS = 6
-_IDENTIFIER_LEVELS = 20
 
 
 def table_examples(grid: Grid, data: DataSection, *, numeric: bool = False) -> Examples:
     """Only the columns in use are looked at, so a fault elsewhere in the table does no harm."""
-    target, weights, features = _choose_columns(grid, data)
-    used = [*features, target, *([] if weights is None else [weights])]
-    total = len(grid.cells)
-    numbers = _complete_rows(grid, used, drop=data.missing == "drop")
-    notes = list(grid.notes)
+    roles, total = assign_roles(grid, data), len(grid)
+    origin = _origin(grid, roles, data)
+    changes = _role_notes(grid, roles, data)
+    numbers, gaps = _complete_rows(grid, roles, drop=data.missing == "drop")
     if len(numbers) < total:
-        notes.append(f"Dropped {total - len(numbers):,} of {total:,} rows for missing values.")
+        changes.append(f"Dropped {total - len(numbers):,} of {total:,} rows for missing values.")
+        changes.append(f"The gaps are in {listed(gaps)}.")
         grid = grid.take(numbers)
 
-    values, merged = read_columns(grid, used)
-    notes += merged
-    y, subject = values[target], f"{grid.source}: the target column {quoted(grid.names[target])}"
-    if not numeric:
-        other = "" if y.dtype == object else " To predict a quantity, use --model svr."
-        remedy = f"Name the column of class labels with --target.{other}"
-        y = class_labels(y, subject, remedy, guessed=data.target is None)
-    elif y.dtype == object:
-        raise InputError(f"{subject} holds text, and regression needs numbers. Name another with --target.")
-    for column in features:
-        notes += _identifier_notes(grid, column, values[column])
-    if weights is not None:
-        _refuse_bad_weights(grid, weights, values[weights])
-    if data.target is None and grid.unit == "line":
-        notes.append(
-            f"The {'targets' if numeric else 'labels'} are in the last column, {grid.names[target]}."
-        )
-    notes += [] if numeric else _lone_label_notes(grid, y)
+    values, remarks = read_columns(grid, roles.used, text=roles.categorical)
+    y = _target(grid, roles, values[roles.target], data, numeric)
+    weights = _amounts(grid, roles.weights, values, "a weight")
+    trials = _amounts(grid, roles.trials, values, "a count of trials")
+    if trials is not None:
+        _refuse_bad_successes(grid, roles.target, y, trials)
+    elif not numeric:
+        remarks += _lone_label_notes(grid, y)
+    if data.target is None and data.path is not None:
+        last = "last" if roles.target == len(grid.names) - 1 else "last remaining"
+        kind = "successes" if trials is not None else "targets" if numeric else "labels"
+        remarks.append(f"The {kind} are in the {last} column, {origin.target}.")
 
-    kept = _rows_of_classes(y, data.classes, grid.source)
-    columns = {grid.names[column]: values[column][kept] for column in features}
-    if text := [name for name, column in columns.items() if column.dtype == object]:
-        notes.append(f"Text columns, read as indicators: {listed(text)}.")
-    unscaled = None
-    if data.scale == "standard":
-        unscaled = pd.DataFrame(columns)
-        columns = {name: _standardised(column) for name, column in columns.items()}
-        notes.append("Numeric columns are scaled to mean 0 and standard deviation 1.")
-    row_weights = None if weights is None else values[weights][kept]
-    return Examples(pd.DataFrame(columns), y[kept], row_weights, numbers[kept], total, tuple(notes), unscaled)
+    kept = rows_of_classes(y, data.classes, grid.source)
+    columns, levels, suspects = _features(grid, roles, values, kept)
+    changes += [_indicator_note(levels)] if levels else []
+    if changes and data.path is not None:
+        changes.insert(0, f"Read {total:,} rows of {len(grid.names):,} columns.")
+    return Examples(
+        pd.DataFrame(columns),
+        y[kept],
+        None if weights is None else weights[kept],
+        numbers[kept],
+        total,
+        (*grid.notes, *changes, *remarks, *suspects),
+        trials=trials,
+        origin=origin,
+    )
 
 
-def _choose_columns(grid: Grid, data: DataSection) -> tuple[int, int | None, list[int]]:
-    def find(name: str) -> int:
-        return position(name, grid.names, "column", grid.source)
-
-    weights = None if data.weights is None else find(data.weights)
-    others = [column for column in range(len(grid.names)) if column != weights]
-    if len(others) < 2:
-        raise InputError(f"{grid.source} needs a column of labels and at least one of features.")
-    target = others[-1] if data.target is None else find(data.target)
-    if target == weights:
-        raise InputError(f"The column {quoted(grid.names[target])} cannot be both target and weights.")
-
-    if data.features is None:
-        features = [column for column in others if column != target]
-        for column in sorted(set(grid.unnamed) & set(features))[:1]:
-            raise InputError(
-                f"{grid.source}: {grid.names[column]} has values but no name in the header, as a saved row "
-                "index does. Name it, remove it, or choose the columns with --features."
-            )
-        return target, weights, features
-
-    features = [find(name) for name in data.features]
-    if target in features:
-        raise InputError(
-            f"The column {quoted(grid.names[target])} is the target, so it cannot be a feature too. "
-            "Take it out of --features, or name another with --target."
-        )
-    if len(set(features)) < len(features):
-        repeated = next(column for column in features if features.count(column) > 1)
-        raise InputError(f"The features name the column {quoted(grid.names[repeated])} more than once.")
-    return target, weights, features
+def _origin(grid: Grid, roles: Roles, data: DataSection) -> Origin:
+    """Its recipe has the keys that name columns, each spelled as the table does."""
+    names = grid.names
+    keys: dict[str, Any] = {"target": names[roles.target], "features": [names[j] for j in roles.features]}
+    for role in ("weights", "trials", "id"):
+        if getattr(data, role) is not None:
+            keys[role] = names[getattr(roles, role)]
+    if roles.categorical:
+        keys["categorical"] = [names[j] for j in roles.categorical]
+    recipe = {"data": keys, "model": {}}
+    if roles.id is None:
+        return Origin(recipe, keys["target"])
+    ids = np.array(cell_texts(grid, roles.id), dtype=object)
+    return Origin(recipe, keys["target"], id_name=names[roles.id], ids=ids)
 
 
-def _complete_rows(grid: Grid, used: list[int], *, drop: bool) -> Array:
-    missing = np.column_stack([missing_cells(grid.cells[:, column]) for column in used])
-    for index in np.flatnonzero(missing.all(axis=0))[:1]:
-        raise InputError(
-            f"{grid.source}: the column {quoted(grid.names[used[index]])} has no values. "
-            "Choose the columns with --target and --features."
-        )
+def _role_notes(grid: Grid, roles: Roles, data: DataSection) -> list[str]:
+    notes = []
+    if roles.id is not None and data.id is None:
+        notes.append("The first column has no name, like a saved row index. It is the id, and no feature.")
+    if roles.left_out and data.path is not None:
+        count = f"{len(roles.left_out):,} columns" if len(roles.left_out) > 1 else "1 column"
+        notes.append(f"Left out {count}: {listed(grid.names[j] for j in roles.left_out)}.")
+    return notes
+
+
+def _complete_rows(grid: Grid, roles: Roles, *, drop: bool) -> tuple[Array, list[str]]:
+    """Their positions, and the columns with gaps, each with its count."""
+    used = roles.used
+    missing = np.column_stack([grid.missing(column) for column in used])
+    counts = missing.sum(axis=0)
+    worst = used[counts.argmax()]
+    name = grid.names[worst]
+    remedy = f"Leave it out with --drop {as_argument(name)}."
+    if worst not in roles.features:
+        role = "target" if worst == roles.target else "weights" if worst == roles.weights else "trials"
+        remedy = f"Name another with --{role}."
+    if counts.max() == len(grid):
+        raise InputError(f"{grid.source}: the column {quoted(name)} has no values. {remedy}")
     incomplete = missing.any(axis=1)
     if incomplete.all():
         raise InputError(
             f"{grid.source}: every row has a missing value, so no rows are left. "
-            "Choose fuller columns with --features."
+            f"The column {quoted(name)} has the most gaps. {remedy}"
         )
     if incomplete.any() and not drop:
         row, count = int(incomplete.argmax()), int(incomplete.sum())
         column = used[missing[row].argmax()]
-        cell = grid.cells[row, column]
+        cell = grid.cell(row, column)
         raise grid.fault(
             row,
             column,
             f"the value is missing ({quoted(cell) if cell else 'an empty cell'}). Fill it in, or use "
             f"--missing drop to leave out the {'row' if count == 1 else f'{count:,} rows with a gap'}.",
         )
-    return np.flatnonzero(~incomplete)
+    order = np.argsort(-counts, kind="stable")
+    return np.flatnonzero(~incomplete), [f"{grid.names[used[k]]} ({counts[k]:,})" for k in order if counts[k]]
 
 
-def _identifier_notes(grid: Grid, column: int, values: Array) -> list[str]:
-    """Refuse text that names the rows. Numbers that count them may be meant, so they get a note."""
-    name, rows = grid.names[column], len(values)
-    if values.dtype != object:
-        counts_rows = rows > _IDENTIFIER_LEVELS and values[0] in (0, 1) and np.all(np.diff(values) >= 1)
-        if counts_rows and values[-1] < 2 * rows:
-            return [f"The feature {name} looks like a row number; --features can leave it out."]
-        return []
-    levels = len(set(values.tolist()))
-    if levels == rows >= _IDENTIFIER_ROWS or levels > min(max(_IDENTIFIER_LEVELS, rows / 2), MAX_LEVELS):
-        raise InputError(
-            f"{grid.source}: the text column {quoted(name)} has {levels:,} different values in {rows:,} rows "
-            f"(such as {quoted(values[0])}), so it looks like an identifier, not a feature. "
-            "Choose the other columns with --features."
+def _target(grid: Grid, roles: Roles, y: Array, data: DataSection, numeric: bool) -> Array:
+    subject = f"{grid.source}: the target column {quoted(grid.names[roles.target])}"
+    if not numeric and roles.trials is None:
+        other = "" if y.dtype == object else " To predict a quantity, use --model svr."
+        remedy = f"Name the column of class labels with --target.{other}"
+        return class_labels(y, subject, remedy, guessed=data.target is None)
+    if y.dtype == object:
+        need = "regression needs numbers" if numeric else "with --trials it counts successes"
+        raise InputError(f"{subject} holds text, and {need}. Name another with --target.")
+    return y
+
+
+def _amounts(grid: Grid, column: int | None, values: dict[int, Array], kind: str) -> Array | None:
+    if column is None:
+        return None
+    amounts = values[column]
+    bad = [not is_number(cell) for cell in amounts] if amounts.dtype == object else amounts < 0
+    for row in np.flatnonzero(bad)[:1]:
+        cell = quoted(grid.cell(row, column))
+        raise grid.fault(row, column, f"{kind} is a number that is zero or more, not {cell}.")
+    return amounts
+
+
+def _refuse_bad_successes(grid: Grid, column: int, successes: Array, trials: Array) -> None:
+    for row in np.flatnonzero((successes < 0) | (successes > trials) | (successes % 1 != 0))[:1]:
+        raise grid.fault(
+            row,
+            column,
+            f"with --trials the target counts successes, so here it is a whole number from 0 to "
+            f"{trials[row]:g}, not {quoted(grid.cell(row, column))}.",
         )
-    return []
 
 
 def _lone_label_notes(grid: Grid, y: Array) -> list[str]:
     """A mistyped label makes a class of its own, and with it another problem."""
     _, first_rows, counts = np.unique(y, return_index=True, return_counts=True)
-    lone = first_rows[counts == 1] if len(y) > _IDENTIFIER_LEVELS else []
+    lone = first_rows[counts == 1] if len(y) > identifiers.IDENTIFIER_LEVELS else []
     return [f"The class {quoted(y[row])} has one row only ({grid.place(row)}). Is it a typo?" for row in lone]
 
 
-def _refuse_bad_weights(grid: Grid, column: int, weights: Array) -> None:
-    bad = np.ones(len(weights), dtype=bool) if weights.dtype == object else weights < 0
-    for row in np.flatnonzero(bad)[:1]:
-        cell = quoted(grid.cells[row, column])
-        raise grid.fault(row, column, f"a weight is a number that is zero or more, not {cell}.")
+def _features(
+    grid: Grid, roles: Roles, values: dict[int, Array], kept: Array
+) -> tuple[dict[str, Any], dict[str, list[str]], list[str]]:
+    """The columns on the `kept` rows, the levels of those that have any, and notes on likely identifiers."""
+    columns: dict[str, Any] = {}
+    levels, notes = {}, []
+    for j in roles.features:
+        name, declared = grid.names[j], j in roles.categorical
+        columns[name] = column = values[j][kept]
+        if column.dtype != object:
+            notes += identifiers.identifier_notes(name, values[j])
+            continue
+        found = list(dict.fromkeys(values[j].tolist()))
+        identifiers.refuse_many_levels(grid.source, name, found, len(grid), declared=declared)
+        levels[name] = sorted(set(column.tolist()), key=_numbers_first if declared else None)
+        if declared:
+            columns[name] = pd.Categorical(column, categories=levels[name])
+    identifiers.refuse_many_indicators(grid.source, levels)
+    return columns, levels, notes[:3]
 
 
-def _rows_of_classes(y: Array, wanted: Sequence[str | float] | None, source: str) -> Array:
-    if wanted is None:
-        return np.arange(len(y))
-    labels = sorted(set(y.tolist()))
-    chosen = {label_named(name, labels, source) for name in wanted}
-    return np.flatnonzero([label in chosen for label in y.tolist()])
+def _numbers_first(level: str) -> tuple[bool, float, str]:
+    return (False, as_float(level), level) if is_number(level) else (True, 0.0, level)
 
 
-def _standardised(column: Array) -> Array:
-    if column.dtype == object:
-        return column
-    # The mean of a constant column can be off by a rounding error, which dividing would blow up to ±1.
-    if column.min() == column.max():
-        return np.zeros_like(column)
-    return (column - column.mean()) / column.std()
+def _indicator_note(levels: dict[str, list[str]]) -> str:
+    parts = [
+        f"{name} ({len(each) - 1:,} against {quoted(each[0])})"
+        if len(each) > 1
+        else f"{name} (none: it is always {quoted(each[0])})"
+        for name, each in levels.items()
+    ]
+    count = sum(len(each) - 1 for each in levels.values())
+    return f"Levels read as {count:,} indicator{'s' * (count != 1)}: {listed(parts)}."

@@ -34,7 +34,7 @@ from karush.structures import Tools
 MOST_GRAM_ROWS = 3000
 """A form holds the whole Gram matrix, and CVXPY several copies of it."""
 
-SCALE_ADVICE = 'Scale the columns (in a problem file, scale = "standard")'
+SCALE_ADVICE = "Scale the columns (--scale standard)"
 
 _PARAMETERS = ("C", "epsilon", "intercept", "reference")
 _C_RANGE = 1e-30, 1e30

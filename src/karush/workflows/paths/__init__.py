@@ -39,7 +39,8 @@ def path(
 
     Cross-validation in `folds` stratified folds, drawn with `seed`, picks C; 0 or `None` switches it off. It
     picks the kernel's γ too if `gammas` lists values, or is `"auto"` for multiples of `"scale"`. `scale` is
-    `"standard"` or `"minmax"`, and is fitted inside each fold. `time_limit` is in seconds, for all the work.
+    `"standard"`, `"minmax"` or `"symmetric"`, and is fitted inside each fold. `time_limit` is in seconds, for
+    all the work.
     """
     given, tol = checked_model(model), options.checked_tol(tol)
     grid = None if Cs is None else grids.checked_Cs(Cs)

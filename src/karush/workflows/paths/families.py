@@ -39,8 +39,9 @@ class Family:
         data, features, kernel = model.data, model.embedding.given_features, model.embedding.given_kernel
         if rescaled := scale is not None:
             scale = _checked_scale(scale, kernel)
-        if data.unscaled is not None:
-            data, scale = replace(data, X=data.unscaled, unscaled=None), scale or "standard"
+        if data.unscaled is not None and data.origin and data.origin.scaling:
+            scale = scale or data.origin.scaling.kind
+            data = replace(data, X=data.unscaled, unscaled=None, origin=data.origin.without_scaling())
         if isinstance(features, Scaling):  # the model of an earlier path's solution
             scale, features = scale or features.kind, features.then
         if scale:

@@ -1,0 +1,34 @@
+"""How a file became a data set, so that new rows and other files can be read in the same way."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from karush.records import Array
+
+if TYPE_CHECKING:
+    from karush.data.scaling import Scaling
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """`recipe` is {"data": …, "model": …}: the keys of a problem file without its source, as JSON values.
+
+    `target` names the column of labels; LIBSVM text has none. `scaling` was fitted to the encoded columns
+    and applied to them. `positive` is the class that was put second. With more than two classes, all others
+    got the label `rest`, and both labels are text. `ids` has the text of the column `id_name` for each data
+    row of the file, dropped or not, so that row numbers index it.
+    """
+
+    recipe: dict[str, dict[str, Any]] = field(default_factory=lambda: {"data": {}, "model": {}})
+    target: str | None = None
+    scaling: Scaling | None = None
+    positive: Any = None
+    rest: str | None = None
+    id_name: str | None = None
+    ids: Array | None = None
+
+    def without_scaling(self) -> Origin:
+        keys = {key: value for key, value in self.recipe["data"].items() if key != "scale"}
+        return replace(self, recipe=self.recipe | {"data": keys}, scaling=None)

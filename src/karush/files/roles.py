@@ -1,0 +1,138 @@
+"""Which column of a table does what: target, features, weights, trials and identifier."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from karush.errors import InputError
+from karush.files.grid import Grid, is_number
+from karush.files.schema import DataSection
+from karush.files.spelling import folded, position, quoted
+
+_SINGLE_ROLES = ("target", "weights", "trials", "id")
+_MOST_COMMAS = 20  # in one column's name
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Positions of columns. `left_out` are those that have no role."""
+
+    target: int
+    features: list[int]
+    categorical: list[int]
+    left_out: list[int]
+    weights: int | None
+    trials: int | None
+    id: int | None
+
+    @property
+    def used(self) -> list[int]:
+        """The columns whose values reach the model."""
+        extras = [column for column in (self.weights, self.trials) if column is not None]
+        return [*self.features, self.target, *extras]
+
+
+def wanted_names(data: DataSection) -> list[str]:
+    """The columns that the keys name, which show that a first row is a header."""
+    lists = (*(data.features or ()), *(data.drop or ()), *(data.categorical or ()))
+    return [name for name in (*(getattr(data, role) for role in _SINGLE_ROLES), *lists) if name]
+
+
+def assign_roles(grid: Grid, data: DataSection) -> Roles:
+    dropped = set(columns_named(data.drop or (), grid))
+    chosen = None if data.features is None else columns_named(data.features, grid)
+    taken = _single_roles(grid, data, dropped)
+    if "id" not in taken and 0 not in (*taken.values(), *dropped, *(chosen or ())) and _has_row_index(grid):
+        taken["id"] = 0
+    free = [column for column in range(len(grid.names)) if column not in dropped | set(taken.values())]
+    if len(free) < 1 + ("target" not in taken):
+        left = ", but the options leave too few" * bool(dropped or taken.keys() - {"target"})
+        raise InputError(f"{grid.source} needs a column of labels and at least one of features{left}.")
+    if "target" not in taken:
+        taken["target"] = free.pop()
+
+    if chosen is None:
+        features = free
+        for column in sorted(set(grid.unnamed) & set(features))[:1]:
+            name = grid.names[column]
+            raise InputError(
+                f"{grid.source}: {name} has values but no name in the header. "
+                f"Name it, or leave it out with --drop {name}."
+            )
+    else:
+        features = _chosen_features(grid, [column for column in chosen if column not in dropped], taken)
+    categorical = columns_named(data.categorical or (), grid)
+    # Labels are levels anyway, and a column that is left out does no harm.
+    for role in ("weights", "trials"):
+        if taken.get(role) in categorical:
+            raise InputError(f"The column {quoted(grid.names[taken[role]])} holds the {role}, not levels.")
+    left_out = sorted(set(range(len(grid.names))) - {*features, *taken.values()})
+    categorical = sorted(set(categorical) & set(features))
+    return Roles(taken["target"], features, categorical, left_out, *map(taken.get, _SINGLE_ROLES[1:]))
+
+
+def columns_named(names: Sequence[str], grid: Grid) -> list[int]:
+    """A list was cut at every comma, so neighbours that name no columns may be the parts of one name."""
+    exact = {name: column for column, name in enumerate(grid.names)}
+    with_commas = [name for name in grid.names if "," in name]
+    columns, start = [], 0
+    while start < len(names):
+        name, count = _rejoined(names[start : start + _MOST_COMMAS + 1], with_commas, grid)
+        columns.append(exact[name] if name in exact else position(name, grid.names, "column", grid.source))
+        start += count
+    return columns
+
+
+def _rejoined(parts: Sequence[str], with_commas: list[str], grid: Grid) -> tuple[str, int]:
+    """The first name in `parts`, and how many of them it takes."""
+    for name in sorted(with_commas, key=len, reverse=True):
+        pieces = [folded(piece) for piece in name.split(",") if piece.strip()]
+        starts = pieces == [folded(part) for part in parts[: len(pieces)]]
+        if starts and not set(pieces) <= set(map(folded, grid.names)):
+            return name, len(pieces)
+    return parts[0], 1
+
+
+def _single_roles(grid: Grid, data: DataSection, dropped: set[int]) -> dict[str, int]:
+    taken: dict[str, int] = {}
+    for role in _SINGLE_ROLES:
+        if (name := getattr(data, role)) is None:
+            continue
+        column = position(name, grid.names, "column", grid.source)
+        rivals = [other for other in taken if taken[other] == column] + ["dropped"] * (column in dropped)
+        if rivals:
+            raise InputError(
+                f"The column {quoted(grid.names[column])} cannot be both {rivals[0]} and {role}."
+            )
+        taken[role] = column
+    return taken
+
+
+def _chosen_features(grid: Grid, features: list[int], taken: dict[str, int]) -> list[int]:
+    if not features:
+        raise InputError("Every column of --features is in --drop too, so no feature is left.")
+    for role in ("target", "id"):
+        if taken.get(role) in features:
+            raise InputError(
+                f"The column {quoted(grid.names[taken[role]])} is the {role}, so it cannot be a feature too. "
+                f"Take it out of --features, or name another with --{role}."
+            )
+    if len(set(features)) < len(features):
+        repeated = next(column for column in features if features.count(column) > 1)
+        raise InputError(f"The features name the column {quoted(grid.names[repeated])} more than once.")
+    return features
+
+
+def _has_row_index(grid: Grid) -> bool:
+    """pandas and R save the names of the rows first, under no name: all different, and no measurements."""
+    if 0 not in grid.unnamed:
+        return False
+    cells = set(cell_texts(grid, 0))
+    measured = any(is_number(cell) and not re.fullmatch(r"\d+(\.0)?", cell) for cell in cells)
+    return len(cells) == len(grid) and not measured
+
+
+def cell_texts(grid: Grid, column: int) -> list[str]:
+    return [grid.cell(row, column) for row in range(len(grid))]
