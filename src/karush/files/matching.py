@@ -45,6 +45,19 @@ class Block:
     beyond: Array | None = None
     notes: tuple[str, ...] = ()
 
+    def pieces(self, size: int) -> Iterator[Block]:
+        """The rows that were kept, at most `size` at a time."""
+        for start in range(0, len(self.numbers), size):
+            part = slice(start, start + size)
+            yield Block(
+                self.X[part],
+                self.numbers[part],
+                len(self.numbers[part]),
+                self.truth and self.truth.between(start, start + size),
+                {name: ids[part] for name, ids in self.ids.items()},
+                None if self.beyond is None else self.beyond[part],
+            )
+
 
 def matched_rows(
     path: Path,
@@ -218,7 +231,7 @@ class _TableRows:
 
 def _numbers(grid: Grid, columns: list[int]) -> dict[int, Array]:
     """A DataFrame's column of booleans is one of numbers, which files spell as True and False."""
-    values = {}
+    values: dict[int, Array] = {}
     for column in columns:
         if grid.cell(0, column).lower() in ("true", "false"):
             codes = Levels((False, True)).codes(grid.texts(column))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -46,18 +46,28 @@ def _key(cell: str) -> Any:
 class Truth:
     """Row `rows[k]` of a block had the outcome `values[k]`, `counts[k]` times.
 
-    An outcome is a position among the classes, `UNSEEN`, or for regression the target.
+    An outcome is a position among the classes, `UNSEEN`, or for regression the target. `cells` are the
+    labels as they were written.
     """
 
     rows: Array
     values: Array
     counts: Array
-    unseen: Counter[str] = field(default_factory=Counter)
+    cells: Array | None = None
 
     @classmethod
     def of_trials(cls, rows: Array, successes: Array, trials: Array) -> Truth:
         counts = np.concatenate([trials - successes, successes]).astype(np.int64)
         return cls(np.tile(rows, 2), np.repeat([0, 1], len(rows)), counts)
+
+    @property
+    def unseen(self) -> Counter[str]:
+        return Counter(() if self.cells is None else self.cells[self.values == UNSEEN].tolist())
+
+    def between(self, start: int, stop: int) -> Truth:
+        kept = (self.rows >= start) & (self.rows < stop)
+        cells = None if self.cells is None else self.cells[kept]
+        return Truth(self.rows[kept] - start, self.values[kept], self.counts[kept], cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +98,6 @@ class Classes:
             codes[codes == UNSEEN] = self.labels.index(self.rest)
         if self.chosen:
             codes[Levels(self.chosen).codes(cells) == UNSEEN] = _LEFT_OUT
-        unseen = Counter(cells[row] for row in np.flatnonzero(codes == UNSEEN))
         kept = codes != _LEFT_OUT
-        return Truth(rows[kept], codes[kept], np.ones(kept.sum(), dtype=np.int64), unseen)
+        counts = np.ones(kept.sum(), dtype=np.int64)
+        return Truth(rows[kept], codes[kept], counts, np.array(cells, dtype=object)[kept])

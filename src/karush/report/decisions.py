@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from karush.records import Array
+from karush.report import layout
 
 if TYPE_CHECKING:
     from karush.solution import Solution
@@ -45,6 +46,18 @@ def tally_decisions(solution: Solution, X: Any, y: Array, loss_matrix: Array) ->
         plain_loss=float((plain_counts * loss_matrix).sum() / len(y)),
         threshold=threshold,
         score_threshold=score_threshold,
+    )
+
+
+def confusion_lines(classes: tuple[Any, ...], counts: Array) -> layout.Lines:
+    rows = [["true \\ predicted", *map(layout.name, classes)]]
+    rows += [
+        [layout.name(label), *(f"{count:,}" for count in line)]
+        for label, line in zip(classes, counts, strict=True)
+    ]
+    lines = layout.table(rows, "<" + ">" * len(classes))
+    return (
+        lines if layout.fits(lines) else [f"{layout.INDENT}The table of counts is too wide; --json has it."]
     )
 
 

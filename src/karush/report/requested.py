@@ -8,8 +8,8 @@ import numpy as np
 
 from karush.records import Array
 from karush.report import layout
-from karush.report.decisions import Decisions
-from karush.report.layout import INDENT, Lines, name, number, paragraph
+from karush.report.decisions import Decisions, confusion_lines
+from karush.report.layout import Lines, name, number, paragraph
 
 if TYPE_CHECKING:
     from karush.files.expected import Comparison
@@ -61,15 +61,9 @@ def decision_lines(classes: tuple[Any, ...], decisions: Decisions | None) -> Lin
             f"predict {name(classes[1])} where its probability is above {number(decisions.threshold)}, "
             f"that is where f(x) > {number(decisions.score_threshold)}"
         )
-    rows = [["true \\ predicted", *map(name, classes)]]
-    rows += [
-        [name(label), *(f"{count:,}" for count in counts)]
-        for label, counts in zip(classes, decisions.counts, strict=True)
-    ]
-    counts = layout.table(rows, "<" + ">" * len(classes))
     return [
         *paragraph(f"Under the loss matrix, {rule}. On the training rows:"),
-        *(counts if layout.fits(counts) else [f"{INDENT}The table of counts is too wide; --json has it."]),
+        *confusion_lines(classes, decisions.counts),
         *paragraph(
             f"Average loss {number(decisions.average_loss)}, against {number(decisions.plain_loss)} "
             "for the likeliest class."

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from karush.records import Array
 from karush.report.fractions import in_full
 from karush.report.json import plain
 from karush.report.tables import Columns, with_ids
@@ -38,6 +37,4 @@ def _identified(columns: Columns, data: Any) -> Columns:
     origin = getattr(data, "origin", None)
     if origin is None or origin.ids is None or "row" not in columns:
         return columns
-    ids: Array = np.asarray(origin.ids)
-    places = np.searchsorted(data.numbers, columns["row"]) if len(ids) == data.n else columns["row"]
-    return with_ids(columns, origin.id_name, ids[places])
+    return with_ids(columns, origin.id_name, origin.ids[columns["row"]])

@@ -1,0 +1,125 @@
+"""`karush predict`."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from karush.cli import options, outputs
+from karush.cli.options import Text, option
+from karush.cli.running import working
+from karush.errors import InputError
+from karush.files.output import drafted
+from karush.report.escaping import printable
+
+if TYPE_CHECKING:
+    from karush.report.predictions import Forecaster
+    from karush.saved_model import SavedModel
+
+
+def _argument(metavar: str, text: str) -> Any:
+    return typer.Argument(metavar=metavar, help=text, show_default=False, readable=False)
+
+
+Saved = Annotated[Path, _argument("MODEL", "A model that `karush solve --save` wrote.")]
+Rows = Annotated[Path, _argument("FILE", "New rows: a table or LIBSVM text; - for standard input.")]
+Output = Annotated[
+    Path | None,
+    typer.Option(
+        "--output", metavar="OUT", help="Write .csv, .tsv, .xlsx, .parquet or .json.", readable=False
+    ),
+]
+Target = Annotated[Text, option("--target", "COLUMN", "The true labels. Default: as in training.")]
+Id = Annotated[Text, option("--id", "COLUMN", "Copy this column to the results. Default: as in training.")]
+
+
+def predict(
+    model: Saved,
+    file: Rows,
+    loss_matrix: options.LossMatrix = None,
+    output: Output = None,
+    json: options.Json = False,
+    target: Target = None,
+    id: Id = None,
+    missing: options.Missing = None,
+    header: options.Header = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Predict new rows with a saved model.
+
+    Prints CSV: row number, id, prediction, decision values and, for logistic regression, probabilities.
+    Columns are matched by name. If FILE has the labels, the accuracy goes to standard error.
+    """
+    with working() as progress:
+        outputs.require_outputs([model, file], output=output)
+        suffix = output.suffix.lower() if output else ".json" if json else ".csv"
+        if json and suffix != ".json":
+            raise InputError(f"With --json, --output needs a name that ends in .json, not {output}.")
+        from karush.files.matching import matched_rows
+        from karush.report import predictions
+        from karush.saved_model import UNCERTIFIED
+
+        saved = _opened(model, file)
+        if saved.status != "optimal":
+            print(UNCERTIFIED, file=sys.stderr)
+        tally = predictions.Tally(_forecaster(saved, loss_matrix))
+        reading: Any = {"header": header, "sheet": sheet, "missing": missing or "error", "target": target}
+        blocks = matched_rows(file, saved._encoder, saved._origin, saved.classes, id=id, **reading)
+        if output:
+            progress(f"predicting {file}")
+        with _destination(output) as stream:
+            predictions.write_predictions(stream, tally, blocks, suffix)
+    told = [*tally.notes, *([tally.score.sentence(tally.forecaster.loss_matrix)] if tally.score else [])]
+    for line in [*told, *([f"Wrote {output}."] if output else [])]:
+        print(printable(line), file=sys.stderr)
+
+
+def _opened(model: Path, file: Path) -> "SavedModel":
+    from karush.saved_model import opened
+
+    try:
+        return opened(model)
+    except InputError:
+        swapped = False
+        with suppress(InputError):
+            swapped = os.path.isfile(file) and bool(opened(file))
+        if swapped:
+            raise InputError(f"The model comes first: karush predict {file} {model}") from None
+        raise
+
+
+def _forecaster(saved: "SavedModel", losses: str | None) -> "Forecaster":
+    from karush.files.building import loss_matrix
+    from karush.files.schema import ModelSection
+    from karush.report.predictions import Forecaster
+
+    parts, costs = saved._predictor, saved.loss_matrix
+    if losses is not None:
+        if parts.record.kind != "logistic":
+            raise InputError("A loss matrix needs probabilities, which only logistic regression gives.")
+        square = options._square(options.numbers(losses, "--loss-matrix"))
+        costs = loss_matrix(ModelSection(type="logistic", loss_matrix=square), saved.classes)
+    return Forecaster.of_parts(
+        parts.rule, parts.decisions, parts.constants, parts.kernel, parts.features, parts.scaling, costs
+    )
+
+
+@contextmanager
+def _destination(output: Path | None) -> Iterator[IO[bytes]]:
+    if output:
+        with drafted(output) as draft, draft.open("wb") as stream:
+            yield stream
+        return
+    try:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python would flush again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit from None
+        raise InputError(f"Cannot write the predictions: {error.strerror}.") from None

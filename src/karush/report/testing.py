@@ -1,0 +1,118 @@
+"""`--test FILE`: the rows are read before the solve, and scored after it."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from karush.data.counts import Counts
+from karush.data.dataset import Dataset
+from karush.data.embedding import within_range
+from karush.data.numbered import EncodedRows
+from karush.data.rows import dense
+from karush.errors import InputError
+from karush.files.matching import Block, matched_rows
+from karush.files.truth import Truth
+from karush.records import Array
+from karush.report import layout
+from karush.report.decisions import confusion_lines
+from karush.report.json import Json
+from karush.report.layout import INDENT, Lines
+from karush.report.predictions import Forecaster, Tally
+from karush.report.scores import Score
+
+if TYPE_CHECKING:
+    from karush.data.scaling import Scaling
+    from karush.files.problem import Problem
+    from karush.solution import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The rows of a test file, checked and encoded."""
+
+    source: str
+    blocks: tuple[Block, ...]
+    loss_matrix: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Tested:
+    """The score on a test file, and that on the training rows."""
+
+    source: str
+    test: Score
+    training: Score
+    loss_matrix: Array | None
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> Json:
+        """What `--json` has under `test`."""
+        training = self.training.to_dict(self.loss_matrix)
+        return self.test.to_dict(self.loss_matrix) | {"training": training, "notes": list(self.notes)}
+
+    def lines(self) -> Lines:
+        costs, classes = self.loss_matrix, self.test.classes
+        rule = "" if costs is None else ", under the loss matrix"
+        lines = layout.paragraph(f"Test on {self.source}{rule}: {self.test.sentence(costs)}")
+        lines += confusion_lines(classes, self.test.confusion) if classes else []
+        lines += layout.paragraph(f"On the training rows: {self.training.sentence(costs)}")
+        return lines + [line for note in self.notes for line in layout.paragraph(note, INDENT, INDENT * 2)]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+
+def read_test(problem: Problem, path: Path, *, sheet: str | None = None) -> HeldOut:
+    """The file is read as the training file was, but may order its columns otherwise."""
+    data = getattr(problem.model, "data", None)
+    if not isinstance(data, Dataset):
+        raise InputError("--test needs a model of data. A program predicts nothing.")
+    keys = data.origin.recipe["data"] if data.origin else {}
+    blocks = tuple(
+        matched_rows(
+            path,
+            data.encoder,
+            data.origin,
+            data.classes,
+            header=keys.get("header") if keys.get("header") is False else None,
+            sheet=sheet,
+            missing=keys.get("missing") or "error",
+            labelled=True,
+        )
+    )
+    if not any(block.truth and block.truth.counts.any() for block in blocks):
+        raise InputError(f"{path} has no row of the classes that the model was fitted to.")
+    return HeldOut("standard input" if str(path) == "-" else str(path), blocks, problem.loss_matrix)
+
+
+def score_test(solution: Solution, held_out: HeldOut) -> Tested:
+    """Raises `NoAnswerError` if there is no fitted model."""
+    model, costs = solution._of_data(), held_out.loss_matrix
+    data, embedding, b = model.data, model.embedding, [fit.point.b for fit in solution._predictors()]
+
+    def tallied(blocks: Iterable[Block], scaling: Scaling | None) -> Tally:
+        def function(rows: EncodedRows) -> Array:
+            X = within_range(scaling._apply(dense(rows.X)), scaling) if scaling else rows.X
+            return solution.decision_function(EncodedRows(X))
+
+        kernel, features = embedding.kernel, embedding.features
+        tally = Tally(Forecaster.of_parts(model, function, b, kernel, features, scaling, costs))
+        deque(tally.through(blocks), maxlen=0)
+        return tally
+
+    test = tallied(held_out.blocks, data.origin.scaling if data.origin else None)
+    training = tallied([_training_rows(data)], None)
+    assert test.score and training.score
+    return Tested(held_out.source, test.score, training.score, costs, test.notes)
+
+
+def _training_rows(data: Any) -> Block:
+    counts = data.counts if isinstance(data, Counts) else np.ones(data.n, dtype=np.int64)
+    truth = Truth(np.arange(data.n), data.codes if data.targets is None else data.targets, counts)
+    return Block(data.X, data.numbers, data.n, truth)
