@@ -74,7 +74,7 @@ def export(solution: Solution, file: str | os.PathLike[str]) -> tuple[str, ...]:
         write_atomically(paths[1], _range_text(_scaling(model)))
         notes.append(f"LIBSVM needs scaled rows: pass them through `svm-scale -r {paths[1]}` first.")
     write_atomically(file, "\n".join(machine.lines()) + "\n")
-    if list(machine.labels) and sorted(machine.labels) != list(model.classes):
+    if integer_labels(model.classes) != list(model.classes):
         pairs = ", ".join(f"{k} is {label!r}" for k, label in enumerate(model.classes))
         notes.append(f"LIBSVM's labels are integers: {pairs}.")
     if (encoder := model.data.encoder).columns is not None:
@@ -89,7 +89,7 @@ def export(solution: Solution, file: str | os.PathLike[str]) -> tuple[str, ...]:
 
 
 def _scaling(model: Any) -> Any:
-    return getattr(getattr(model.data, "origin", None), "scaling", None)
+    return model.data.origin and model.data.origin.scaling
 
 
 def _machine(solution: Solution) -> tuple[Machine, list[str]]:

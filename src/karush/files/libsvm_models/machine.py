@@ -77,7 +77,7 @@ def named_kernel(name: str, gamma: Any = None, degree: Any = None, coef0: Any = 
 
 
 def integer_labels(classes: Sequence[Any]) -> list[int]:
-    """The labels themselves if C's int holds them all, or else 0, 1, … in their sorted order."""
+    """The labels themselves if C's int holds them all, or else 0, 1, … in their order."""
     if all(isinstance(each, Real) and abs(float(each)) < _C_INT and each % 1 == 0 for each in classes):
         return [int(each) for each in classes]
     return list(range(len(classes)))

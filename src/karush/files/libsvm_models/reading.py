@@ -27,11 +27,6 @@ class _DamageError(Exception):
     """What is wrong, as the end of a sentence."""
 
 
-def is_regression(path: Path) -> bool:
-    """From the header alone, so that a faulty file is reported before its data is read."""
-    return _header(path, enumerate(text_lines(path), start=1))["svm_type"] == ["epsilon_svr"]
-
-
 def read_machine(path: Path) -> Machine:
     lines = enumerate(text_lines(path), start=1)
     header = _header(path, lines)
@@ -111,9 +106,13 @@ def _machine(header: dict[str, list[str]], lines: Lines) -> Machine:
     if min(counts) < 0 or sum(counts) != total:
         raise _DamageError("the counts in `nr_sv` do not add up to `total_sv`")
     parameters = {key: _field(header, key, 1, whole=key == "degree")[0] for key in KERNELS[name][1]}
+    try:
+        kernel = named_kernel(name, **parameters)
+    except InputError:
+        raise _DamageError(f"its kernel cannot have {parameters}") from None
     rho = np.array(_field(header, "rho", M * (M - 1) // 2))
     coefficients, vectors = _vectors(lines, M - 1, total)
-    return Machine(named_kernel(name, **parameters), tuple(labels), tuple(counts), vectors, coefficients, rho)
+    return Machine(kernel, tuple(labels), tuple(counts), vectors, coefficients, rho)
 
 
 def _vectors(lines: Lines, width: int, total: int) -> tuple[Array, Any]:

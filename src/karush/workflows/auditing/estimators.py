@@ -16,33 +16,29 @@ from karush.errors import InputError
 from karush.files.libsvm_models import Machine, named_kernel
 from karush.files.spelling import listed
 from karush.records import Array
-from karush.solution import Solution
 from karush.workflows.auditing import linear, support_vectors
 from karush.workflows.auditing.claims import Answer, Claim, other_data
 
+_KNOWN = SVC, SVR, LinearSVC, LogisticRegression
 _SAME_VALUE = 1e-5  # of a column's size: a transformer in float32 repeats its output no better than this
 
 
 def estimator_claim(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Claim:
     fitted, X = _last_step(fitted, X)
     name = type(fitted).__name__
-    if isinstance(getattr(fitted, "solution_", None), Solution):
-        return _own_claim(fitted, X, y)
     # By the method and not the class, since a subclass that fits in its own way may solve anything.
-    known = [kind for kind in (SVC, SVR, LinearSVC, LogisticRegression) if isinstance(fitted, kind)]
-    if not (known and type(fitted).fit is known[0].fit) and not name.endswith(
-        ("SVMClassifier", "LogisticClassifier")
-    ):
+    own = getattr(type(fitted), "fit", len).__module__.startswith("karush.estimators")
+    if not own and not any(isinstance(fitted, kind) and type(fitted).fit is kind.fit for kind in _KNOWN):
         raise InputError(
             f"karush cannot state the objective of {name}. It audits a fitted SVC, SVR, LinearSVC or "
-            "LogisticRegression, its own estimators, a pipeline or search that ends in one, and LIBSVM model files."
+            "LogisticRegression, its own estimators, a pipeline or search that ends in one, and the path of "
+            "a LIBSVM model file."
         )
     if not hasattr(fitted, "intercept_"):
         raise InputError(f"This {name} is not fitted. Call its fit method first.")
-    if callable(getattr(fitted, "kernel", None)):
-        X = fitted.kernel(X, X)
-    else:
-        X = _checked_rows(fitted, X)
+    if own:
+        return _own_claim(fitted, _checked_rows(fitted, X), y)
+    X = fitted.kernel(X, X) if callable(getattr(fitted, "kernel", None)) else _checked_rows(fitted, X)
     data = (Dataset.of_targets if isinstance(fitted, SVR) else Dataset.of)(X, y, sample_weight)
     if data.classes and list(data.classes) != (classes := fitted.classes_.tolist()):
         raise other_data(f"its classes are {listed(data.classes)}, and the model's {listed(classes)}")
@@ -67,8 +63,8 @@ def _last_step(fitted: Any, X: Any) -> tuple[Any, Any]:
             each for each in inner if isinstance(each, TargetEncoder) or hasattr(each, "fit_resample")
         ]:
             raise InputError(
-                f"The pipeline's {type(odd[0]).__name__} gave the last step other rows in fitting than it gives "
-                "now. Audit the last step alone, on the rows that it was fitted to."
+                f"The pipeline's {type(odd[0]).__name__} gave the last step other rows in fitting than it "
+                "gives now. Audit the last step alone, on the rows that it was fitted to."
             )
         try:
             X = step.transform(X)
@@ -123,8 +119,8 @@ def _libsvm_claim(fitted: Any, data: Dataset) -> Claim:
 
 def _misnumbered(support: Array, rows: Array) -> list[str]:
     return [
-        "With a precomputed kernel and weights of 0, scikit-learn predicts from the wrong columns. This audit "
-        "is of the coefficients as they were trained. Leave those rows out before fitting."
+        "With a precomputed kernel and weights of 0, scikit-learn predicts from the wrong columns. This "
+        "audit is of the coefficients as they were trained. Leave those rows out before fitting."
     ] * bool((support != rows).any())
 
 
@@ -138,8 +134,14 @@ def _same(rows: Any, others: Any) -> bool:
 def _own_claim(fitted: Any, X: Any, y: Any) -> Claim:
     """karush's estimators keep their model, with its rows and weights."""
     solution = fitted.solution_
-    model, data = solution.model, Dataset.of(_checked_rows(fitted, X), y)
-    if not _same(data.X, model.data.X) or (data.codes != model.data.codes).any():
+    model, given = solution.model, Dataset.of(X, y)
+    data = model.data
+    if given.n != len(data.listed_rows):
+        raise other_data(f"it has {given.n:,} rows, and the model was given {len(data.listed_rows):,}")
+    rows, labels = given.X[data.numbers], given.labels(given.codes[data.numbers])
+    if model.embedding.kernel == "precomputed":
+        rows = rows[:, data.numbers]
+    if not _same(rows, data.X) or labels.tolist() != data.labels(data.codes).tolist():
         raise other_data("its rows or labels differ from those in the estimator's solution_")
     answers = [
         Answer(fit.point.w, part.intercept_of(fit.point), fit.point.alpha)

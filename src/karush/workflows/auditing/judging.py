@@ -73,7 +73,7 @@ def _part(solution: Solution, answer: Answer, tol: float) -> tuple[Audit, Eviden
 
 
 def _gap(objective: float, solutions: Sequence[Any]) -> float:
-    """Relative to the optimum, or to the certificate's floor where that is 0, as in a regression it can be."""
+    """Relative to the optimum, or to the certificate's floor where it is 0, as a regression's can be."""
     excess = max(objective - sum(each.objective for each in solutions), 0.0)
     return excess and float(np.divide(excess, sum(each.certificate.scale for each in solutions)))
 
@@ -129,7 +129,7 @@ def _whole(parts: Sequence[Audit], solutions: Sequence[Solution], fits: Sequence
 
 def _doubt(claim: Claim, solutions: Sequence[Solution], objective: float) -> str:
     """A linear model keeps no rows, so other data shows in the objective alone."""
-    blank = [Answer(0 * answer.w, 0 * answer.b) for answer in claim.answers]
+    blank = [Answer(0 * a.w, 0 * a.b, None if a.alpha is None else 0 * a.alpha) for a in claim.answers]
     at_zero = [_evidence(each.model, answer, None) for each, answer in zip(solutions, blank, strict=True)]
     if objective > sum(each.certificate.primal_objective for each in at_zero):
         return (

@@ -75,7 +75,7 @@ def _dataset(
 def _places(machine: Machine, data: Dataset) -> list[int]:
     """Where each class of the data stands in the file."""
     labels = integer_labels(data.classes)
-    if sorted(machine.labels) != labels:
+    if sorted(machine.labels) != sorted(labels):
         raise other_data(f"its classes are {listed(data.classes)}, and the model's {listed(machine.labels)}")
     return [machine.labels.index(label) for label in labels]
 
