@@ -163,7 +163,7 @@ class SavedModel:
         return self._predictor.rule.decide(self._predictor.decisions(X), loss_matrix)
 
     def verify(self, X: Any, y: Any, *, tol: float | None = None) -> Verification:
-        """Recompute the certificate on the raw training rows, with no solver. `tol` defaults to the saved one."""
+        """Recompute the certificate on the raw training rows, with no solver. By default at its `tol`."""
         from karush.files.saved.training import Given
 
         return self._verified(lambda: Given(X, y), tol)

@@ -56,7 +56,11 @@ def read_record(path: str | os.PathLike[str]) -> Record:
             f"{path} is a saved model of version {version}, which is newer than this karush: it reads up to "
             f"version {VERSION}. Upgrade karush to open it."
         )
-    if content.get("checksum") != checksum(content):
+    try:
+        is_intact = content.get("checksum") == checksum(content)
+    except RecursionError:
+        is_intact = False
+    if not is_intact:
         raise damaged(path, "its checksum does not match, so it has changed since it was saved")
     try:
         return Record.model_validate(

@@ -27,8 +27,8 @@ from karush.models.base import Model
 from karush.models.one_vs_one import class_pairs, pair_signs
 from karush.records import Array
 
-MOST_CELLS = 1_000_000_000
-"""Of the weights, or the support vectors, as a dense array. A solve would have held 8 GB of them."""
+MOST_CELLS = 500_000_000
+"""Of the weights, or the support vectors, as a dense array. A solve would have held 4 GB of them."""
 
 _LIKE = {"svm": "soft-margin", "logistic": "logistic", "regression": "svr"}
 

@@ -13,7 +13,9 @@ from karush.files.saved.schema import Function, Proof
 from karush.files.saved.vectors import packed, packed_at, unpacked, value_at
 from karush.models.likelihood import Likelihood
 from karush.records import Array, ConePoint, Evidence, Point
-from karush.tolerances import TIE
+from karush.tolerances import NOISE
+
+_SAME_SCORES = 1e-11  # of the largest f(x): what polishing leaves of w − Σαᵢyᵢφ(xᵢ) on ordinary data
 
 
 def applies(problem: dict[str, Any]) -> bool:
@@ -21,7 +23,7 @@ def applies(problem: dict[str, Any]) -> bool:
     return problem["type"] != "other" and None not in (problem.get("subject_to") or {}).values()
 
 
-def proof_keys(model: Any, fit: Evidence) -> dict[str, Any]:
+def proof_keys(model: Any, fit: Evidence, tol: float) -> dict[str, Any]:
     """Plain logistic regression needs nothing: its α follows from w and b."""
     variables: dict[str, Any] = {}
     multipliers: dict[str, Any] = {} if isinstance(model, Likelihood) else {"margin": fit.point.alpha}
@@ -37,7 +39,19 @@ def proof_keys(model: Any, fit: Evidence) -> dict[str, Any]:
             name: packed_at(rows, v) if name in model.per_row else packed(v) for name, v in finite.items()
         }
 
-    return {"variables": vectors(variables), "multipliers": vectors(multipliers)}
+    keys = {"variables": vectors(variables), "multipliers": vectors(multipliers)}
+    space = model.embedding.space
+    if model.declared and not space.explicit and not _holds_at(model, fit, fit.point.w, tol):
+        lost = source.x[form.columns["w"].span] - space.to_coordinates(fit.point.w)
+        return keys | {"w_remainder": packed_at(rows, np.nan_to_num(space.from_coordinates(lost)))}
+    return keys
+
+
+def _holds_at(model: Any, fit: Evidence, beta: Array, tol: float) -> bool:
+    """Does a program's certificate hold with w = Σβᵢφ(xᵢ)?"""
+    x = fit.point.source.x.copy()
+    x[model.general.form.columns["w"].span] = model.embedding.space.to_coordinates(beta)
+    return model.general.certify(replace(fit.point.source, x=x)).certificate.holds(tol)
 
 
 def on_fewest_rows(model: Any, fit: Evidence, tol: float) -> Evidence:
@@ -45,15 +59,14 @@ def on_fewest_rows(model: Any, fit: Evidence, tol: float) -> Evidence:
     space = model.embedding.space
     if space.explicit or not model.declared or not parts.name_in(parts.MODELS, getattr(model, "base", model)):
         return fit
-    point, form = fit.point, model.general.form
+    point = fit.point
     beta = point.alpha * model.y if model.classes else point.alpha
-    beta = beta / getattr(getattr(model, "penalty", None), "w", np.ones(1)).max(initial=1e-300)
-    x, span = point.source.x.copy(), form.columns["w"].span
-    x[span] = space.to_coordinates(beta)
-    if not np.linalg.norm(x[span] - point.source.x[span]) <= TIE * np.linalg.norm(x[span]):
+    if (penalty := getattr(model, "penalty", None)) and penalty.w > 0:
+        beta = beta / penalty.w
+    # At a large C, the terms of this sum cancel so far that predictions would lose digits.
+    if not abs(space.scores(beta) - fit.scores).max() <= _SAME_SCORES * (1 + abs(fit.scores + point.b).max()):
         return fit
-    holds = model.general.certify(replace(point.source, x=x)).certificate.holds(tol)
-    return replace(fit, point=replace(point, w=beta)) if holds else fit
+    return replace(fit, point=replace(point, w=beta)) if _holds_at(model, fit, beta, tol) else fit
 
 
 def saved_point(model: Any, functions: list[Function], W: Array, proof: Proof, rows: int) -> Any:
@@ -83,7 +96,7 @@ def _of_program(model: Any, functions: list[Function], W: Array, proof: Proof, r
     if (reference := getattr(getattr(model, "base", model), "reference", None)) is not None and len(W) > 1:
         others = np.arange(len(W)) != model.classes.index(reference)
         W, b = W[others], b[others]
-    own = {"w": W if space.explicit else space.to_coordinates(W[0]), "b": b}
+    own = {"w": W if space.explicit else _coordinates(model, W[0], proof, rows), "b": b}
     point = form.structure.origin()
     for name, part in form.columns.items():
         value = own[name] if name in own else _named(model, proof.variables, name, part.shape, rows)
@@ -93,11 +106,21 @@ def _of_program(model: Any, functions: list[Function], W: Array, proof: Proof, r
     return _with_auxiliaries(form, point) if form.auxiliary_rows else point
 
 
+def _coordinates(model: Any, beta: Array, proof: Proof, rows: int) -> Array:
+    """Lᵀβ, where K = LLᵀ. The remainder may move it by the rounding error of that sum, and no further."""
+    space = model.embedding.space
+    if proof.w_remainder is None:
+        return space.to_coordinates(beta)
+    lost = unpacked(proof.w_remainder, rows, "`w_remainder`")[model.data.numbers[model.data.active]]
+    reach = NOISE * abs(space.coordinates()).T @ abs(beta)
+    return space.to_coordinates(beta) + np.clip(space.to_coordinates(lost), -reach, reach)
+
+
 def _with_auxiliaries(form: Any, point: ConePoint) -> ConePoint:
     """A smooth program is judged without them. For the bounds t ≥ ±wⱼ of an L1 penalty they are known.
 
-    t = |wⱼ|, and the two multipliers sum to the price of t. All of it goes to the bound that binds, or at
-    wⱼ = 0 it is split so as to balance the slope in wⱼ.
+    t = |wⱼ|, and the two multipliers share the price of t so as to balance the slope in wⱼ. Like the saved
+    ones, they are only a proposal to the certificate.
     """
     from karush.program.tangent import is_smooth
 
@@ -123,8 +146,6 @@ def _with_auxiliaries(form: Any, point: ConePoint) -> ConePoint:
     x[form.n :] = np.maximum(sides[first], sides[second])
     slope = program.P @ x + program.q + program.A.T @ z
     price = slope[form.n :]
-    balance = np.clip(-(bounds @ slope[: form.n])[first], -price, price)
-    lead = sides[first] - sides[second]
-    split = np.where(abs(lead) > TIE * abs(sides).max(), np.sign(lead) * price, balance)
+    split = np.clip(-(bounds @ slope[: form.n])[first], -price, price)
     z[form.m + first], z[form.m + second] = (price + split) / 2, (price - split) / 2
     return point

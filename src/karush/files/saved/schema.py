@@ -122,6 +122,7 @@ class Proof(Part):
 
     variables: dict[str, Vector] = Field(default_factory=dict)
     multipliers: dict[str, Vector] = Field(default_factory=dict)
+    w_remainder: Vector | None = None
 
 
 class Training(Part):

@@ -126,7 +126,8 @@ def _refuse_other_columns(encoder: Encoder, given: Given) -> None:
             for row in np.flatnonzero(column.notna() & ~column.isin(levels))[:1]:
                 raise OtherData(
                     f"Row {row if given.numbers is None else given.numbers[row]} has "
-                    f"{quoted(column.iloc[row])} in the column {quoted(name)}, a level that the model has not seen."
+                    f"{quoted(column.iloc[row])} in the column {quoted(name)}, "
+                    "a level that the model has not seen."
                 )
 
 

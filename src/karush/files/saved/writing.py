@@ -37,7 +37,8 @@ def saved_bytes(solution: Solution) -> bytes:
     assert isinstance(model, Model)
     if solution.witness:
         raise NoAnswerError(
-            f"There is no fitted model to save, since the status is {solution.status}. {solution.witness.remedy}"
+            f"There is no fitted model to save, since the status is {solution.status}. "
+            + solution.witness.remedy
         )
     fits = solution._predictors()
     if not all(np.isfinite(each).all() for fit in fits for each in (fit.point.w, fit.point.b)):
@@ -52,8 +53,9 @@ def saved_bytes(solution: Solution) -> bytes:
         "training": _training(model.data),
         "functions": [function for part, fit in solved for function in _functions(part, fit)],
         "support_vectors": _support_vectors(model, solved),
-        "proofs": [proofs.proof_keys(*each) for each in solved] if proofs.applies(keys["problem"]) else None,
     }
+    if proofs.applies(keys["problem"]):
+        keys["proofs"] = [proofs.proof_keys(part, fit, solution.tol) for part, fit in solved]
     return record_bytes(Record.model_validate(keys))
 
 
@@ -61,7 +63,8 @@ def require_savable(model: Any) -> None:
     """Asked before a solve too, so that a refusal does not wait for the end of it."""
     if not isinstance(model, Model):
         raise NoAnswerError(
-            "A program predicts nothing, so there is no model to save. To keep its answer, use --json or to_dict()."
+            "A program predicts nothing, so there is no model to save. "
+            "To keep its answer, use --json or to_dict()."
         )
     _description(model)
 
