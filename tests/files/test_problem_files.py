@@ -122,7 +122,7 @@ def test_a_comparison_names_exactly_the_parts_that_differ(load):
     ("version", "message"),
     [
         ("", "no version"),
-        ("version = 3\nnew = 1\n", "version 3.*Upgrade"),
+        ("version = 4\nnew = 1\n", "version 4.*Upgrade"),
         ('version = "1"\n', "whole number"),
     ],
 )

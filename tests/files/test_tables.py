@@ -165,7 +165,7 @@ REFUSED = [
     ("7,red\n" + BODY, {}, "line 1: 2 cells"),
     (CLEAN.replace("red,no", 'red,"no'), {}, "line 4.*quotation mark"),
     (CLEAN.replace("colour", "size"), {}, "2 columns named 'size'"),
-    (",x,y\n0,1.5,a\n1,2.5,b\n", {}, "column1 has values but no name"),
+    (",x,y\n0.5,1.5,a\n1,2.5,b\n", {}, "column1 has values but no name"),
     (column("ABCDEFG"), {}, "looks like an identifier"),
     (column(["2024-01-05", "2024-01-06"] * 3), {}, "is a date"),
     (column(["5%", "7%"] * 3), {}, "number with a unit"),

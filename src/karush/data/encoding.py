@@ -96,10 +96,8 @@ class Encoder:
 
         levels = self.levels[column.name]
         codes = pd.Index(levels, dtype=object).get_indexer(column.astype(object))
-        if column.dtype.kind in "iuf" and (codes < 0).any():
-            # Numbers that a file declared categorical became text.
-            by_value = dict(zip(pd.to_numeric(levels, errors="coerce"), range(len(levels)), strict=True))
-            codes = column.map(by_value).where(column.notna()).fillna(-1).to_numpy(dtype=np.intp)
+        if column.dtype.kind in "biuf" and (codes < 0).any():
+            codes = _codes_by_value(column, levels)
         if (codes < 0).any():
             row = int(np.argmax(codes < 0))
             place = f"in row {_row_number(source, row)}, column {column.name!r}"
@@ -158,6 +156,16 @@ def _levels(column: Any) -> tuple[Any, ...]:
             return tuple(sorted(words))
         raise InputError(f"Column {column.name!r} mixes numbers with text such as {words[0]!r}.")
     raise InputError(f"Column {column.name!r} holds {type(values[0]).__name__} values. Turn it into floats.")
+
+
+def _codes_by_value(column: Any, levels: tuple[Any, ...]) -> Array:
+    """A file's levels are text, even where they spell numbers or truth values as `column` holds them."""
+    import pandas as pd
+
+    spelled = pd.Series([str(level).lower() for level in levels]).replace({"false": "0", "true": "1"})
+    values = pd.to_numeric(spelled, errors="coerce").dropna().drop_duplicates()
+    found = pd.Index(values, dtype=float).get_indexer(column.to_numpy(dtype=float, na_value=np.nan))
+    return np.append(values.index, -1)[found]
 
 
 def _as_matrix(X: Any, one_row: int | None = None) -> Any:

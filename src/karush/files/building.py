@@ -89,8 +89,6 @@ def _weights(section: ModelSection, examples: Examples) -> Any:
         )
     if by_class is None:
         return examples.weights
-    if examples.trials is not None:
-        raise InputError("Class weights do not apply with --trials, where a row counts both outcomes.")
     if isinstance(by_class, dict):
         by_class = _by_label(by_class, examples)
     return by_class if examples.weights is None else WeightProduct(examples.weights, by_class)

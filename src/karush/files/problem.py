@@ -15,7 +15,7 @@ from karush.files.program_schema import ProgramFile, declares_program
 from karush.files.reading import kind_of
 from karush.files.schema import VERSION, DataSection, Expected, ModelSection, ProblemFile, validated
 from karush.files.sources import read_examples
-from karush.files.spelling import respelled
+from karush.files.spelling import label_named, respelled
 from karush.files.text import extension, text_lines
 from karush.files.variants import varied
 from karush.records import Array
@@ -96,7 +96,10 @@ def _loaded(path: Path, written: ProblemFile | ProgramFile, folder: Path, option
         refuse_options(given, str(path))
         return _program_problem(written, str(path))
     section, data, notes = overridden(written.model, written.data, given)
-    examples = _with_recipe(read_examples(data, str(path), folder, numeric=section.regresses), section, data)
+    examples = read_examples(data, str(path), folder, numeric=section.regresses)
+    if "positive" in given and "loss_matrix" not in given:
+        section = _with_losses_kept(section, written.data, examples)
+    examples = _with_recipe(examples, section, data)
 
     expected = written.expected
     if expected and _fitted_keys(section, data) != _fitted_keys(written.model, written.data):
@@ -122,6 +125,17 @@ def _loaded(path: Path, written: ProblemFile | ProgramFile, folder: Path, option
 def _fitted_keys(section: ModelSection, data: DataSection) -> tuple[dict[str, Any], ...]:
     """The loss matrix acts after the fit, so it changes nothing that can be expected."""
     return section.model_dump(exclude={"loss_matrix"}), data.model_dump()
+
+
+def _with_losses_kept(section: ModelSection, written: DataSection, examples: Examples) -> ModelSection:
+    """The file's loss matrix follows the file's order of the classes, which an option may have reversed."""
+    labels, origin = examples.classes, examples.origin
+    if section.loss_matrix is None or origin.rest is not None:
+        return section
+    second = labels[-1] if written.positive is None else label_named(written.positive, labels, "The target")
+    if second == origin.positive:
+        return section
+    return section.model_copy(update={"loss_matrix": [row[::-1] for row in section.loss_matrix[::-1]]})
 
 
 def _with_recipe(examples: Examples, section: ModelSection, data: DataSection) -> Examples:

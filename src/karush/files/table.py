@@ -17,6 +17,8 @@ from karush.files.schema import DataSection
 from karush.files.spelling import as_argument, listed, quoted
 from karush.records import Array
 
+_MANY_GAPS = 0.1  # past this share of the rows, losing the column may be the smaller loss
+
 
 def table_examples(grid: Grid, data: DataSection, *, numeric: bool = False) -> Examples:
     """Only the columns in use are looked at, so a fault elsewhere in the table does no harm."""
@@ -38,9 +40,8 @@ def table_examples(grid: Grid, data: DataSection, *, numeric: bool = False) -> E
     elif not numeric:
         remarks += _lone_label_notes(grid, y)
     if data.target is None and data.path is not None:
-        last = "last" if roles.target == len(grid.names) - 1 else "last remaining"
         kind = "successes" if trials is not None else "targets" if numeric else "labels"
-        remarks.append(f"The {kind} are in the {last} column, {origin.target}.")
+        remarks.append(_default_target_note(grid, roles.target, y, kind))
 
     kept = rows_of_classes(y, data.classes, grid.source)
     columns, levels, suspects = _features(grid, roles, values, kept)
@@ -107,12 +108,14 @@ def _complete_rows(grid: Grid, roles: Roles, *, drop: bool) -> tuple[Array, list
     if incomplete.any() and not drop:
         row, count = int(incomplete.argmax()), int(incomplete.sum())
         column = used[missing[row].argmax()]
-        cell = grid.cell(row, column)
+        cell, gappy = grid.cell(row, column), as_argument(grid.names[column])
+        alone = column in roles.features and counts[used.index(column)] == count > len(grid) * _MANY_GAPS
         raise grid.fault(
             row,
             column,
             f"the value is missing ({quoted(cell) if cell else 'an empty cell'}). Fill it in, or use "
-            f"--missing drop to leave out the {'row' if count == 1 else f'{count:,} rows with a gap'}.",
+            f"--missing drop to leave out the {'row' if count == 1 else f'{count:,} rows with a gap'}"
+            + (f", or --drop {gappy} to keep them." if alone else "."),
         )
     order = np.argsort(-counts, kind="stable")
     return np.flatnonzero(~incomplete), [f"{grid.names[used[k]]} ({counts[k]:,})" for k in order if counts[k]]
@@ -128,6 +131,13 @@ def _target(grid: Grid, roles: Roles, y: Array, data: DataSection, numeric: bool
         need = "regression needs numbers" if numeric else "with --trials it counts successes"
         raise InputError(f"{subject} holds text, and {need}. Name another with --target.")
     return y
+
+
+def _default_target_note(grid: Grid, column: int, y: Array, kind: str) -> str:
+    """Two classes are seldom there by chance. More may well be the levels of a feature."""
+    last = "last" if column == len(grid.names) - 1 else "last remaining"
+    doubt = kind == "labels" and len(set(y.tolist())) > 2
+    return f"The {kind} are in the {last} column, {grid.names[column]}." + " --target names another." * doubt
 
 
 def _amounts(grid: Grid, column: int | None, values: dict[int, Array], kind: str) -> Array | None:
@@ -185,10 +195,10 @@ def _numbers_first(level: str) -> tuple[bool, float, str]:
 
 def _indicator_note(levels: dict[str, list[str]]) -> str:
     parts = [
-        f"{name} ({len(each) - 1:,} against {quoted(each[0])})"
+        f"{name} ({len(each) - 1:,}, baseline {quoted(each[0])})"
         if len(each) > 1
-        else f"{name} (none: it is always {quoted(each[0])})"
+        else f"{name} (0, always {quoted(each[0])})"
         for name, each in levels.items()
     ]
     count = sum(len(each) - 1 for each in levels.values())
-    return f"Levels read as {count:,} indicator{'s' * (count != 1)}: {listed(parts)}."
+    return f"Encoded as {count:,} indicator{'s' * (count != 1)}: {listed(parts)}."
