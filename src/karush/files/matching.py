@@ -109,8 +109,9 @@ def _wanted(encoder: Encoder, origin: Origin | None, classes: tuple[Any, ...]) -
         return Wanted(features, Classes(classes), bare)
     data = origin.recipe["data"]
     known = Classes(classes, origin.rest, data.get("classes"))
-    unused = tuple(name for name in (data.get("weights"), *(data.get("drop") or ())) if name)
-    return Wanted(features, known, bare, origin.target, origin.id_name, data.get("trials"), unused)
+    return Wanted(
+        features, known, bare, origin.target, origin.id_name, data.get("trials"), data.get("weights")
+    )
 
 
 def _opened(
@@ -142,7 +143,7 @@ def _renamed(grid: Grid, wanted: Wanted, header: bool | None, **named: str | Non
     given: dict[str, Any] = {
         role: position(name, grid.names, "column", grid.source) for role, name in named.items() if name
     }
-    places = replace(wanted.places(grid, header), **given)
+    places = replace(wanted.places(grid, header, given.values()), **given)
     if places.target in places.features:
         raise InputError(f"The column {quoted(named['target'])} is a feature, so it cannot hold the labels.")
     return replace(places, target=None) if wanted.trials and places.trials is None else places

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from karush.files.spelling import folded, listed, position, quoted, suggestion
 from karush.files.truth import Classes
 
 _NUMBERED = re.compile(r"x[1-9]\d{0,8}")
+_BY_POSITION = "The columns are taken by position, not by name."
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Places:
 
 @dataclass(frozen=True, eq=False)
 class Wanted:
-    """The names of the training columns. `unused` ones were there, but are no features.
+    """The names of the training columns.
 
     The columns of an array or of LIBSVM text are `bare`: they had no names of their own.
     """
@@ -41,37 +42,39 @@ class Wanted:
     target: str | None = None
     id: str | None = None
     trials: str | None = None
-    unused: tuple[str, ...] = ()
+    weights: str | None = None
 
     @cached_property
     def headerless(self) -> tuple[str, ...] | None:
         """The columns of the training table up to the last one in use, if it had no header."""
-        names = [name for name in (*self.features, self.target, self.id, self.trials, *self.unused) if name]
+        names = [name for name in (*self.features, *self._optional, self.weights) if name]
         if self.bare or self.target is None or not all(map(_NUMBERED.fullmatch, names)):
             return None
         return default_names(max(int(name[1:]) for name in names))
 
-    def places(self, grid: Grid, header: bool | None) -> Places:
+    def places(self, grid: Grid, header: bool | None, aside: Collection[int] = ()) -> Places:
+        """The columns set `aside` have another job, as has a saved row index."""
+        free = [column for column in range(len(grid.names)) if column not in {*aside, *grid.unnamed}]
         unnamed = grid.names == default_names(len(grid.names))
         if not unnamed and any(self._found(grid.names).values()):
-            return self._by_name(grid)
+            return self._by_name(grid, free)
         numbered = self.features in (default_names(len(self.features)), _counted(len(self.features)))
         if self.headerless:
             return self._as_in_training(grid, self.headerless, unnamed)
         if self.bare or (unnamed and (numbered or header is False)):
-            return self._in_order(grid)
+            return self._in_order(grid, free)
         if unnamed and not all(self._found(grid.names).values()):
             raise InputError(
                 f"{grid.source} has no header, and the model's columns have names: {listed(self.features)}. "
                 "Add the header, or give --no-header to take the columns in that order."
             )
-        return self._by_name(grid)
+        return self._by_name(grid, free)
 
     def _found(self, names: Sequence[str]) -> dict[str, bool]:
         keys = set(map(folded, names))
         return {name: folded(name) in keys for name in self.features}
 
-    def _by_name(self, grid: Grid) -> Places:
+    def _by_name(self, grid: Grid, free: list[int]) -> Places:
         if absent := [name for name, found in self._found(grid.names).items() if not found]:
             spare = [name for name in grid.names if name not in {*self.features, self.target}]
             what = f"column {quoted(absent[0])}" if len(absent) == 1 else f"columns {listed(absent)}"
@@ -80,11 +83,9 @@ class Wanted:
                 f"It has {listed(grid.names)}."
             )
         places = self._named(grid.source, grid.names)
-        taken = {*places.features, places.id, *grid.unnamed}
-        spare_columns = [column for column in range(len(grid.names)) if column not in taken]
-        if self.target is None and len(spare_columns) == 1 and self._holds_labels(grid, *spare_columns):
-            note = f"The column {grid.names[spare_columns[0]]} is taken for the labels."
-            return replace(places, target=spare_columns[0], notes=(note,))
+        left = sorted(set(free) - {*places.features, places.id})
+        if self.target is None and len(left) == 1 and self._holds_labels(grid, left[0]):
+            return _with_labels(places, grid, left[0])
         return places
 
     def _named(self, source: str, names: Sequence[str]) -> Places:
@@ -107,11 +108,25 @@ class Wanted:
         return self.target, self.id, self.trials
 
     def _as_in_training(self, grid: Grid, names: tuple[str, ...], unnamed: bool) -> Places:
-        """The table is as wide as in training, or lacks the labels, or has the features only."""
+        """The table is as in training, or lacks the labels, or has the features only.
+
+        Training may have left out further columns. So where the labels could have been cut out or pushed
+        along, they must be seen in their place.
+        """
         width, target = len(grid.names), names.index(self.target or "")
-        notes = () if unnamed else (_BY_POSITION,)
-        if width == len(names) or (width > len(names) and self._holds_labels(grid, target)):
-            return replace(self._named(grid.source, names), notes=notes)
+        notes: tuple[str, ...] = () if unnamed else (_BY_POSITION,)
+        last, regression = target == len(names) - 1, not self.classes.labels or self.trials
+        if width >= len(names):
+            if (last and width == len(names)) or (
+                not last if regression else self._holds_labels(grid, target)
+            ):
+                return replace(self._named(grid.source, names), notes=notes)
+            if not regression:
+                raise InputError(
+                    f"{grid.source}: column {target + 1} does not hold the classes. The training table had "
+                    "no header, so its columns count by position: give the same ones, or the features only."
+                )
+        notes += (f"The {width:,} columns are taken for those of the training table, without {self.target}.",)
         for kept in (set(names) - {self.target}, set(self.features)):
             if width == len(kept):
                 return replace(self._named(grid.source, [n for n in names if n in kept]), notes=notes)
@@ -120,17 +135,16 @@ class Wanted:
             f"by position: give the same {len(names):,}, or {len(names) - 1:,} without the labels."
         )
 
-    def _in_order(self, grid: Grid) -> Places:
-        width, d = len(grid.names), len(self.features)
-        notes = () if grid.names[:d] == self.features else (_BY_POSITION,)
-        if width == d:
-            return Places(list(range(d)), notes=notes)
-        if width == d + 1 and not grid.unnamed and (not self.classes.labels or self._holds_labels(grid, d)):
-            note = f"The last column is taken for the {'labels' if self.classes.labels else 'targets'}."
-            return Places(list(range(d)), d, notes=(*notes, note))
+    def _in_order(self, grid: Grid, free: list[int]) -> Places:
+        d = len(self.features)
+        places = Places(free[:d], notes=() if grid.names[:d] == self.features else (_BY_POSITION,))
+        if len(free) == d:
+            return places
+        if len(free) == d + 1 and (not self.classes.labels or self._holds_labels(grid, free[d])):
+            return _with_labels(places, grid, free[d])
         raise InputError(
-            f"{grid.source} has {width:,} columns, and the model has {d:,}. Give those in their order, with "
-            f"nothing after them but the labels; or name them {listed(self.features)} in a header."
+            f"{grid.source} has {len(free):,} columns, and the model has {d:,}. Give those in their order, "
+            f"with nothing after them but the labels; or name them {listed(self.features)} in a header."
         )
 
     def _holds_labels(self, grid: Grid, column: int) -> bool:
@@ -138,7 +152,9 @@ class Wanted:
         return bool(self.classes.labels) and (not cells or self.classes.knows(cells))
 
 
-_BY_POSITION = "The columns are taken by position, not by name."
+def _with_labels(places: Places, grid: Grid, column: int) -> Places:
+    note = f"The column {grid.names[column]} is taken for the true outcomes."
+    return replace(places, target=column, notes=(*places.notes, note))
 
 
 def _counted(count: int) -> tuple[str, ...]:

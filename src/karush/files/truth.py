@@ -89,7 +89,7 @@ class Classes:
         """Whether a column that nothing names can be taken for the labels."""
         known = self._levels.codes(cells) != UNSEEN
         if self.rest is not None or self.chosen:
-            return bool(known.any()) or len(set(cells)) <= max(2, len(cells) // 2)
+            return bool(known.any())
         return bool(2 * known.sum() > len(cells))
 
     def truth(self, rows: Array, cells: Sequence[str]) -> Truth:
