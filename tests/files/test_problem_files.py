@@ -132,6 +132,9 @@ def test_only_a_known_version_opens(load, version, message):
 
 
 REFUSED = [
+    ("```toml\n" + DATA, "line 2.*Remove the lines"),
+    ('title =\xa0"x"\n' + DATA, "non-breaking"),
+    ("title = x\n" + DATA, "reads 'title = x'"),
     ('titel = "x"\n' + DATA, "unknown key 'titel'. Did you mean 'title'"),
     ("C = 1\n" + DATA, r"unknown key 'C'. It belongs in \[model\]"),
     ("[model]\nC = 2\nc = 1\n" + DATA, "Did you mean 'C'"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from karush.files.program_schema import ProgramFile, declares_program
 from karush.files.reading import kind_of
 from karush.files.schema import VERSION, DataSection, Expected, ModelSection, ProblemFile, validated
 from karush.files.sources import read_examples
-from karush.files.spelling import label_named, respelled
+from karush.files.spelling import label_named, quoted, respelled
 from karush.files.text import extension, text_lines
 from karush.files.variants import varied
 from karush.records import Array
@@ -154,12 +155,23 @@ def _program_problem(written: ProgramFile, source: str) -> Problem:
     return Problem(program, title, description, written.expected, None, None, None, tuple(notes))
 
 
+def _faulty_line(text: str, complaint: str) -> str:
+    """What is pasted from a page or a chat often brings a fault that cannot be seen."""
+    number = re.search(r"at line (\d+)", complaint)
+    line = text.split("\n")[int(number[1]) - 1].strip(" \t\r") if number else ""
+    if line.startswith("```"):
+        return " Remove the lines that start with ```."
+    if any(character.isspace() and not character.isascii() for character in line):
+        return " That line has a non-breaking or other special space. Type a plain one."
+    return f" That line reads {quoted(line)}." if line else ""
+
+
 def _read_problem_file(path: Path) -> ProblemFile | ProgramFile:
     text = "".join(text_lines(path))
     try:
         keys = respelled(tomllib.loads(text), _TOP_KEYS)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        raise InputError(f"{path} is not valid TOML: {error}.{_faulty_line(text, str(error))}") from None
     except RecursionError:
         raise InputError(f"{path} has lists or tables that are nested too deeply.") from None
     except ValueError:
