@@ -33,7 +33,7 @@ FEW_FEATURES, MOST_FEATURES, MOST_FEATURE_CELLS = 200, 1000, 20_000_000
 """A polynomial kernel is solved on its features if they are few, or within the limits and fewer than the
 rows. Its Gram matrix would square their condition number."""
 
-_WORTH_COMPILING = 1000  # rows
+WORTH_COMPILING = 1000  # rows
 _CANCELLATION = 1e3
 """Past this γ‖x‖², expanding ‖x − z‖² into products loses three digits, so differences are taken."""
 
@@ -59,7 +59,8 @@ class Kernel(ABC):
         return replace(self, gamma=1 / (X.shape[1] * variance) if variance > 0 else 1.0)  # type: ignore[type-var]
 
     @abstractmethod
-    def _evaluator(self, X: Any) -> Evaluator: ...
+    def _evaluator(self, X: Any, *, compiled: bool = False) -> Evaluator:
+        """For products with the rows of X. Many rows get `compiled` code unasked, where there is some."""
 
     def _features(self, n: int, d: int) -> Callable[[Any], Array] | None:
         """The feature map itself, where it is small."""
@@ -76,9 +77,9 @@ class RBF(Kernel):
 
     gamma: Gamma = "scale"
 
-    def _evaluator(self, X: Any) -> Evaluator:
+    def _evaluator(self, X: Any, *, compiled: bool = False) -> Evaluator:
         gamma = float(self.gamma)
-        gaussian = CompiledGaussian if X.shape[0] > _WORTH_COMPILING else Gaussian
+        gaussian = CompiledGaussian if compiled or X.shape[0] > WORTH_COMPILING else Gaussian
         if sp.issparse(X):
             return gaussian(gamma, None)
         centre = X.mean(axis=0)
@@ -103,7 +104,7 @@ class Polynomial(Kernel):
         arguments.degree(self.degree)
         arguments.finite("coef0", self.coef0)
 
-    def _evaluator(self, X: Any) -> Evaluator:
+    def _evaluator(self, X: Any, *, compiled: bool = False) -> Evaluator:
         return OfProduct(float(self.gamma), self.coef0, partial(_power, self.degree), self.coef0 >= 0)
 
     def _features(self, n: int, d: int) -> Callable[[Any], Array] | None:
@@ -141,7 +142,7 @@ class Sigmoid(Kernel):
         super().__post_init__()
         arguments.finite("coef0", self.coef0)
 
-    def _evaluator(self, X: Any) -> Evaluator:
+    def _evaluator(self, X: Any, *, compiled: bool = False) -> Evaluator:
         return OfProduct(float(self.gamma), self.coef0, np.tanh, semidefinite=False)
 
     def __str__(self) -> str:

@@ -54,4 +54,4 @@ def verification_text(result: Verification) -> str:
 
 def _conditions(result: Verification, certificate: Certificate) -> layout.Lines:
     lines = proof.condition_lines(certificate, result.failures)
-    return [*lines, f"{layout.INDENT}The certificate allows {result.tol:g}."]
+    return [*lines, f"A condition holds if its residual is within {result.tol:g}."]

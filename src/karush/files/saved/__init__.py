@@ -1,5 +1,5 @@
 """Saved models: one JSON object, which docs/saved.md describes key by key."""
 
-from karush.files.saved.writing import saved_bytes
+from karush.files.saved.writing import require_savable, saved_bytes
 
-__all__ = ["saved_bytes"]
+__all__ = ["require_savable", "saved_bytes"]

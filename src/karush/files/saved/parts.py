@@ -112,7 +112,7 @@ def map_of(record: schema.Record, d: int) -> FeatureMap | None:
 
 def kernel_keys(kernel: Any, *, expanded: bool) -> dict[str, Any] | None:
     if kernel is None or isinstance(kernel, str):
-        return kernel and {"type": kernel}
+        return {"type": kernel} if kernel else None
     if (name := name_in(_KERNELS, kernel)) is None:
         raise InputError(
             "The kernel is a Python function, which a saved model cannot hold. Use RBF, Polynomial or "

@@ -13,8 +13,8 @@ from karush.data.dataset import Dataset
 from karush.data.embedding import within_range
 from karush.data.encoding import LARGEST_VALUE
 from karush.data.kernel_rows import KernelRows
-from karush.data.kernels import Kernel, Polynomial
-from karush.data.maps import MOST_MAPPED_COLUMNS
+from karush.data.kernels import WORTH_COMPILING, Kernel, Polynomial
+from karush.data.maps import MOST_MAPPED_CELLS, MOST_MAPPED_COLUMNS
 from karush.data.origin import Origin
 from karush.data.rows import dense, picked
 from karush.errors import InputError
@@ -55,6 +55,9 @@ class Predictor:
         else:
             self._read_support_vectors()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Predictor, (self.record,)
+
     def _size(self) -> int:
         """The length of w."""
         if self.features:
@@ -87,6 +90,7 @@ class Predictor:
     def _read_support_vectors(self) -> None:
         record, support = self.record, self.record.support_vectors
         assert support is not None
+        self._groups: dict[bool, list[tuple[KernelRows, Array, Array]]] = {}
         self.rows = ascending(support.rows, record.training.rows, "the support vectors")
         if not np.isin(self.W.indices, self.rows).all():
             raise InputError("`w` has a coefficient for a row that is no support vector")
@@ -125,7 +129,15 @@ class Predictor:
     def scaled(self, X: Any) -> Any:
         """A user's raw rows, as the model was given its own."""
         X = self.encoder.transform(X)
-        return within_range(self.scaling(X), self.scaling) if self.scaling else X
+        if self.scaling is None:
+            return X
+        if X.shape[0] * self.d > MOST_MAPPED_CELLS:
+            raise InputError(
+                f"Scaling would fill {X.shape[0]:,} × {self.d:,} cells, and the limit is "
+                f"{MOST_MAPPED_CELLS:,}. Give fewer rows at a time."
+            )
+        with np.errstate(over="ignore"):
+            return within_range(self.scaling._apply(dense(X)), self.scaling)
 
     def decisions(self, X: Any) -> Array:
         X = self._mapped(self.scaled(X))
@@ -166,19 +178,21 @@ class Predictor:
         if not isinstance(self.kernel, Kernel):
             return dense(X[:, self.rows] @ self.coefficients) + self.constants
         out = np.tile(self.constants, (X.shape[0], 1))
-        left = self._groups[0][0].evaluator.left(X) if self._groups else None
-        for space, lines, coefficients in self._groups:
+        if (compiled := len(out) > WORTH_COMPILING) not in self._groups:
+            self._groups[compiled] = self._grouped(compiled=compiled)
+        groups = self._groups[compiled]
+        left = groups[0][0].evaluator.left(X) if groups else None
+        for space, lines, coefficients in groups:
             out[:, lines] += space.products(left, coefficients).reshape(len(out), len(lines))
         return out
 
-    @cached_property
-    def _groups(self) -> list[tuple[KernelRows, Array, Array]]:
+    def _grouped(self, *, compiled: bool) -> list[tuple[KernelRows, Array, Array]]:
         """The support vectors class by class, with the pairs that they serve and their coefficients there."""
         assert isinstance(self.kernel, Kernel) and self.record.support_vectors
         if not len(self.rows):
             return []
         Z = self._mapped(self.vectors if self.record.support_vectors.sparse else self.vectors.toarray())
-        evaluator = self.kernel._evaluator(Z)
+        evaluator = self.kernel._evaluator(Z, compiled=compiled)
         space, serves = KernelRows(evaluator, evaluator.left(Z)), (self.coefficients != 0).astype(float)
         codes = (serves @ abs(pair_signs(self.rule))).argmax(axis=1) if self.rule.pairs else np.zeros(space.n)
         groups = []

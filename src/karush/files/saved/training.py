@@ -43,6 +43,8 @@ def from_file(saved: Predictor, path: Path, **options: Any) -> Given:
     """`options` are `target`, `header` and `sheet`."""
     if saved.origin is None and kind_of(path) != "problem":
         return _matched(saved, path, options)
+    if saved.origin and saved.origin.target and kind_of(path) == "libsvm" and path.is_file():
+        raise InputError(f"The model was fitted to a table, and {path} is none. Give the training file.")
     if saved.origin is None:
         problem = load_problem(path, **options)
         if problem.X is None:
@@ -66,10 +68,12 @@ def from_file(saved: Predictor, path: Path, **options: Any) -> Given:
 def _matched(saved: Predictor, path: Path, options: dict[str, Any]) -> Given:
     """For a model of data that was given in Python: columns by name, or else by position."""
     classes = () if saved.record.problem.trials else saved.rule.classes
-    blocks = list(matched_rows(path, saved.encoder, None, classes, labelled=True, **options))
+    blocks = list(matched_rows(path, saved.encoder, None, classes, **options))
     if any(block.beyond is not None and block.beyond.any() for block in blocks):
         raise OtherData(f"It has values past the model's {saved.d:,} columns.")
     truths = [block.truth for block in blocks if block.truth]
+    if sum(len(truth.rows) for truth in truths) != sum(block.read for block in blocks):
+        raise InputError(f"{path} needs a label in every row. Name the column of labels with --target.")
     y, pieces = np.concatenate([truth.values for truth in truths]), [block.X for block in blocks]
     if classes and (y == UNSEEN).any():
         label = next(label for truth in truths for label in truth.unseen)

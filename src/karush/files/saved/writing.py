@@ -16,6 +16,7 @@ from karush.errors import InputError, NoAnswerError
 from karush.files.saved import parts, proofs
 from karush.files.saved.document import record_bytes
 from karush.files.saved.fingerprints import fingerprints
+from karush.files.saved.predictor import Predictor
 from karush.files.saved.schema import Record
 from karush.files.saved.vectors import packed, packed_at, packed_rows, remainder
 from karush.models.base import Model
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 Keys = dict[str, Any]
 
-_RULES: dict[str, type[Model]] = {"svm": MarginClassifier, "logistic": Likelihood, "regression": Model}
+_RULES: dict[str, Any] = {"svm": MarginClassifier, "logistic": Likelihood, "regression": Model}
 
 
 def saved_bytes(solution: Solution) -> bytes:
@@ -50,13 +51,15 @@ def saved_bytes(solution: Solution) -> bytes:
     solved = [(part, proofs.on_fewest_rows(part, fit, solution.tol)) for part, fit in solved]
     keys |= {
         "verdict": _verdict(solution),
-        "training": _training(model.data),
+        "training": _training(model),
         "functions": [function for part, fit in solved for function in _functions(part, fit)],
         "support_vectors": _support_vectors(model, solved),
     }
     if proofs.applies(keys["problem"]):
         keys["proofs"] = [proofs.proof_keys(part, fit, solution.tol) for part, fit in solved]
-    return record_bytes(Record.model_validate(keys))
+    record = Record.model_validate(keys)
+    Predictor(record)  # so that nothing is written that would not load
+    return record_bytes(record)
 
 
 def require_savable(model: Any) -> None:
@@ -82,7 +85,7 @@ def _description(model: Model) -> Keys:
         "classes": [None if label is None else parts.label_key(label, "class") for label in data.classes],
         "width": data.encoder.width,
         "columns": parts.column_keys(data.encoder),
-        "scaling": parts.scaling_keys(origin and origin.scaling),
+        "scaling": parts.scaling_keys(origin.scaling if origin else None),
         **parts.map_keys(embedding.features),
         "kernel": parts.kernel_keys(embedding.kernel, expanded=expanded),
     }
@@ -181,8 +184,11 @@ def _verdict(solution: Solution) -> Keys:
     }
 
 
-def _training(data: Dataset) -> Keys:
-    total, (ordered, unordered) = len(data.listed_rows), fingerprints(data)
+def _training(model: Model) -> Keys:
+    """One of a solution's `pairs`, saved alone, leaves out the rows of the other classes."""
+    data = model.data
+    total = data.d if model.embedding.kernel == "precomputed" else int(data.listed_rows[-1]) + 1
+    ordered, unordered = fingerprints(data)
     left_out = np.flatnonzero(np.bincount(data.numbers, minlength=total) == 0)
     return {
         "rows": total,
