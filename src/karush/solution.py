@@ -251,11 +251,11 @@ class Solution(Reported):
 
         write_atomically(file, saved_bytes(self))
 
-    def to_libsvm(self, file: str | os.PathLike[str]) -> None:
-        """Write an SVM in LIBSVM's model format, for `svm-predict`."""
+    def to_libsvm(self, file: str | os.PathLike[str]) -> tuple[str, ...]:
+        """Write an SVM in LIBSVM's model format. Returns notes on how `svm-predict` must be used."""
         from karush.files.libsvm_models import export
 
-        export(self, file)
+        return export(self, file)
 
     def explain(self, format: str = "text") -> Any:
         """The worked solution, as `"text"`, `"markdown"` or `"latex"`. A notebook typesets the first."""

@@ -7,11 +7,14 @@ from typing import Annotated
 import typer
 
 from karush import __version__
+from karush.cli.audit import audit
 from karush.cli.check import check
 from karush.cli.compare import compare
 from karush.cli.explain import explain
 from karush.cli.path import path
+from karush.cli.predict import predict
 from karush.cli.solve import solve
+from karush.cli.verify import verify
 
 # With no markup mode, help and usage errors are plain text: no box breaks a message.
 app = typer.Typer(
@@ -26,6 +29,9 @@ app.command()(check)
 app.command()(explain)
 app.command()(compare)
 app.command()(path)
+app.command()(predict)
+app.command()(verify)
+app.command()(audit)
 
 
 def _print_version(asked: bool) -> None:

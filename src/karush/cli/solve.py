@@ -1,18 +1,13 @@
 """`karush solve`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from karush.cli import options, outputs
 from karush.cli.running import NOT_PROVEN, json_text, working
-from karush.errors import NoAnswerError
-
-if TYPE_CHECKING:
-    from karush.files.problem import Problem
-    from karush.report.details import Details
-    from karush.solution import Solution
 
 Solver = Annotated[
     str | None,
@@ -34,6 +29,25 @@ Interpret = Annotated[
     bool,
     typer.Option("--interpret", help="Say what the multipliers mean: sensitivities, suspect rows, flips."),
 ]
+Statistics = Annotated[
+    bool | None,
+    typer.Option(
+        "--statistics/--no-statistics",
+        help="Logistic with no --C: standard errors, tests and deviances. Default: where they are quick.",
+    ),
+]
+Test = Annotated[
+    Path | None,
+    typer.Option("--test", metavar="FILE", help="Score the model on these rows.", readable=False),
+]
+Save = Annotated[
+    Path | None,
+    typer.Option("--save", metavar="MODEL", help="Write the model, for predict and verify.", readable=False),
+]
+Libsvm = Annotated[
+    Path | None,
+    typer.Option("--libsvm", metavar="MODEL", help="Write an SVM in LIBSVM's format.", readable=False),
+]
 
 
 @options.reads_a_problem
@@ -45,11 +59,16 @@ def solve(
     exact: Exact = False,
     alpha_ranges: AlphaRanges = False,
     interpret: Interpret = False,
+    statistics: Statistics = None,
+    test: Test = None,
     tol: options.Tol = 1e-9,
     time_limit: options.TimeLimit = None,
     json: options.Json = False,
     report: outputs.Report = None,
     plot: outputs.Plot = None,
+    table: outputs.Table = None,
+    save: Save = None,
+    libsvm: Libsvm = None,
     **shared: Any,
 ) -> None:
     """Solve a problem and certify the answer.
@@ -59,13 +78,23 @@ def solve(
     """
     with working() as progress:
         given = options.problem_options(shared, loss_matrix)
-        outputs.require_outputs([file], report=report, plot=plot)
+        inputs = [file, *filter(None, [test])]
+        written = {"report": report, "plot": plot, "table": table, "save": save, "libsvm": libsvm}
+        outputs.require_outputs(inputs, **written)
         progress(f"reading {file}")
         import karush
-        from karush.report import json as objects
-        from karush.report import terminal
 
         problem = karush.load_problem(file, **given)
+        from karush.cli.details import gathered
+        from karush.report import json as objects
+        from karush.report import terminal
+        from karush.report.testing import read_test
+
+        if save or libsvm:
+            from karush.cli.keeping import keep, require_keepable
+
+            require_keepable(problem.model, inputs, save, libsvm)
+        held_out = read_test(problem, test) if test else None
         progress("solving")
         chosen = None if form is None else form.lower()
         if solver is None:
@@ -86,8 +115,14 @@ def solve(
             )
 
         progress("preparing the report")
-        details = _details(
-            problem, solution, form=form is not None, alpha_ranges=alpha_ranges, interpret=interpret
+        details = gathered(
+            problem,
+            solution,
+            held_out,
+            form=form is not None,
+            alpha_ranges=alpha_ranges,
+            interpret=interpret,
+            statistics=statistics,
         )
         if result is None:
             text = (
@@ -100,6 +135,10 @@ def solve(
         else:
             text = terminal.cross_check_text(result, details)
     print(text)
+    if save or libsvm:
+        keep(solution, save, libsvm)
+    if table:
+        outputs.write_table(table, solution)
     if report:
         from karush.pages.solution import page
 
@@ -112,42 +151,3 @@ def solve(
         outputs.write_plot(plot, views(solution))
     if solution.status == karush.Status.UNCERTIFIED or (result is not None and result.agree is False):
         raise typer.Exit(NOT_PROVEN)
-
-
-def _details(
-    problem: "Problem", solution: "Solution", *, form: bool, alpha_ranges: bool, interpret: bool
-) -> "Details":
-    from karush.files.expected import compare_expected
-    from karush.records import Status
-    from karush.report.decisions import tally_decisions
-    from karush.report.details import Details
-
-    notes = list(problem.notes)
-    optimal = solution.status == Status.OPTIMAL
-    ranges = decisions = interpretation = None
-    if alpha_ranges and optimal:
-        ranges = tuple(part.alpha_ranges() for part in solution.pairs or (solution,))
-    elif alpha_ranges:
-        notes.append("There are no ranges of α without a certified optimum.")
-    if problem.loss_matrix is not None and optimal:
-        decisions = tally_decisions(solution, problem.X, problem.y, problem.loss_matrix)
-    elif problem.loss_matrix is not None:
-        notes.append("The loss matrix is not applied without a certified optimum.")
-    if interpret:
-        try:
-            interpretation = solution.interpret()
-        except NoAnswerError as error:
-            notes.append(str(error))
-    comparison = None
-    if problem.expected and solution.status != Status.UNCERTIFIED:
-        comparison = compare_expected(problem.expected, solution)
-    return Details(
-        title=problem.title,
-        description=problem.description,
-        notes=tuple(notes),
-        form=form,
-        alpha_ranges=ranges,
-        decisions=decisions,
-        comparison=comparison,
-        interpretation=interpretation,
-    )

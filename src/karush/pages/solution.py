@@ -14,7 +14,7 @@ from karush.pages.prose import Blocks, Grid, blocks, sentences
 from karush.pages.rendering import render
 from karush.pages.tables import Listing, column, excerpt, written
 from karush.records import Attempt, Status
-from karush.report import answer, layout, meanings, programs, proof, requested, routes, terminal
+from karush.report import answer, layout, meanings, programs, proof, requested, routes, statistics, terminal
 from karush.report.details import NO_DETAILS, Details
 
 if TYPE_CHECKING:
@@ -45,6 +45,8 @@ def page(result: Solution | CrossCheck, details: Details | None = None) -> str:
         title=details.title or kind[0].upper() + kind[1:],
         details=details,
         answer=_answer(solution, details),
+        statistics=blocks(statistics.statistics_lines(details.statistics)),
+        tested=blocks(details.tested.lines() if details.tested else []),
         pictures=pictures,
         rows=_rows(solution, pictures),
         entries=entries.listing(solution),

@@ -9,8 +9,10 @@ from karush.records import Array
 
 if TYPE_CHECKING:
     from karush.files.expected import Comparison
+    from karush.inference import Statistics
     from karush.interpretation import Interpretation
     from karush.report.decisions import Decisions
+    from karush.report.testing import Tested
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ class Details:
     decisions: Decisions | None = None
     comparison: Comparison | None = None
     interpretation: Interpretation | None = None
+    statistics: Statistics | None = None
+    tested: Tested | None = None
 
 
 NO_DETAILS = Details()

@@ -60,6 +60,10 @@ def solution_object(solution: Solution, details: Details = NO_DETAILS) -> Json:
         found["decisions"] = plain(details.decisions)
     if details.interpretation:
         found["interpretation"] = interpretation_object(details.interpretation)
+    if details.statistics:
+        found["statistics"] = details.statistics.to_dict()
+    if details.tested:
+        found["test"] = details.tested.to_dict()
     if details.comparison:
         found["expected"] = {"matches": not details.comparison.mismatches, **plain(details.comparison)}
     return found

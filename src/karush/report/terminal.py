@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from karush.records import Status
-from karush.report import answer, layout, meanings, programs, proof, requested, routes
+from karush.report import answer, layout, meanings, programs, proof, requested, routes, statistics
 from karush.report.details import NO_DETAILS, Details
 from karush.report.layout import Lines, paragraph
 
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from karush.models.subject import Subject
     from karush.solution import Solution
 
-_NOTES = 6
+_NOTES = 10
+_COEFFICIENTS = 40
 _SYMBOLS = {"alpha": "α"}
 
 
@@ -75,9 +76,11 @@ def _sections(solution: Solution, details: Details, verdict: str) -> list[Lines]
         answer.row_lines(solution),
         programs.interior_lines(solution),
         proof.witness_lines(solution),
+        statistics.statistics_lines(details.statistics, _COEFFICIENTS),
         requested.range_lines(solution, details.alpha_ranges),
         requested.form_lines(solution) if details.form and solution.rows is not None else [],
         requested.decision_lines(solution.classes, details.decisions),
+        details.tested.lines() if details.tested else [],
         meanings.meaning_lines(details.interpretation),
         proof.certificate_lines(solution),
         paragraph(solution.advice or ""),

@@ -1,0 +1,67 @@
+"""What `karush solve` shows beside the solution: the parts that its options and its file ask for."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from karush import inference
+from karush.errors import KarushError
+from karush.files.expected import compare_expected
+from karush.files.problem import Problem
+from karush.records import Status
+from karush.report.decisions import tally_decisions
+from karush.report.details import Details
+from karush.report.testing import HeldOut, score_test
+from karush.solution import Solution
+
+_Part = TypeVar("_Part")
+
+
+def gathered(
+    problem: Problem,
+    solution: Solution,
+    held_out: HeldOut | None,
+    *,
+    form: bool,
+    alpha_ranges: bool,
+    interpret: bool,
+    statistics: bool | None,
+) -> Details:
+    """A part that cannot be given becomes a note, and does not cost the answer."""
+    notes = list(problem.notes)
+    optimal = solution.status == Status.OPTIMAL
+    ranges = decisions = None
+    if alpha_ranges and optimal:
+        ranges = tuple(part.alpha_ranges() for part in solution.pairs or (solution,))
+    elif alpha_ranges:
+        notes.append("There are no ranges of α without a certified optimum.")
+    if problem.loss_matrix is not None and optimal:
+        decisions = tally_decisions(solution, problem.X, problem.y, problem.loss_matrix)
+    elif problem.loss_matrix is not None:
+        notes.append("The loss matrix is not applied without a certified optimum.")
+
+    def attempted(part: Callable[[], _Part], lacking: str = "") -> _Part | None:
+        try:
+            return part()
+        except KarushError as error:
+            notes.append(lacking + str(error))
+            return None
+
+    interpretation = attempted(solution.interpret) if interpret else None
+    wanted = inference.applies(solution) if statistics is None else statistics
+    estimates = attempted(solution.statistics, "No statistics. ") if wanted else None
+    tested = held_out and attempted(lambda: score_test(solution, held_out), "Nothing was tested. ")
+    comparison = None
+    if problem.expected and solution.status != Status.UNCERTIFIED:
+        comparison = compare_expected(problem.expected, solution)
+    return Details(
+        title=problem.title,
+        description=problem.description,
+        notes=tuple(notes),
+        form=form,
+        alpha_ranges=ranges,
+        decisions=decisions,
+        comparison=comparison,
+        interpretation=interpretation,
+        statistics=estimates,
+        tested=tested,
+    )

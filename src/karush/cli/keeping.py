@@ -1,0 +1,49 @@
+"""`--save` and `--libsvm`: the fitted model as a file."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from karush.cli import outputs
+from karush.cli.running import working
+from karush.errors import InputError, NoAnswerError
+from karush.files import libsvm_models, saved
+from karush.files.reading import kind_of
+from karush.report.escaping import printable
+from karush.solution import Solution
+
+
+def require_keepable(model: Any, inputs: Sequence[Path], save: Path | None, libsvm: Path | None) -> None:
+    for flag, path in (("save", save), ("libsvm", libsvm)):
+        if path and (str(path) == "-" or kind_of(path) != "libsvm"):
+            raise InputError(
+                f"--{flag} writes a model, and {path} names a file of data. Use a name such as my.model."
+            )
+    if save:
+        saved.require_savable(model)
+    if libsvm:
+        libsvm_models.require_exportable(model)
+        for path in libsvm_models.outputs(model, libsvm):
+            outputs.require_outputs(inputs, libsvm=path)
+
+
+def keep(solution: Solution, save: Path | None, libsvm: Path | None) -> None:
+    if save and _is_fitted(solution, save):
+        outputs.write(save, lambda: saved.saved_bytes(solution))
+    if libsvm and _is_fitted(solution, libsvm):
+        sys.stdout.flush()
+        with working():
+            notes = solution.to_libsvm(libsvm)
+        print(*map(printable, [f"Wrote {libsvm}.", *notes]), sep="\n", file=sys.stderr)
+
+
+def _is_fitted(solution: Solution, path: Path) -> bool:
+    try:
+        solution._predictors()
+    except NoAnswerError:
+        older = " The file of that name is an older one." * path.exists()
+        reason = f"the status is {solution.status}, so there is no fitted model"
+        print(printable(f"{path} was not written: {reason}.{older}"), file=sys.stderr)
+        return False
+    return True
