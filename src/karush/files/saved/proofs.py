@@ -135,11 +135,14 @@ def _with_auxiliaries(form: Any, point: ConePoint) -> ConePoint:
         and on_t.nnz == on_t.shape[0]
         and (np.diff(bounds.indptr) == 1).all()
         and len(np.unique(bounds.indices)) == on_t.shape[1]
+        and (abs(bounds.data) == 1).all()
+        and not (on_t.T @ bounds).count_nonzero()
     )
     if not is_absolute:
         raise NoAnswerError(
-            "This model cannot be verified without a solver: a constraint has a kink, as a norm or a maximum "
-            "has, and the multipliers inside it are not saved. Write it as linear or smooth constraints."
+            "This model cannot be verified without a solver: its problem has a kink (a norm, a maximum or "
+            "an L1 penalty beside a curved constraint), and the multipliers inside that are not saved. "
+            "With linear constraints only, it could be."
         )
     first, second = on_t.indices.reshape(-1, 2).T
     sides = bounds @ x[: form.n] - program.b[form.m :]
