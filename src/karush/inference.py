@@ -14,6 +14,7 @@ from karush.data.parallel import serial_blas
 from karush.errors import InputError, NoAnswerError
 from karush.models import estimates
 from karush.models.deviance import baselines
+from karush.models.grouped import deviance
 from karush.models.likelihood import Likelihood
 from karush.records import Array, Separation, Status
 from karush.structures.smooth import MOST_PARAMETERS
@@ -29,7 +30,8 @@ MOST_COEFFICIENTS = MOST_PARAMETERS
 # Unasked, statistics are shown only where they take a few tenths of a second at most.
 _CHEAP_COEFFICIENTS = 200
 _CHEAP_HESSIAN = 2e9  # rows × coefficients²
-_CHEAP_CONE = 2e8  # margins × coefficients³, for the linear programs under separation
+_CHEAP_REFIT = 2e8  # the same under separation, where the rows that overlap are fitted again
+_CHEAP_DIRECTIONS = 40  # of the cone of separating directions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +58,7 @@ class Statistics:
     rank: int
     observations: float
     separation: str | None
+    _inflation: Array
     _grouped: bool
     _weighted: bool
 
@@ -149,13 +152,14 @@ def statistics(solution: Solution, level: float = 0.95) -> Statistics:
         kinds=found.kinds.reshape(shape),
         covariance=found.covariance,
         log_likelihood=base.constant - loss,
-        deviance=2 * max(loss - base.saturated, 0.0),
-        null_deviance=2 * max(base.null - base.saturated, 0.0),
+        deviance=float(deviance(loss, base.saturated)),
+        null_deviance=float(deviance(base.null, base.saturated)),
         df_residual=_count(K * base.observations - found.rank),
         df_null=_count(K * (base.observations - model.intercept)),
         rank=found.rank,
         observations=_count(base.observations),
         separation=solution.separation,
+        _inflation=found.inflation,
         _grouped=model.trials is not None,
         _weighted=is_weighted(model.data),
     )
@@ -167,8 +171,11 @@ def applies(solution: Solution) -> bool:
         return False
     problem = cast(Likelihood, solution.model).structure
     n, P = problem.rows.n, problem.parameters
-    cone = n * problem.outputs * P**3 if solution.witness else 0
-    return P <= _CHEAP_COEFFICIENTS and n * P**2 <= _CHEAP_HESSIAN and cone <= _CHEAP_CONE
+    if solution.separated_rows is None:
+        return P <= _CHEAP_COEFFICIENTS and n * P**2 <= _CHEAP_HESSIAN
+    # Of two classes, each separated row frees at most one direction.
+    directions = min(P, len(solution.separated_rows)) if problem.outputs == 1 else P
+    return P <= _CHEAP_COEFFICIENTS and n * P**2 <= _CHEAP_REFIT and directions <= _CHEAP_DIRECTIONS
 
 
 def _obstacle(solution: Solution) -> str | None:

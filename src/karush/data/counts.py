@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from karush.data.dataset import Dataset
+from karush.data.dataset import Dataset, WeightProduct
 from karush.data.encoding import row_numbers
 from karush.data.rows import picked
 from karush.errors import InputError
@@ -35,9 +35,11 @@ class Counts(Dataset):
 
     @classmethod
     def of_trials(cls, X: Any, successes: Any, trials: Any, weights: Any = None) -> Counts:
-        by_class = isinstance(weights, str | Mapping)
+        by_row, by_class = (None, weights) if isinstance(weights, str | Mapping) else (weights, None)
+        if isinstance(weights, WeightProduct):
+            by_row, by_class = weights.by_row, weights.by_class
         k = _as_counts("successes", successes, X)
-        rows = Dataset.of(X, np.zeros(len(k), dtype=int), weights)
+        rows = Dataset.of(X, np.zeros(len(k), dtype=int), by_row)
         n = _as_counts("trials", np.full(len(k), trials) if np.ndim(trials) == 0 else trials, X, len(k))
         if (k > n).any():
             i = int(np.argmax(k > n))
@@ -46,21 +48,21 @@ class Counts(Dataset):
                 "The trials count successes and failures together."
             )
         group, codes = np.nonzero(np.column_stack([(k < n) | (n == 0), k > 0]))
-        row_weights = np.ones(rows.n) if by_class else rows.weights
-        line_weights = np.where(codes, k[group], (n - k)[group]) * row_weights[group]
-        if not line_weights.any():
+        counts = np.where(codes, k[group], (n - k)[group]) * (rows.weights[group] > 0)
+        if not counts.any():
             raise InputError("Every row has 0 trials or weight 0.")
-        if isinstance(weights, Mapping):
-            line_weights *= Dataset.of(np.zeros((2, 1)), [0, 1], weights).weights[codes]
+        one_of_each = Dataset.of(np.zeros((2, 1)), [0, 1], by_class)  # which checks the class weights
+        weighted = _balanced(counts, codes) if one_of_each.balanced else counts * one_of_each.weights[codes]
         lines = {
             "X": picked(rows.X, group),
             "unscaled": None if rows.unscaled is None else picked(rows.unscaled, group),
             "codes": codes,
-            "weights": _balanced(line_weights, codes) if rows.balanced else line_weights,
+            "weights": weighted * rows.weights[group],
+            "balanced": one_of_each.balanced,
             "numbers": rows.numbers[group],
         }
         shared = {field.name: getattr(rows, field.name) for field in fields(rows)}
-        return cls(**shared | lines, group=group, successes=k, trials=n, row_weights=row_weights)
+        return cls(**shared | lines, group=group, successes=k, trials=n, row_weights=rows.weights)
 
     @cached_property
     def first_lines(self) -> Array:
@@ -91,7 +93,7 @@ class Counts(Dataset):
         if not np.bincount(self.codes, weights, 2).all():
             raise InputError("The other rows do not hold both successes and failures.")
         if self.balanced:
-            weights = _balanced(self.counts * (weights > 0), self.codes)
+            weights = _balanced(self.counts * (weights > 0), self.codes) * self.row_weights[self.group]
         return replace(self, weights=weights)
 
     def require_every_class(self) -> None:
@@ -109,9 +111,14 @@ def rows_read(data: Dataset) -> int:
     return len(data.trials) if isinstance(data, Counts) else data.n
 
 
+def counts_of(data: Dataset) -> Array:
+    """The number of trials on each line, which is 1 unless the data is grouped."""
+    return data.counts if isinstance(data, Counts) else np.ones(data.n, dtype=int)
+
+
 def is_weighted(data: Dataset) -> bool:
     """Whether the user gave weights other than 1."""
-    return bool((data.weights != (data.counts if isinstance(data, Counts) else 1)).any())
+    return bool((data.weights != counts_of(data)).any())
 
 
 def _balanced(counts: Array, codes: Array) -> Array:

@@ -84,12 +84,12 @@ def _fit(out: Document, case: Case) -> None:
     if solution.w is not None and solution.w.ndim == 1:
         show_score(out, model, n, solution.w, solution.b)
     columns = solution._findings.columns
-    shown = chosen(model.data.n)
-    out.say(left_out(len(shown), model.data.n))
+    shown = chosen(len(columns["row"]))
+    out.say(left_out(len(shown), len(columns["row"])))
     out.columns(
         {
             quoted(name): [quoted(v, 24) for v in values[shown]]
-            if name in ("row", "label") or isinstance(values[0], str)
+            if name in ("row", "label", "successes", "trials") or isinstance(values[0], str)
             else n.cells(values[shown])
             for name, values in columns.items()
         }

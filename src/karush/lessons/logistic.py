@@ -12,6 +12,7 @@ from karush.lessons.document import Document
 from karush.lessons.notation import quoted
 from karush.lessons.numbers import MOST_ENTRIES, Numbers, largest, typed
 from karush.lessons.rows import chosen, column_names, label, left_out, row_list, show_data, show_score
+from karush.models.grouped import by_line
 from karush.records import Array, Separation, Status
 from karush.report.layout import counted
 from karush.tolerances import TIE
@@ -46,6 +47,7 @@ class _Fit:
         self.solution, self.n = solution, Numbers.of(solution)
         model: Any = solution.model
         self.model, data, found = model, model.data, solution._require_point()
+        self.alpha = by_line(solution._findings).columns["alpha"][data.active]
         self.binary, self.penalised = len(model.classes) == 2, model.C is not None
         self.rows, self.codes, self.C = data.numbers[data.active], data.codes[data.active], model.costs
         free = found.scores + found.point.b
@@ -91,7 +93,7 @@ def _solution(out: Document, fit: _Fit) -> None:
     columns["$P(yᵢ | xᵢ)$"] = n.cells(fit.p[fit.own][shown], 0)
     columns["loss"] = n.cells(-fit.log_p[fit.own][shown], 0)
     if fit.binary:
-        columns["$αᵢ$"] = n.cells(model.data.gather(solution.alpha)[shown], 0)
+        columns["$αᵢ$"] = n.cells(fit.alpha[shown], 0)
     out.columns({**columns})
 
 
@@ -114,7 +116,7 @@ def _conditions(out: Document, fit: _Fit) -> None:
     n, model, beta = fit.n, fit.model, fit.beta[:, fit.free]
     out.heading("The conditions, checked")
     if fit.binary:
-        alpha = model.data.gather(fit.solution.alpha)
+        alpha = fit.alpha
         implied, i = fit.C * expit(-model.y * fit.scores[:, 1]), int(np.argmax(alpha))
         price = logistic_derivation.price(model) or "1"
         out.say(

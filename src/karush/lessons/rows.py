@@ -25,6 +25,10 @@ _MAPS = {
     PolarMap: "They are its distance from the origin, and its angle from the first axis in radians.",
     DistanceMap: "There is one for each prototype $p$, with the value $exp(−γ‖x − p‖²)$.",
 }
+_GROUPED = (
+    "The counts are grouped. Here a group's successes are one row and its failures another. Both keep the "
+    "group's number, and are weighted by their counts."
+)
 _TAKEN = {*"bCfwyLKαξμ"}
 
 
@@ -90,6 +94,7 @@ def show_data(out: Document, model: Model, *, signs: bool) -> None:
     groups = [np.flatnonzero(data.codes[active] == k)[: _FEW_ROWS // 2] for k in range(len(data.classes))]
     rows = active[chosen(len(active), *groups[:MOST_ENTRIES])]
     out.say(
+        _GROUPED * (model.trials is not None),
         f"The data has {counted(len(active), 'row')} $xᵢ$ and {counted(data.d, 'column')}.",
         f"That leaves out {counted(data.n - len(active), 'row')} of weight 0." * (len(active) < data.n),
         "A row's number is its place in the input, counted from 0.",

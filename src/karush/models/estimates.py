@@ -14,7 +14,7 @@ import scipy.sparse as sp
 
 from karush.errors import NoAnswerError
 from karush.models import divergence, logistic_certificate
-from karush.models.information import Flat, covariance_factor, flat_directions, scales
+from karush.models.information import Flat, covariance_factor, flat_directions, lone_information, scales
 from karush.records import Array, Point, Separation
 from karush.structures import SmoothLoss, Tools
 from karush.structures.losses import Softmax
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 FINITE, RISING, FALLING = "finite", "+inf", "-inf"
 UNDETERMINED, NOT_ESTIMABLE = "undetermined", "not-estimable"
 
-MOST_CONE_DIMENSIONS = 300
+MOST_CONE_DIMENSIONS = 150
 """Of the cone of separating directions. Each may take two linear programs with that many equations."""
 
 MOST_CONE_ENTRIES = 2e7
@@ -34,11 +34,15 @@ MOST_CONE_ENTRIES = 2e7
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """Class by class, the intercept and then the features. Only the `FINITE` ones have a covariance."""
+    """Class by class, the intercept and then the features. Only the `FINITE` ones have a covariance.
+
+    `inflation` is the factor by which the other columns raise a feature's variance.
+    """
 
     values: Array
     kinds: Array
     covariance: Array
+    inflation: Array
     rank: int
 
 
@@ -88,11 +92,13 @@ def _estimates(problem: SmoothLoss, theta: Array, C: Array, kinds: Array, collin
     finite = kinds == FINITE
     limits = np.select([kinds == RISING, kinds == FALLING], [np.inf, -np.inf], np.nan)
     values = np.where(finite, C @ theta.ravel()[: problem.parameters] + 0.0, limits)
-    covariance = np.full((len(C), len(C)), np.nan)
+    covariance, inflation = np.full((len(C), len(C)), np.nan), np.zeros(len(C))
     if finite.any():
         factor = C[finite] @ covariance_factor(problem, theta)
         covariance[np.ix_(finite, finite)] = factor @ factor.T
-    return Estimates(values, kinds, covariance, len(C) - collinear.basis.shape[1])
+        lone = np.append(np.zeros(int(problem.intercept)), lone_information(problem, theta))
+        inflation = covariance.diagonal() * np.tile(lone, problem.outputs)
+    return Estimates(values, kinds, covariance, inflation, len(C) - collinear.basis.shape[1])
 
 
 def _beaten(model: Likelihood, witness: Separation) -> Array:
@@ -109,8 +115,8 @@ def _cone(problem: SmoothLoss, beaten: Array, free: Flat) -> Array:
     dimensions, count = free.basis.shape[1], int(beaten.sum())
     if dimensions > MOST_CONE_DIMENSIONS or count * dimensions > MOST_CONE_ENTRIES:
         raise NoAnswerError(
-            f"The data is separated in {dimensions:,} directions, along which {count:,} margins grow. To tell "
-            f"which coefficients are infinite, the limits are {MOST_CONE_DIMENSIONS} directions and "
+            f"The data is separated in {dimensions:,} directions, along which {count:,} margins grow. To "
+            f"tell which coefficients are infinite, the limits are {MOST_CONE_DIMENSIONS} directions and "
             f"{MOST_CONE_ENTRIES:,.0f} for the product. Drop columns, or set C."
         )
     rows = np.flatnonzero(beaten.reshape(len(beaten), -1).any(axis=1))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, xlogy
 
 from karush.data.counts import Counts
 from karush.records import Array, Findings
+from karush.tolerances import NOISE
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,18 +35,24 @@ def saturated_losses(data: Counts) -> Array:
     return -data.by_row(xlogy(data.weights, data.weights / np.where(totals > 0, totals, 1.0)[data.group]))
 
 
+def deviance(loss: Any, saturated: Any) -> Array:
+    """2(loss − saturated), and exactly 0 where only rounding error is left."""
+    return np.where(loss - saturated > NOISE * loss, 2 * (loss - saturated), 0.0)
+
+
 def grouped(data: Counts, lines: Findings) -> GroupedFindings:
-    """`residual` is the deviance residual ±√(2(loss − saturated)), positive above the fitted share."""
+    """`residual` is the deviance residual ±√deviance, positive above the fitted share."""
     assert lines.losses is not None
     p = expit(lines.columns["margin"] * data.signs)[data.first_lines]
     totals, losses = data.by_row(data.weights), data.by_row(data.weights * lines.losses)
     surplus = data.by_row(data.weights * data.codes) - totals * p
     columns = count_columns(data) | {
         "success_probability": p,
-        "residual": np.sign(surplus) * np.sqrt(2 * np.maximum(losses - saturated_losses(data), 0)) + 0.0,
+        "residual": np.sign(surplus) * np.sqrt(deviance(losses, saturated_losses(data))) + 0.0,
         "alpha": data.by_row(lines.columns["alpha"]),
         "role": np.where(totals > 0, "fitted", "ignored").astype(object),
     }
     shared = {field.name: getattr(lines, field.name) for field in fields(lines)}
-    per_weight = losses / np.where(data.row_weights > 0, data.row_weights, 1.0)
+    s = data.row_weights
+    per_weight = np.where(s > 0, losses / np.where(s > 0, s, 1.0), data.by_row(data.counts * lines.losses))
     return GroupedFindings(**shared | {"columns": columns, "losses": per_weight}, lines=lines)

@@ -74,6 +74,16 @@ def covariance_factor(problem: SmoothLoss, theta: Array) -> Array:
     return outward @ factor
 
 
+def lone_information(problem: SmoothLoss, theta: Array) -> Array:
+    """Σ hᵢxᵢⱼ² for each column j: about the inverse variance of its weight, were it the only one."""
+    return problem.rows.squares.combine(_row_information(problem, problem.at(theta).alpha)) / problem.outputs
+
+
+def _row_information(problem: SmoothLoss, alpha: Array) -> Array:
+    """hᵢ = Cᵢpᵢ(1 − pᵢ), summed over the scores."""
+    return problem.loss.curvature(alpha).reshape(problem.rows.n, -1).sum(axis=1)
+
+
 def _identified(problem: SmoothLoss) -> Identified:
     assert problem.identified is not None
     return problem.identified
@@ -116,7 +126,6 @@ def _root(H: Array) -> tuple[Array, float]:
 def _whitened(problem: SmoothLoss, alpha: Array) -> tuple[SmoothLoss, Array]:
     """The problem on columns that are orthonormal over the rows that carry the information."""
     rows, columns = problem.rows, problem.rows.d + problem.intercept
-    h = problem.loss.curvature(alpha).reshape(rows.n, -1).sum(axis=1)
-    change = _root(rows.moments(h)[:columns, :columns])[0]
+    change = _root(rows.moments(_row_information(problem, alpha))[:columns, :columns])[0]
     X = rows.scores(change[: rows.d]) + change[rows.d :].sum(axis=0)
     return replace(problem, rows=DenseRows(X, column_sizes(X)), intercept=False), change

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from karush.data.counts import Counts
 from karush.models.flips import Flips, is_constant
+from karush.models.grouped import by_line
 from karush.records import Array, Evidence, Findings
 
 if TYPE_CHECKING:
@@ -38,6 +40,8 @@ def meanings(model: Model, fits: Sequence[Evidence]) -> Meanings:
     """
     data, notes = model.data, []
     parts = [part.findings(fit, optimal=True) for part, fit in zip(model.pairs or [model], fits, strict=True)]
+    if isinstance(data, Counts):
+        return _of_groups(data, Flips(model, fits), parts[0])
     alpha, standing, losses = _by_row(model, parts)
     columns = model.row_columns() | {"margin": standing} if model.classes else model.row_columns()
     columns["alpha"] = alpha
@@ -68,6 +72,28 @@ def meanings(model: Model, fits: Sequence[Evidence]) -> Meanings:
         else None,
         row_count=len(model.y),
         suspects=data.numbers[ranked],
+        flips_are_least=flips.flat,
+        notes=tuple(notes),
+    )
+
+
+def _of_groups(data: Counts, flips: Flips, found: Findings) -> Meanings:
+    """Of grouped counts, the suspects are the rows with the largest deviance residuals."""
+    C, lines, notes = flips.model.C, by_line(found), [flips.obstacle] if flips.obstacle else []
+    assert found.losses is not None
+    columns = {name: found.columns[name] for name in ("row", "successes", "trials", "residual", "alpha")}
+    columns["weight_sensitivity"] = (C or 1.0) * found.losses
+    pulling = np.flatnonzero(columns["alpha"])
+    ranked = pulling[np.argsort(-abs(columns["residual"][pulling]), kind="stable")]
+    if not flips.obstacle:
+        distances = _flip_distances(flips, data.first_lines[ranked], lines.columns["alpha"], notes)
+        columns["flip_distance"] = distances[data.first_lines]
+    return Meanings(
+        columns=columns,
+        C_sensitivity=None if C is None else float(data.row_weights @ found.losses),
+        support_count=None,
+        row_count=len(pulling),
+        suspects=columns["row"][ranked],
         flips_are_least=flips.flat,
         notes=tuple(notes),
     )

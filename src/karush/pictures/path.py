@@ -136,7 +136,8 @@ def _support(path: SolutionPath, ax: Axes) -> Drawn:
 def _shares(path: SolutionPath) -> Array:
     """|αᵢ|/Cᵢ for the rows of positive weight, with 1 for what is 1 but for rounding."""
     data = path.model.data
-    shares = abs(data.gather(path.alphas.T).T) / np.outer(path.Cs, data.weights[data.active])
+    weights = data.gather(data.on_listed(data.weights))  # of grouped counts, those of whole rows, like α
+    shares = abs(data.gather(path.alphas.T).T) / np.outer(path.Cs, weights)
     return np.where(abs(shares - 1) < 1e-9, 1.0, shares)
 
 
@@ -144,6 +145,7 @@ def _alpha(path: SolutionPath, ax: Axes) -> Drawn:
     """A few rows by name, more as shares of their Cᵢ, and a crowd as stripes."""
     data, shares = path.model.data, _shares(path).T
     used = np.flatnonzero((shares > 0).any(axis=1))
+    used = used[np.unique(data.number(used), return_index=True)[1]]  # a row of grouped counts has two lines
     alpha = "αᵢ" if data.classes else "|αᵢ|"
     reason = "violates the margin" if _has(path, "margin") else "is fitted badly"
     if len(used) <= _NAMED_LINES:

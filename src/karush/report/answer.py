@@ -20,7 +20,13 @@ _TABLE_ROWS = 10
 _COEFFICIENTS = 8
 _LARGEST = 4
 _PAIRS = 10
-HEADINGS = {"alpha": "α", "slack": "slack ξ", "margin": "y·f(x)", "probability": "p(label)"}
+HEADINGS = {
+    "alpha": "α",
+    "slack": "slack ξ",
+    "margin": "y·f(x)",
+    "probability": "p(label)",
+    "success_probability": "p(success)",
+}
 # These are on the scale of f(x), where the margin is 1. An α has no scale of its own.
 UNIT_SCALE = ("margin", "slack")
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from karush.data.counts import counts_of
 from karush.data.numbered import EncodedRows
 from karush.records import Array, Status
 
@@ -53,7 +54,7 @@ def steps(path: SolutionPath) -> tuple[Step, ...]:
                 solution.objective,
                 solution.certificate.gap if solution.certificate else None,
                 min(margins, default=None),
-                None if misses is None or not data.classes else int(misses.sum()),
+                None if misses is None or not data.classes else int(misses @ counts_of(data)[data.active]),
                 None if misses is None else data.error(misses, data.active),
                 len(solution.support) if fitted and solution.support is not None else None,
                 *_validated(path, k),

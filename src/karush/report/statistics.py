@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 Cells = list[list[str]]
 
 _NAMED = 8  # coefficients in one sentence
+_INFLATED = 1e6  # a variance inflation that makes a standard error a thousand times larger
 _FLOAT_DECADES = 300  # a power of ten beyond this is written from its logarithm
 _SHOWN = {RISING: "+inf", FALLING: "-inf", UNDETERMINED: "undetermined", NOT_ESTIMABLE: "not estimable"}
 _REMARKS = {
     RISING: "Tending to +inf, however the likelihood nears its supremum: {}.",
     FALLING: "Tending to -inf, however the likelihood nears its supremum: {}.",
-    UNDETERMINED: "Undetermined, since separating directions exist with either sign: {}.",
+    UNDETERMINED: "Undetermined in sign and size, since separating directions give them either sign: {}.",
     NOT_ESTIMABLE: "Not estimable, since columns are constant or collinear: {}. The degrees of freedom and "
     "the AIC count the rank. Drop a redundant column to estimate the others.",
 }
@@ -102,9 +103,13 @@ def notes(found: Statistics) -> list[str]:
             * (FINITE in kinds)
         )
     for kind, remark in _REMARKS.items():
-        if listed := names[kinds == kind].tolist():
-            more = f" and {len(listed) - _NAMED:,} more" * (len(listed) > _NAMED)
-            said.append(remark.format(", ".join(listed[:_NAMED]) + more))
+        if kind in kinds:
+            said.append(remark.format(layout.some(names[kinds == kind].tolist(), _NAMED)))
+    if blurred := names[found._inflation > _INFLATED].tolist():
+        said.append(
+            "Nearly collinear, so that the estimates and their errors say next to nothing one by one: "
+            f"{layout.some(blurred, _NAMED)}. If the columns differ by rounding only, drop one."
+        )
     if found._grouped:
         said.append("The deviances are those of the groups, against a probability of its own for each row.")
     if found._weighted:

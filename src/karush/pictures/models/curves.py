@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.special import expit
 
+from karush.data.counts import Counts
 from karush.pictures.models import marks
 from karush.pictures.models.boundaries import AREAS, BOUNDARY, MARGIN, interval_note, slack_rows, zones
 from karush.pictures.models.charts import Chart, around
@@ -59,7 +60,12 @@ def sigmoid(ax: Axes, scene: Scene, chart: Chart) -> Drawn:
     caption = (
         "Rows of the positive class stand at 1 and the others at 0. The curve is the fitted probability."
     )
-    if scene.length and scene.data.n >= 10 * _GROUPS:
+    if isinstance(data := scene.data, Counts):
+        rows = np.flatnonzero(data.by_row(data.weights))
+        x, shares = chart.points[data.first_lines[rows], 0], data.successes[rows] / data.trials[rows]
+        entries += ax.plot(x, shares, "D", color=GREEN, ms=4.5, label="observed share", zorder=4)
+        caption += " Each diamond is one row's share of successes."
+    elif scene.length and scene.data.n >= 10 * _GROUPS:
         entries += ax.plot(
             *_observed(scene, chart).T, "D", color=GREEN, ms=4.5, label="observed share", zorder=4
         )

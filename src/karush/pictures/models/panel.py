@@ -31,7 +31,10 @@ def finished(
     """`entries` are the legend's, for what the view has drawn beneath the rows."""
     chart = replace(chart, points=chart.points + chart.shifts)
     own, drawn = marks.scatter(ax, scene, chart, sized=sized)
-    marks.count_repeats(ax, chart)
+    if scene.model.trials is None:
+        marks.count_repeats(ax, chart)
+    else:
+        caption += " A row of grouped counts has one mark for its successes and one for its failures."
     chart.frame(ax)
     sentences, n = [caption, chart.note], scene.data.n
     title, subtitle = f"{title}{', ' * bool(chart.name)}{chart.name}", scene.model.title
