@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -55,4 +55,4 @@ def grouped(data: Counts, lines: Findings) -> GroupedFindings:
     shared = {field.name: getattr(lines, field.name) for field in fields(lines)}
     s = data.row_weights
     per_weight = np.where(s > 0, losses / np.where(s > 0, s, 1.0), data.by_row(data.counts * lines.losses))
-    return GroupedFindings(**shared | {"columns": columns, "losses": per_weight}, lines=lines)
+    return replace(GroupedFindings(**shared, lines=lines), columns=columns, losses=per_weight)

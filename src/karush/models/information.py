@@ -48,7 +48,8 @@ def flat_directions(problem: SmoothLoss) -> Flat:
     if not problem.rows.n:
         return Flat(np.eye(problem.parameters), RANK)
     identified, columns = _identified(problem), problem.rows.d + problem.intercept
-    basis, noise = np.empty((columns, 0)), RANK
+    basis: Array = np.empty((columns, 0))
+    noise = RANK
     if identified.collinear:
         _, singular, V = scipy.linalg.svd(problem.rows.triangle(columns) / problem.rows.scales[:columns])
         rank = int(np.sum(singular > RANK * singular[0]))
