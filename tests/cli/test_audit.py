@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import dump_svmlight_file
+from threadpoolctl import threadpool_limits
 
 import karush
 
@@ -15,7 +16,8 @@ Y = np.where(X[:, 0] + RNG.normal(size=50) > 0, 1, -1)
 def trained(folder, y, flags):
     model, data = str(folder / "model"), str(folder / "train")
     dump_svmlight_file(X, y, data, zero_based=False)
-    svmutil.svm_save_model(model, svmutil.svm_train(*svmutil.svm_read_problem(data), f"-q {flags}"))
+    with threadpool_limits(1, "openmp"):
+        svmutil.svm_save_model(model, svmutil.svm_train(*svmutil.svm_read_problem(data), f"-q {flags}"))
     return model, data
 
 

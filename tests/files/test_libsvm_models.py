@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from threadpoolctl import threadpool_limits
 
 import karush
 from karush.files.libsvm_models import export, read_machine
@@ -15,10 +16,17 @@ svmutil = pytest.importorskip("libsvm.svmutil")
 
 RNG = np.random.default_rng(1)
 CODES = RNG.choice(4, 60)
-X, NEW = RNG.normal(size=(60, 4)) + np.eye(4)[CODES], RNG.normal(size=(300, 4))
+X, NEW = RNG.normal(size=(60, 4)) + np.eye(4)[CODES], RNG.normal(size=(100, 4))
 FOUR, TWO, TARGETS = np.array([7, -2, 30, 4])[CODES], np.where(CODES < 2, 5, 3), np.sin(X[:, 0]) + X[:, 1]
 WEIGHTS = RNG.choice([0, 0.5, 2], 60)
 WIDE = np.eye(60) + 0.01 * RNG.normal(size=(60, 60))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """LIBSVM's idle threads spin, which costs far more than these small problems do."""
+    with threadpool_limits(1, "openmp"):
+        yield
 
 
 @pytest.fixture
@@ -27,12 +35,12 @@ def file(tmp_path):
 
 
 def predicted(file, rows):
-    labels, _, values = svmutil.svm_predict([], sp.csr_matrix(rows), svmutil.svm_load_model(str(file)), "-q")
+    labels, _, values = svmutil.svm_predict([], rows.tolist(), svmutil.svm_load_model(str(file)), "-q")
     return np.array(labels), np.squeeze(values)
 
 
 def trained(file, y, flags, rows=X):
-    svmutil.svm_save_model(str(file), svmutil.svm_train(y.astype(float), sp.csr_matrix(rows), f"-q {flags}"))
+    svmutil.svm_save_model(str(file), svmutil.svm_train(y.tolist(), rows.tolist(), f"-q {flags}"))
     return file
 
 
@@ -193,3 +201,9 @@ def test_a_damaged_or_foreign_file_is_named(old, new, cause, file):
     file.write_text(re.sub(old, new, trained(file, TWO, "").read_text(), count=1))
     with pytest.raises(karush.InputError, match=cause):
         read_machine(file)
+
+
+def test_a_binary_file_is_no_model(file):
+    file.write_bytes(b"\x80\x04\x95\x00")
+    with pytest.raises(karush.InputError, match="no LIBSVM model"):
+        karush.audit(file, X, TWO)

@@ -194,3 +194,4 @@ def test_other_data_is_noticed():
     with pytest.raises(karush.InputError, match="sample_weight"):
         karush.audit(SVC().fit(X, TWO, sample_weight=WEIGHTS + 1), X, TWO)
     assert "worse than w = 0" in karush.audit(LinearSVC().fit(X, THREE), -X, THREE).notes[-1]
+    assert "sample_weight" in karush.audit(SVC().fit(X, TWO, sample_weight=WEIGHTS / 30), X, TWO).notes[-1]

@@ -1,5 +1,6 @@
 """A model file as `svm-train` writes it: a header of keys, the line `SV`, and a line for each vector."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -29,11 +30,25 @@ class _DamageError(Exception):
 
 def read_machine(path: Path) -> Machine:
     lines = enumerate(text_lines(path), start=1)
-    header = _header(path, lines)
+    header = _header(path, _as_text(path, lines))
     try:
         return _machine(header, lines)
     except _DamageError as error:
         raise _damaged(path, str(error)) from None
+
+
+def _as_text(path: Path, lines: Lines) -> Lines:
+    """The reader's advice for a file that is not text is meant for tables."""
+    try:
+        for line in lines:  # noqa: UP028  (`yield from` would close `lines` along with this generator)
+            yield line
+    except InputError:
+        if not os.path.isfile(path) or not os.access(path, os.R_OK):
+            raise
+        raise InputError(
+            f"{path} is no LIBSVM model: it cannot be read as text. An estimator of scikit-learn is audited "
+            "in Python, with karush.audit(estimator, X, y)."
+        ) from None
 
 
 def _damaged(path: Path, fault: str) -> InputError:

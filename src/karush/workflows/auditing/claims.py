@@ -21,14 +21,14 @@ class Answer:
 @dataclass(frozen=True, eq=False)
 class Claim:
     """One model with an answer for it or for each of its pairs, or one model and answer for each of `classes`
-    against the rest. The data is `confirmed` if the fit remembers enough of it to recognise it."""
+    against the rest. `unchecked` is what the fit remembers too little of to notice a change in it."""
 
     name: str
     models: Sequence[Model]
     answers: Sequence[Answer]
     notes: Sequence[str] = ()
     classes: Sequence[Any] = ()
-    confirmed: bool = False
+    unchecked: str | None = "X, y and sample_weight"
 
 
 def other_data(reason: str, advice: str = "") -> InputError:

@@ -30,9 +30,9 @@ def estimator_claim(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Claim:
     own = getattr(type(fitted), "fit", len).__module__.startswith("karush.estimators")
     if not own and not any(isinstance(fitted, kind) and type(fitted).fit is kind.fit for kind in _KNOWN):
         raise InputError(
-            f"karush cannot state the objective of {name}. It audits a fitted SVC, SVR, LinearSVC or "
-            "LogisticRegression, its own estimators, a pipeline or search that ends in one, and the path of "
-            "a LIBSVM model file."
+            f"karush cannot state the objective of {name} from {type(fitted).__module__.partition('.')[0]}. "
+            "It audits scikit-learn's SVC, SVR, LinearSVC and LogisticRegression, its own estimators, a "
+            "pipeline or search that ends in one, and the path of a LIBSVM model file."
         )
     if not hasattr(fitted, "intercept_"):
         raise InputError(f"This {name} is not fitted. Call its fit method first.")
@@ -114,7 +114,8 @@ def _libsvm_claim(fitted: Any, data: Dataset) -> Claim:
     model = support_vectors.model_of(machine, data.X, y, data.weights, fitted.C, fitted.epsilon)
     answers = support_vectors.answers(machine, model, rows, list(machine.labels))
     notes = _misnumbered(fitted.support_, rows) if precomputed else []
-    return Claim(type(fitted).__name__, [model], answers, notes, confirmed=not precomputed)
+    unchecked = Claim.unchecked if precomputed else "sample_weight and the rows that are no support vectors"
+    return Claim(type(fitted).__name__, [model], answers, notes, unchecked=unchecked)
 
 
 def _misnumbered(support: Array, rows: Array) -> list[str]:
@@ -147,4 +148,4 @@ def _own_claim(fitted: Any, X: Any, y: Any) -> Claim:
         Answer(fit.point.w, part.intercept_of(fit.point), fit.point.alpha)
         for part, fit in zip(model.pairs or [model], solution._predictors(), strict=True)
     ]
-    return Claim(type(fitted).__name__, [model], answers, confirmed=True)
+    return Claim(type(fitted).__name__, [model], answers, unchecked=None)

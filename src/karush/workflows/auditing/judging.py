@@ -13,7 +13,8 @@ from karush.records import Array, Evidence, Point, Status
 from karush.solution import Solution
 from karush.tolerances import DEFAULT_TOL
 from karush.workflows.auditing.claims import Answer, Claim
-from karush.workflows.solving import solve
+from karush.workflows.options import AUTO, NATIVE
+from karush.workflows.solving import is_small, solve
 
 _SUSPICIOUS_GAP = 1e-2  # solvers at their default tolerances mostly come closer than this
 _LEAST_SECONDS = 1e-3  # a solve needs a positive limit, even when the time is used up
@@ -28,14 +29,22 @@ def judged(claim: Claim, tol: float, budget: Budget) -> Audit:
         parts = tuple(replace(part, name=name) for part, name in zip(parts, names, strict=True))
     whole = parts[0] if len(parts) == 1 else _whole(parts, solutions, fits)
     notes = (*claim.notes, *whole.notes, *whole.certificate.assumptions * (not whole.failures))
-    if not claim.confirmed and (whole.gap or 0.0) > max(_SUSPICIOUS_GAP, tol):
+    if claim.unchecked and (whole.gap or 0.0) > max(_SUSPICIOUS_GAP, tol):
         notes += (_doubt(claim, binary, whole.objective),)
     return replace(whole, name=claim.name, notes=notes)
 
 
 def _solved(model: Any, tol: float, budget: Budget) -> Solution:
-    seconds = max(budget.remaining, _LEAST_SECONDS) if np.isfinite(budget.remaining) else None
-    return solve(model, tol=min(tol, DEFAULT_TOL), time_limit=seconds, progress=budget.progress)
+    """The hand-written solver spares the import of CVXPY, which gets its turn only where it may do better."""
+
+    def by(solver: str) -> Solution:
+        seconds = max(budget.remaining, _LEAST_SECONDS) if np.isfinite(budget.remaining) else None
+        finer = min(tol, DEFAULT_TOL)
+        return solve(model, solver=solver, tol=finer, time_limit=seconds, progress=budget.progress)
+
+    solution = by(NATIVE)
+    worth_more = solution.status == Status.UNCERTIFIED and (model.declared or is_small(model))
+    return by(AUTO) if worth_more and not budget.expired else solution
 
 
 def _part(solution: Solution, answer: Answer, tol: float) -> tuple[Audit, Evidence]:
@@ -128,15 +137,14 @@ def _whole(parts: Sequence[Audit], solutions: Sequence[Solution], fits: Sequence
 
 
 def _doubt(claim: Claim, solutions: Sequence[Solution], objective: float) -> str:
-    """A linear model keeps no rows, so other data shows in the objective alone."""
+    """Where a fit keeps no rows, other data shows in the objective alone."""
     blank = [Answer(0 * a.w, 0 * a.b, None if a.alpha is None else 0 * a.alpha) for a in claim.answers]
     at_zero = [_evidence(each.model, answer, None) for each, answer in zip(solutions, blank, strict=True)]
-    if objective > sum(each.certificate.primal_objective for each in at_zero):
+    if claim.unchecked == Claim.unchecked and objective > sum(
+        each.certificate.primal_objective for each in at_zero
+    ):
         return (
             "The fit is worse than w = 0. Either its solver failed badly, or X and y are not the data that "
             "it was fitted to."
         )
-    return (
-        "This model keeps no record of its training data. If X, y or sample_weight differ from those of the "
-        "fit, that alone explains the gap."
-    )
+    return f"This assumes that {claim.unchecked} are as they were in the fit. The model does not record them."

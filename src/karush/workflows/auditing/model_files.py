@@ -52,7 +52,13 @@ def file_claim(
     machine, rounding = _unrounded(machine, data.d)
     model = support_vectors.model_of(machine, X, y, data.weights, C, epsilon)
     answers = support_vectors.answers(machine, model, rows, places)
-    return Claim(Path(path).name, [model], answers, [*notes, *rounding], confirmed=True)
+    return Claim(
+        Path(path).name,
+        [model],
+        answers,
+        [*notes, *rounding],
+        unchecked="the weights and the rows that are no support vectors",
+    )
 
 
 def _dataset(
