@@ -129,10 +129,6 @@ def _has_row_index(grid: Grid) -> bool:
     """pandas and R save the names of the rows first, under no name: all different, and no measurements."""
     if 0 not in grid.unnamed:
         return False
-    cells = set(cell_texts(grid, 0))
+    cells = set(grid.texts(0))
     measured = any(is_number(cell) and not re.fullmatch(r"\d+(\.0)?", cell) for cell in cells)
     return len(cells) == len(grid) and not measured
-
-
-def cell_texts(grid: Grid, column: int) -> list[str]:
-    return [grid.cell(row, column) for row in range(len(grid))]

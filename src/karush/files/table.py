@@ -12,7 +12,7 @@ from karush.files.columns import read_columns
 from karush.files.examples import Examples, class_labels
 from karush.files.grid import Grid, as_float, is_number
 from karush.files.preparing import rows_of_classes
-from karush.files.roles import Roles, assign_roles, cell_texts
+from karush.files.roles import Roles, assign_roles
 from karush.files.schema import DataSection
 from karush.files.spelling import as_argument, listed, quoted
 from karush.records import Array
@@ -72,7 +72,7 @@ def _origin(grid: Grid, roles: Roles, data: DataSection) -> Origin:
     recipe = {"data": keys, "model": {}}
     if roles.id is None:
         return Origin(recipe, keys["target"])
-    ids = np.array(cell_texts(grid, roles.id), dtype=object)
+    ids = np.array(grid.texts(roles.id), dtype=object)
     return Origin(recipe, keys["target"], id_name=names[roles.id], ids=ids)
 
 
