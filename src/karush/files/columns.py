@@ -5,10 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from karush.files.grid import MISSING, Grid, as_float, is_missing, is_number, level
+from karush.errors import InputError
+from karush.files.grid import TEXT, THOUSANDS, Grid, as_float, is_number, level, written
 from karush.files.spelling import folded, plain, quoted
 from karush.records import Array
 
@@ -17,149 +21,183 @@ _CODED_LEVELS = 10
 _DELIBERATE_REPEATS = 5
 # In codes this short, letter case often carries meaning: the letters a and A, the genotypes Aa and AA.
 _CODE_LENGTH = 2
+# Arrow goes on to the end of a column that it cannot convert, so it gets the first cells first.
+_PROBED_CELLS = 100
 
-_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 _FORMATTED = re.compile(r"[-+−(]?[$€£¥]? ?[-+−]?\d[\d.,'’\s]*[%$€£¥)]?")
 _WITH_UNIT = re.compile(r"[-+−]?\d+([.,]\d+)? ?[^\d\s]{1,6}")
-_DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ T].*)?|\d{1,2}:\d\d(:\d\d)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(\d{{1,4}}([-/.])\d{{1,2}}\2\d{{1,4}}|\d\d?\.?[ -]{_MONTH}[ -]\d{{2,4}}"
+    rf"|{_MONTH} \d\d?, ?\d{{4}})([ T,].*)?"
+    r"|(\d+ days?,? )?\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?",
+    re.IGNORECASE,
+)
 
 
-def missing_cells(cells: Array) -> Array:
-    """Which cells of one column stand for no value."""
-    missing = np.zeros(len(cells), dtype=bool)
-    short = np.flatnonzero(np.strings.str_len(cells) <= max(map(len, MISSING)))
-    values = cells[short].tolist()
-    marks = {value for value in set(values) if is_missing(value)}
-    if marks:
-        missing[short] = [value in marks for value in values]
-    return missing
+class _Distinct:
+    """A column as its different cells, which are all that needs judging, in the order of their first rows."""
+
+    def __init__(self, grid: Grid, column: int) -> None:
+        values = grid.columns[column]
+        distinct = pc.unique(values)
+        self.grid, self.column = grid, column
+        self.cells = [written(value) for value in distinct.to_pylist()]
+        self.codes = np.array(pc.index_in(values, value_set=distinct))
+        self.counts: Counter[str] = Counter()
+        for cell, count in zip(self.cells, np.bincount(self.codes).tolist(), strict=True):
+            self.counts[cell] += count
+
+    def row(self, cell: str) -> int:
+        return int(np.argmax(self.codes == self.cells.index(cell)))
+
+    def fault(self, cell: str, problem: str) -> InputError:
+        return self.grid.fault(self.row(cell), self.column, f"{quoted(cell)} {problem}")
 
 
 def read_columns(
     grid: Grid, columns: Sequence[int], *, text: Collection[int] = (), numeric: Collection[int] = ()
 ) -> tuple[dict[int, Array], list[str]]:
-    """Each of `columns`, which have no missing cell, as floats or strings; and notes on what was merged."""
+    """Each of `columns`, which have no missing cell, as floats or strings; and notes on what was merged.
+
+    Those in `text` are levels whatever they look like, and those in `numeric` must be numbers.
+    """
     values: dict[int, Array] = {}
-    with_commas, notes = [], []
+    notes = []
+    text, numeric = set(text), set(numeric)
     for column in columns:
-        if column in text:
-            cells = [level(cell) for cell in grid.texts(column)]
-            spellings, merged = _spellings(grid, column, cells, Counter(cells))
-            values[column] = np.array([spellings[cell] for cell in cells], dtype=object)
-            notes += merged
-            continue
-        numbers = _floats(grid.cells[:, column])
-        if numbers is not None:
+        if pa.types.is_null(grid.columns[column].type):
+            raise InputError(
+                f"{grid.source}: the column {quoted(grid.names[column])} holds neither numbers nor text, but "
+                "lists, records, durations or bytes. Leave it out with --drop."
+            )
+        if column not in text and (numbers := _floats(grid.columns[column])) is not None:
             values[column] = numbers
             continue
-        cells = grid.cells[:, column].tolist()
-        counts = Counter(cells)
-        if all(map(is_number, counts)):
-            values[column] = np.array([as_float(cell) for cell in cells])
-            with_commas += [column] if any("," in cell for cell in counts) else []
-            continue
-        if column in numeric:
-            row = next(row for row, cell in enumerate(cells) if not is_number(cell))
-            raise grid.fault(row, column, f"{quoted(cells[row])} is not a number.")
-        _refuse_stray_words(grid, column, cells, counts)
-        _refuse_formatted_numbers(grid, column, cells, counts)
-        spellings, merged = _spellings(grid, column, cells, counts)
-        values[column] = np.array([spellings[cell] for cell in cells], dtype=object)
+        found = _Distinct(grid, column)
+        if column not in text:
+            if all(map(is_number, found.cells)):
+                values[column] = np.array([as_float(cell) for cell in found.cells])[found.codes]
+                continue
+            if column in numeric:
+                word = next(cell for cell in found.cells if not is_number(cell))
+                raise found.fault(word, "is not a number, and this column must hold numbers.")
+            _refuse_stray_words(found)
+            _refuse_formatted_numbers(found)
+        spellings, merged = _spellings(found)
+        values[column] = np.array([spellings[cell] for cell in found.cells], dtype=object)[found.codes]
         notes += merged
 
-    numeric = [column for column in columns if values[column].dtype != object]
-    if with_commas:
-        _refuse_unclear_commas(grid, with_commas, numeric)
-    for column in numeric:
+    floats = [column for column in columns if values[column].dtype != object]
+    _refuse_unclear_commas(grid, [column for column in floats if grid.columns[column].type == TEXT])
+    for column in floats:
         for row in np.flatnonzero(~np.isfinite(values[column]))[:1]:
-            raise grid.fault(row, column, f"{quoted(grid.cells[row, column])} is not a finite number.")
+            raise grid.fault(row, column, f"{quoted(grid.cell(row, column))} is not a finite number.")
     return values, notes
 
 
-def _floats(cells: Array) -> Array | None:
-    try:
-        numbers = cells.astype(np.float64)
-    except ValueError:
-        return None
-    # Python reads the code "1_2" as twelve.
-    return None if (np.strings.find(cells, "_") >= 0).any() else numbers
+def _floats(cells: Any) -> Array | None:
+    """The column as floats, if Arrow can convert it with one decimal mark or the other."""
+    if cells.type != TEXT:
+        return np.array(cells.cast(pa.float64(), safe=False))
+    for points in (lambda part: part, lambda part: pc.replace_substring(part, ",", ".")):
+        try:
+            if len(cells) > 10 * _PROBED_CELLS:
+                points(cells[:_PROBED_CELLS]).cast(pa.float64())
+            return np.array(points(cells).cast(pa.float64()))
+        except pa.ArrowInvalid:
+            continue
+    return None
 
 
-def _refuse_stray_words(grid: Grid, column: int, cells: list[str], counts: Counter[str]) -> None:
-    numbers = {cell for cell in counts if is_number(cell)}
-    words = counts.keys() - numbers
-    mostly_words = 2 * sum(counts[word] for word in words) > len(cells)
+def _refuse_stray_words(found: _Distinct) -> None:
+    counts = found.counts
+    numbers = [cell for cell in counts if is_number(cell)]
+    words = [cell for cell in counts if not is_number(cell)]
+    mostly_words = 2 * sum(counts[word] for word in words) > counts.total()
     coded = len(numbers) <= _CODED_LEVELS and all(number.lstrip("+-").isdecimal() for number in numbers)
     if coded and (mostly_words or min(counts[word] for word in words) >= _DELIBERATE_REPEATS):
         return
-    row = next(row for row, cell in enumerate(cells) if cell in (numbers if mostly_words else words))
+    levels = "If the column holds levels, name it in --categorical."
     if mostly_words:
-        raise grid.fault(row, column, f"{quoted(cells[row])} is a number, but most of the column is text.")
-    raise grid.fault(
-        row,
-        column,
-        f"{quoted(cells[row])} is not a number, but most of the column is. "
-        "Correct it, or write NA there and use --missing drop.",
+        raise found.fault(numbers[0], f"is a number, but most of the column is text. {levels}")
+    raise found.fault(
+        words[0],
+        "is not a number, but most of the column is. "
+        f"Correct it, or write NA there and use --missing drop. {levels}",
     )
 
 
-def _refuse_formatted_numbers(grid: Grid, column: int, cells: list[str], counts: Counter[str]) -> None:
+def _refuse_formatted_numbers(found: _Distinct) -> None:
     """As text, each amount or date would become an indicator column of its own."""
-    row = next(row for row, cell in enumerate(cells) if not is_number(cell))
-    if all(map(_DATE.fullmatch, counts)):
-        problem = "is a date or a time. Turn the column into numbers"
-    elif all(map(_FORMATTED.fullmatch, counts)) or (
-        all(map(_WITH_UNIT.fullmatch, counts))
-        and (len(counts) > _CODED_LEVELS or any(re.search(r"\d[.,]\d", cell) for cell in counts))
+    cells = found.cells
+    word = next(cell for cell in cells if not is_number(cell))
+    # One cell such as "unknown" does not make levels of the dates around it.
+    dates = [cell for cell in cells if _DATE.fullmatch(cell)]
+    if 2 * len(dates) > len(cells):
+        raise found.fault(
+            dates[0],
+            "is a date or a time. Leave the column out with --drop, let it name the rows with --id, "
+            "make a level of each value with --categorical, or turn it into numbers.",
+        )
+    if all(map(_FORMATTED.fullmatch, cells)) or (
+        all(map(_WITH_UNIT.fullmatch, cells))
+        and (len(cells) > _CODED_LEVELS or any(re.search(r"\d[.,]\d", cell) for cell in cells))
     ):
-        problem = "is a number with a unit or with grouped digits. Save the column as plain numbers"
-    else:
-        return
-    raise grid.fault(row, column, f"{quoted(cells[row])} {problem}, or leave it out with --features.")
+        raise found.fault(
+            word,
+            "is a number with a unit or with grouped digits. Save the column as plain numbers, "
+            "leave it out with --drop, or make a level of each value with --categorical.",
+        )
 
 
-def _spellings(
-    grid: Grid, column: int, cells: list[str], counts: Counter[str]
-) -> tuple[dict[str, str], list[str]]:
-    """Map each cell to the most frequent spelling of its level."""
+def _spellings(found: _Distinct) -> tuple[dict[str, str], list[str]]:
+    """Map each cell to the most frequent spelling of its level, and each number to its shortest."""
     levels = defaultdict(list)
-    for cell, _ in counts.most_common():
-        levels[folded(cell)].append(cell)
+    for cell, _ in found.counts.most_common():
+        levels[folded(level(cell))].append(cell)
     spellings, notes = {}, []
     for key, (usual, *others) in levels.items():
-        spellings.update(dict.fromkeys([usual, *others], plain(usual)))
+        spellings.update(dict.fromkeys([usual, *others], plain(level(usual))))
         for other in others:
             if plain(other) == plain(usual):
                 continue
-            if len(key) <= _CODE_LENGTH and key != "no":
-                raise grid.fault(
-                    cells.index(other),
-                    column,
-                    f"{quoted(other)} may or may not mean {quoted(usual)} "
-                    f"({grid.place(cells.index(usual))}). Spell them alike, or more differently.",
+            if len(key) <= _CODE_LENGTH and key != "no" and not is_number(key):
+                place = found.grid.place(found.row(usual))
+                raise found.fault(
+                    other,
+                    f"may or may not mean {quoted(usual)} ({place}). Spell them alike, or more differently.",
                 )
-            notes.append(f"Read {quoted(other)} as {quoted(usual)} in column {grid.names[column]}.")
+            notes.append(
+                f"Read {quoted(other)} as {quoted(usual)} in column {found.grid.names[found.column]}."
+            )
     return spellings, notes
 
 
-def _refuse_unclear_commas(grid: Grid, with_commas: list[int], numeric: list[int]) -> None:
+def _refuse_unclear_commas(grid: Grid, columns: list[int]) -> None:
     """A comma is a decimal mark if some number can mean nothing else, and no number has a point."""
-    first = with_commas[0]
-    row = int(np.argmax(np.strings.find(grid.cells[:, first], ",") >= 0))
-    example = quoted(grid.cells[row, first])
-    for column in numeric:
-        for other in np.flatnonzero(np.strings.find(grid.cells[:, column], ".") >= 0)[:1]:
-            raise grid.fault(
-                row,
-                first,
-                f"{example} has a comma, but {quoted(grid.cells[other, column])} ({grid.place(other)}) has a "
-                "point. Use one decimal mark, and no thousands separator.",
-            )
-    cells = (cell for column in with_commas for cell in grid.cells[:, column].tolist())
-    if all(_THOUSANDS.fullmatch(cell) for cell in cells if "," in cell):
+    commas = _first_rows(grid, columns, ",")
+    if not commas:
+        return
+    first, row = next(iter(commas.items()))
+    example = quoted(grid.cell(row, first))
+    for column, other in _first_rows(grid, columns, ".").items():
+        raise grid.fault(
+            row,
+            first,
+            f"{example} has a comma, but {quoted(grid.cell(other, column))} ({grid.place(other)}) has a "
+            "point. Use one decimal mark, and no thousands separator.",
+        )
+    if all(THOUSANDS.fullmatch(cell) for column in commas for cell in grid.texts(column) if "," in cell):
         raise grid.fault(
             row,
             first,
             f"the comma in {example} could be a decimal mark or a thousands separator. "
             "Save the numbers with decimal points, and no thousands separator.",
         )
+
+
+def _first_rows(grid: Grid, columns: list[int], mark: str) -> dict[int, int]:
+    """For each column in which the mark occurs, the first row with it."""
+    hits = {column: pc.match_substring(grid.columns[column], mark) for column in columns}
+    return {column: int(np.argmax(hit)) for column, hit in hits.items() if pc.any(hit).as_py()}

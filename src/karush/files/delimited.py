@@ -1,148 +1,103 @@
-"""CSV and TSV files, split into a grid: the separator, the title above the table, the header."""
+"""CSV, TSV and space-separated text, split into cells."""
 
 import csv
+import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from karush.errors import InputError
-from karush.files.grid import TEXT, Grid, default_names, is_number
-from karush.files.header import has_header
-from karush.files.spelling import plain
-from karush.files.text import text_lines
-from karush.records import Array
+from karush.files.body import Record, grids
+from karush.files.grid import Grid, is_number, text_column
+from karush.files.layout import TITLE_ROWS
+from karush.files.limits import refuse_size
+from karush.files.streams import shown, survey
+from karush.files.text import lines_of, text_chunks
 
 EXTENSIONS = (".csv", ".tsv", ".tab")
 # The comma comes after the tab and the semicolon, because next to them it is a decimal mark.
 _SEPARATORS = "\t;,|"
-_HEAD_LINES = 200
-_BLOCK_CELLS = 200_000
+_DECLARED = re.compile(r'"?sep=([\t;,|: ])"?[\t;,]*\n', re.IGNORECASE)
 
 
-class _Record(NamedTuple):
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[int]:
-        return [index for index, cell in enumerate(self.cells) if cell.strip()]
-
-    def fits(self, width: int) -> bool:
-        """Empty cells past the last column come from a trailing separator, and do no harm."""
-        return len(self.cells) >= width and not "".join(self.cells[width:]).strip()
-
-
-def read_grid(path: Path, *, header: bool | None = None, wanted: Sequence[str] = ()) -> Grid:
-    """Read a table. With `header=None` the first row is judged, helped by the `wanted` column names."""
-    lines = text_lines(path)
-    first_lines = list(islice(lines, _HEAD_LINES))
-    records = _records(path, chain(first_lines, lines), _separator(first_lines))
-    head = list(islice(records, _HEAD_LINES))
-    width = _width(path, head)
-    start = next((index for index, record in enumerate(head) if _opens_table(record, width)), 0)
-    cells, places = _stack(path, chain(head[start:], records), width)
-
-    if header is None:
-        header = has_header(cells, f"{path}, line {places[0]}", wanted)
-    if not header:
-        _refuse_damaged_rows(path, head[:start], cells[0])
-    notes = (f"Skipped the text above line {places[0]} as a title.",) if start else ()
-    if not header:
-        return Grid(str(path), default_names(width), cells, places, notes=notes)
-
-    given = [plain(cell) for cell in cells[0]]
-    kept = [index for index in range(width) if given[index] or (cells[:, index] != "").any()]
-    names = tuple(given[index] or f"column{index + 1}" for index in kept)
-    unnamed = tuple(column for column, index in enumerate(kept) if not given[index])
-    body = cells[1:] if len(kept) == width else cells[1:, kept]
-    return Grid(str(path), names, body, places[1:], unnamed=unnamed, notes=notes)
+def delimited_grids(path: Path, header: bool | None, wanted: Sequence[str], *, whole: bool) -> Iterator[Grid]:
+    """The table in blocks. If the caller keeps the `whole` of it, the limits on its size apply."""
+    source, chunks = shown(path), text_chunks(path)
+    start = next(chunks, "")
+    if declared := _DECLARED.match(start):
+        separator, start = declared[1], start[declared.end() - 1 :]
+    else:
+        separator = _separator(start)
+    if separator != " ":
+        refuse_size(source, columns=max(line.count(separator) for line in start.split("\n")))
+    survey(path, separator if whole else None)
+    lines = lines_of(chain([start], chunks))
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+    return grids(source, "line", _records(source, lines, separator), _columns, header, wanted)
 
 
-def _separator(lines: list[str]) -> str:
+def _separator(text: str) -> str:
+    lines = (line for line in io.StringIO(text) if line.strip())
+    sample = list(islice(lines, TITLE_ROWS))
+    sample = [line for line in sample if not line.startswith("#")] or sample
     # Quoted text and padding hold separators that separate nothing.
-    bare = re.sub(r"\"[^\"]*\"|'|(?<=[,;])[ \t]+(?=\S)", "", "".join(lines))
-    rows = [row for row in bare.split("\n") if row.strip()]
-    # A title or a ragged row spoils the counts that the sniffer compares, so narrow the sample.
-    for sample in (rows, rows[len(rows) // 2 :], rows[-1:], rows[:1]):
+    bare = re.sub(r"(?<=[,;])[ \t]+(?=\S)", "", re.sub(r"\"[^\"]*\"|'", "q", "".join(sample)))
+    rows = bare.rstrip("\n").split("\n")
+    middle = rows[len(rows) // 2 :]
+    if _spaced(middle):
+        return " "
+    # A title, a footer or a ragged row spoils the counts that the sniffer compares, so narrow the sample.
+    for part in (rows, middle, middle[:1], rows[-1:], rows[:1]):
         for candidate in _SEPARATORS:
-            try:
-                return csv.Sniffer().sniff("\n".join(sample), delimiters=candidate).delimiter
-            except csv.Error:
-                continue
+            if candidate in (joined := "\n".join(part)):
+                try:
+                    return csv.Sniffer().sniff(joined, delimiters=candidate).delimiter
+                except csv.Error:
+                    continue
     return ","
 
 
-def _records(path: Path, lines: Iterable[str], separator: str) -> Iterator[_Record]:
-    """The rows that hold anything, each with the line on which it starts."""
+def _spaced(rows: list[str]) -> bool:
+    """Whether spaces align the columns: most rows then split into several cells, one of them a number.
+
+    A few tabs among them are alignment too, but as many in each row are the separator.
+    """
+    tabs = {row.count("\t") for row in rows}
+    split = [row.split() for row in rows]
+    spaced = [
+        cells
+        for row, cells in zip(rows, split, strict=True)
+        if len(cells) > 1 and not re.search("[;|]", row) and all(is_number(c) for c in cells if "," in c)
+    ]
+    if 2 * len(spaced) <= len(rows) or (len(tabs) == 1 and tabs != {0}):
+        return False
+    if 2 * sum("\t" in row for row in rows) > len(rows):
+        return len(set(map(len, split))) == 1 and any("\t\t" in row.strip() for row in rows)
+    return len(set(map(len, spaced))) == 1 or all(any(map(is_number, cells)) for cells in spaced)
+
+
+def _records(source: str, lines: Iterable[str], separator: str) -> Iterator[Record]:
+    """The rows, each with the line on which it starts."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
-            # An unclosed quote takes the rest of the file, with its last line end, for one cell.
-            if cells and cells[-1].endswith("\n") and separator in cells[-1]:
-                raise csv.Error("a cell runs to the end of the file")
-            if any(map(str.strip, cells)):
-                yield _Record(line, cells)
+            if cells:
+                # An unclosed quote takes the rest of the file, with its last line end, for one cell.
+                if cells[-1].endswith("\n") and separator in cells[-1]:
+                    raise csv.Error("a cell runs to the end of the file")
+                yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}, line {line}: {error}. Is a quotation mark left open?") from None
+        raise InputError(f"{source}, line {line}: {error}. Is a quotation mark left open?") from None
 
 
-def _width(path: Path, head: list[_Record]) -> int:
-    if not head:
-        raise InputError(f"{path} is empty: it has no rows of data.")
-    lengths = Counter(len(record.cells) for record in head)
-    usual = max(lengths, key=lambda length: (lengths[length], length))
-    width = max(record.filled[-1] + 1 for record in head if len(record.cells) == usual)
-    if width < 2:
-        raise InputError(
-            f"{path} has only one column. A table needs features and labels, "
-            "separated by commas, semicolons or tabs."
-        )
-    return width
-
-
-def _opens_table(record: _Record, width: int) -> bool:
-    """Titles and export details fill few of a row's cells, and do not start with a number."""
-    first = record.cells[record.filled[0]].strip()
-    return record.fits(width) and (len(record.filled) > width / 2 or is_number(first))
-
-
-def _refuse_damaged_rows(path: Path, above: list[_Record], first_row: Array) -> None:
-    """With no header to mark where the data starts, only a lone text that fits no column is a title."""
-    width = len(first_row)
-    for record in above:
-        lone_text = record.filled == [0] and not is_number(record.cells[0].strip())
-        if lone_text and (not record.fits(width) or is_number(first_row[0])):
-            continue
-        if not record.fits(width):
-            raise _ragged(path, record, width)
-        raise InputError(
-            f"{path}, line {record.line} is mostly empty, and could be a title or a row of data. "
-            "Remove it, or write NA in its gaps."
-        )
-
-
-def _stack(path: Path, records: Iterator[_Record], width: int) -> tuple[Array, Array]:
-    blocks, places = [], []
-    while block := list(islice(records, _BLOCK_CELLS // width + 1)):
-        for record in block:
-            if len(record.cells) != width and not record.fits(width):
-                raise _ragged(path, record, width)
-        blocks.append(np.strings.strip(np.array([record.cells[:width] for record in block], dtype=TEXT)))
-        places.append(np.array([record.line for record in block]))
-    return np.concatenate(blocks), np.concatenate(places)
-
-
-def _ragged(path: Path, record: _Record, width: int) -> InputError:
-    count = len(record.cells)
-    return InputError(
-        f"{path}, line {record.line}: {count} {'cell' if count == 1 else 'cells'}, but the table has {width} "
-        "columns. Every row needs one cell for each column, and a cell that holds the separator "
-        "(such as a decimal comma) needs quotation marks."
-    )
+def _columns(cells: list[str], width: int) -> list[Any]:
+    rows = len(cells) // width
+    by_column = text_column(cells).take(np.arange(len(cells)).reshape(rows, width).T.ravel())
+    return [by_column.slice(index * rows, rows) for index in range(width)]

@@ -7,34 +7,33 @@ from itertools import pairwise
 from karush.errors import InputError
 from karush.files.grid import is_missing, is_number
 from karush.files.spelling import folded, listed
-from karush.records import Array
 
 # Enough cells to tell a column of numbers from one of text.
 _SAMPLED_ROWS = 50
 
 
-def has_header(cells: Array, place: str, wanted: Sequence[str]) -> bool:
+def has_header(columns: list[list[str]], place: str, wanted: Sequence[str]) -> bool:
     """Compare the first row with the columns under it, and refuse to guess where it looks like both."""
-    first, body = cells[0].tolist(), cells[1:]
+    first, body = [column[0] for column in columns], [column[1:] for column in columns]
     words = {folded(cell) for cell in first if not is_number(cell)}
     if wanted and all(folded(name) in words for name in wanted):
         return True
-    if not len(body):
+    if not body[0]:
         return not any(map(is_number, first))
 
     numbers: list[str] = []
     above_numbers = recurring = lone = 0
-    for cell, column in zip(first, body.T, strict=True):
+    for cell, column in zip(first, body, strict=True):
         if is_missing(cell):
             continue
         if is_number(cell):
             numbers.append(cell)
         elif _holds_numbers(column):
             above_numbers += 1
-        elif (column == cell).any():
+        elif cell in column:
             recurring += 1
         else:
-            counts = Counter(column.tolist())
+            counts = Counter(column)
             lone += len(counts) > 1 and min(counts.values()) > 1
 
     # pandas names the columns of an array 0, 1, 2, …
@@ -43,7 +42,7 @@ def has_header(cells: Array, place: str, wanted: Sequence[str]) -> bool:
         return True
     if counted and above_numbers and not recurring:
         return True
-    all_counted = counted and len(numbers) == len(first) and not (body[:, -1] == first[-1]).any()
+    all_counted = counted and len(numbers) == len(first) and first[-1] not in body[-1]
     if not above_numbers and lone <= recurring and not all_counted:
         return False
     raise InputError(
@@ -52,8 +51,8 @@ def has_header(cells: Array, place: str, wanted: Sequence[str]) -> bool:
     )
 
 
-def _holds_numbers(column: Array) -> bool:
-    present = [cell for cell in column[:_SAMPLED_ROWS].tolist() if not is_missing(cell)]
+def _holds_numbers(column: list[str]) -> bool:
+    present = [cell for cell in column[:_SAMPLED_ROWS] if not is_missing(cell)]
     return 2 * sum(map(is_number, present)) > len(present)
 
 

@@ -1,27 +1,81 @@
-"""What kind of file a path is, and the table in it."""
+"""What kind of file a path is, and the table in it. The path `-` is standard input."""
 
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from karush.files import delimited
-from karush.files.grid import Grid
-from karush.files.text import extension
+from karush.errors import InputError
+from karush.files.delimited import EXTENSIONS, delimited_grids
+from karush.files.grid import Grid, is_number
+from karush.files.streams import extension, is_standard_input, located, shown
+from karush.files.text import text_chunks
+
+Kind = Literal["problem", "table", "libsvm"]
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_PARQUET = (".parquet", ".pq")
+# A label or several, a query, and one pair. It is loose, so that a faulty file gets LIBSVM's messages.
+_LIBSVM_LINE = re.compile(
+    r"^[ \t]*([-+−]?[\w.]+(,[-+]?\d+)*[ \t]+)?(qid:\d+[ \t]+)?"
+    r"-?\d+:[-+−]?[\w.]+([-+,]\d+)?(?!\S)",
+    re.MULTILINE,
+)
+_VERSION = re.compile(r"^version *= *\d", re.MULTILINE | re.IGNORECASE)
 
 
-def kind_of(path: Path) -> Literal["problem", "table", "libsvm"]:
-    if extension(path) == ".toml":
+def kind_of(path: Path) -> Kind:
+    """By the extension. A file with none that is known is LIBSVM text, unless it cannot be."""
+    suffix = extension(path)
+    if suffix == ".toml":
         return "problem"
-    return "table" if extension(path) in delimited.EXTENSIONS else "libsvm"
+    if suffix in (*EXTENSIONS, *_WORKBOOKS, *_PARQUET):
+        return "table"
+    if not located(path).is_file():
+        return "libsvm"  # looking into a pipe would use it up
+    with closing(text_chunks(path)) as chunks:
+        text = next(chunks, "")
+    if _LIBSVM_LINE.search(text):
+        return "libsvm"
+    if is_standard_input(path):
+        return "problem" if _VERSION.search(text) else "table"
+    lines = (line.partition("#")[0].strip() for line in text.split("\n"))
+    return "libsvm" if all(is_number(line) and "," not in line for line in lines if line) else "table"
 
 
 def read_grid(
     path: Path, *, header: bool | None = None, sheet: str | int | None = None, wanted: Sequence[str] = ()
 ) -> Grid:
-    return delimited.read_grid(path, header=header, wanted=wanted)
+    """Read a table. With `header=None` the first row is judged, helped by the `wanted` column names."""
+    grid = Grid.stacked(list(_blocks(path, header, sheet, wanted, whole=True)))
+    if len(grid.names) < 2:
+        advice = ", separated by commas, semicolons, tabs or spaces" * (grid.unit == "line")
+        raise InputError(f"{grid.source} has only one column. A table needs features and labels{advice}.")
+    return grid
 
 
 def read_grids(
     path: Path, *, header: bool | None = None, sheet: str | int | None = None, wanted: Sequence[str] = ()
 ) -> Iterator[Grid]:
-    yield read_grid(path, header=header, sheet=sheet, wanted=wanted)
+    """The table in blocks, of any number of rows and perhaps of one column. Each note is in one block."""
+    return _blocks(path, header, sheet, wanted, whole=False)
+
+
+def _blocks(
+    path: Path, header: bool | None, sheet: str | int | None, wanted: Sequence[str], *, whole: bool
+) -> Iterator[Grid]:
+    suffix = extension(path)
+    if suffix in _WORKBOOKS:
+        from karush.files.sheets import sheet_grids
+
+        return sheet_grids(path, header, sheet, wanted)
+    if sheet is not None:
+        raise InputError(f"{shown(path)} is not a workbook, so it has no sheets. Leave out --sheet.")
+    if suffix in _PARQUET:
+        from karush.files.parquet import parquet_grids
+
+        if header is False:
+            raise InputError(f"{shown(path)} is Parquet, whose columns have names. Leave out --no-header.")
+        return parquet_grids(path, wanted, whole=whole)
+    return delimited_grids(path, header, wanted, whole=whole)

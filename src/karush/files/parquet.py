@@ -1,0 +1,105 @@
+"""A Parquet file, whose numbers stay numbers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from karush.errors import InputError
+from karush.files.body import BLOCK_CELLS, BLOCK_ROWS
+from karush.files.grid import TEXT, Grid
+from karush.files.limits import refuse_expansion, refuse_size
+from karush.files.spelling import folded, listed, plain
+from karush.files.streams import located, shown, unpacked
+
+# Levels are this short, and a column of them may shrink by any factor.
+_ORDINARY_TEXT = 100
+
+
+def parquet_grids(path: Path, wanted: Sequence[str], *, whole: bool) -> Iterator[Grid]:
+    """The table in blocks. If the caller keeps the `whole` of it, the limits on its size apply."""
+    with unpacked(path) as stream:
+        try:
+            yield from _grids(shown(path), stream, located(path).stat().st_size, wanted, whole)
+        except (pa.ArrowException, UnicodeDecodeError) as error:
+            raise InputError(f"{shown(path)} cannot be read as Parquet: {str(error).rstrip('.')}.") from None
+
+
+def _grids(source: str, stream: Any, packed: int, wanted: Sequence[str], whole: bool) -> Iterator[Grid]:
+    about = pq.read_metadata(stream)
+    schema = about.schema.to_arrow_schema()
+    fields, notes = _without_index(schema, wanted)
+    rows, width = about.num_rows, len(fields)
+    if not rows or not width:
+        raise InputError(f"{source} has no rows of data.")
+    size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+    refuse_expansion(source, size, packed)
+    refuse_size(source, columns=width, rows=rows * whole, cells=rows * width * whole)
+
+    names = tuple(plain(field.name) or f"column{index + 1}" for index, field in enumerate(fields))
+    unnamed = tuple(i for i, field in enumerate(fields) if not field.name or field.name == "Unnamed: 0")
+    # The names are checked before columns are asked for by them.
+    empty = Grid(source, names, (), np.zeros(1), "data row", unnamed)
+    flat = [field.name for field in fields if _is_flat(field.type)]
+    # A long text that is stored once for many rows must be measured before it is repeated.
+    file = pq.ParquetFile(stream, metadata=about, read_dictionary=flat)
+    done = size = 0
+    for batch in file.iter_batches(max(BLOCK_ROWS, BLOCK_CELLS // width), columns=flat):
+        found = dict(zip(batch.schema.names, batch.columns, strict=True))
+        size += sum(map(_repeated_size, found.values()))
+        refuse_expansion(source, size - _ORDINARY_TEXT * (done + len(batch)) * width, packed)
+        refuse_size(source, size=size * whole)
+        columns = [_column(found[f.name]) if f.name in found else pa.nulls(len(batch)) for f in fields]
+        yield replace(empty, columns=tuple(columns), places=done + np.arange(len(batch)), notes=notes)
+        done, notes = done + len(batch), ()
+
+
+def _without_index(schema: Any, wanted: Sequence[str]) -> tuple[list[Any], tuple[str, ...]]:
+    """A pandas index is read only if it is asked for, and then comes first, as it does in a CSV."""
+    try:
+        index = [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
+    except (TypeError, KeyError, ValueError):
+        index = []
+    keys = set(map(folded, wanted))
+    asked = [field for field in schema if field.name in index and folded(field.name) in keys]
+    left_out = [name for name in index if folded(name) not in keys and not name.startswith("__index_level_")]
+    notes = (f"Left out the pandas index: {listed(left_out)}.",) if left_out else ()
+    return asked + [field for field in schema if field.name not in index], notes
+
+
+def _is_flat(kind: Any) -> bool:
+    return not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
+
+
+def _repeated_size(values: Any) -> int:
+    if pa.types.is_dictionary(values.type) and not pa.types.is_primitive(values.type.value_type):
+        return int(pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0)
+    return 0
+
+
+def _column(values: Any) -> Any:
+    """Numbers as they are, and all else as the text that a CSV would hold."""
+    if pa.types.is_dictionary(values.type):
+        levels = _column(values.dictionary)
+        values = levels.take(values.indices)
+        return values.fill_null("") if levels.type == TEXT else values
+    if pa.types.is_integer(values.type):
+        return values
+    if pa.types.is_floating(values.type):
+        return values.cast(pa.float64())
+    if pa.types.is_boolean(values.type):
+        values = pc.if_else(values, "True", "False")
+    elif pa.types.is_decimal(values.type):
+        # Through the digits, which gives the nearest float. The direct cast can be off in the last place.
+        return values.cast(TEXT).cast(pa.float64())
+    elif pa.types.is_duration(values.type):
+        return pa.nulls(len(values))
+    try:
+        return pc.utf8_trim_whitespace(values.cast(TEXT)).fill_null("")
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return pa.nulls(len(values))

@@ -1,0 +1,153 @@
+import datetime
+import decimal
+import gzip
+import io
+import sys
+import zipfile
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import karush
+from karush.errors import InputError
+from karush.files import body, limits, text
+from karush.files.columns import read_columns
+from karush.files.libsvm import libsvm_blocks
+from karush.files.reading import read_grid, read_grids
+
+CLEAN = "size,colour,kind\n1.5,red,yes\n-2.25,blue,no\n3,red,no\n4.5,blue,yes\n"
+FRAME = pd.read_csv(io.StringIO(CLEAN))
+ROWS = [list(FRAME), *FRAME.to_numpy().tolist()]
+
+
+def workbook(**sheets):
+    book, file = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def zipped(*names):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name in names:
+            archive.writestr(name, CLEAN)
+    return file.getvalue()
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    def saved(name, content):
+        content = content.encode() if isinstance(content, str) else content
+        if name == "-":
+            monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+            return Path(name)
+        (tmp_path / name).write_bytes(content)
+        return tmp_path / name
+
+    return saved
+
+
+FORMS = {
+    "spaces.txt": CLEAN.replace(",", "   "),
+    "commas.data": CLEAN,
+    "comments.csv": "# made by a, b, c\n" + CLEAN.replace("3,", "# checked\n3,"),
+    "footer.csv": CLEAN + "\nSource: a survey\n",
+    "numpy.csv": "# " + CLEAN,
+    "joined.csv": CLEAN.replace("3,", "size,colour,kind\n3,"),
+    "one.zip": zipped("data/t.csv", "__MACOSX/data/._t.csv"),
+    "t.csv.gz": gzip.compress(CLEAN.encode()),
+    "plain.xlsx": workbook(data=ROWS),
+    "offset.xlsx": workbook(cover=[["Notes"]], data=[["Title"], [], *([None, None, *row] for row in ROWS)]),
+    "details.xlsx": workbook(data=[["Exported", "today"], ["Rows", 4], *ROWS]),
+    "indexed.parquet": FRAME.astype({"colour": "category"}).set_axis([7, 3, 9, 1]).to_parquet(),
+}
+
+
+@pytest.mark.parametrize("piped", [False, True], ids=["file", "piped"])
+@pytest.mark.parametrize("name", FORMS)
+def test_a_table_is_the_same_in_every_format(saved, name, piped):
+    problem = karush.load_problem(saved("-" if piped else name, FORMS[name]))
+    assert list(problem.X) == ["size", "colour"]
+    assert problem.X.to_numpy().tolist() == [row[:2] for row in ROWS[1:]]
+    assert problem.y.tolist() == FRAME.kind.tolist()
+
+
+def test_a_sheet_is_chosen_by_name_or_number_and_the_default_names_the_others(saved):
+    path = saved("b.xlsx", workbook(first=ROWS, second=ROWS[:3]))
+    assert read_grid(path).notes == ("Read the sheet 'first'. --sheet chooses another: second.",)
+    assert [len(read_grid(path, sheet=sheet)) for sheet in ("Second", 2, "2", 1)] == [2, 2, 2, 4]
+
+
+def test_parquet_columns_keep_their_values_and_nested_ones_are_refused_when_used(saved):
+    path = saved("t.parquet", b"")
+    columns = {"d": [decimal.Decimal("0.1"), decimal.Decimal("2.7")], "b": [True, False], "n": [2, None]}
+    pq.write_table(pa.table({**columns, "list": [[1], []], "at": [datetime.datetime(2024, 1, 5)] * 2}), path)
+    grid = read_grid(path)
+    values, _ = read_columns(grid, [0, 1])
+    assert (values[0].tolist(), values[1].tolist()) == ([0.1, 2.7], ["True", "False"])
+    assert grid.missing(2).tolist() == [False, True]
+    for column, cause in ((3, "lists.*--drop"), (4, "is a date.*--drop")):
+        with pytest.raises(InputError, match=cause):
+            read_columns(grid, [column])
+
+
+def test_a_number_is_one_level_however_it_is_spelled(saved):
+    grid = read_grid(saved("t.csv", "x;y\n2;a\n2.0;b\n2,0;a\n12345678901234567891;b\n"))
+    assert read_columns(grid, [0], text=[0])[0][0].tolist() == ["2", "2", "2", "12345678901234567891"]
+
+
+def test_blocks_keep_the_lines_of_their_rows(saved, monkeypatch):
+    monkeypatch.setattr(body, "BLOCK_CELLS", 64)
+    grids = list(read_grids(saved("t.csv", "x,y\n" + "1,a\n\n" * 70)))
+    assert [(len(grid), grid.places[0]) for grid in grids] == [(32, 2), (32, 66), (6, 130)]
+
+
+def test_libsvm_rows_to_predict_need_no_labels(saved):
+    ((X, y, lines),) = libsvm_blocks(saved("-", "# new\nqid:1 2:3\n\n1:5\n"))
+    assert (X.toarray().tolist(), y, lines.tolist()) == ([[0, 3], [5, 0]], None, [2, 4])
+
+
+REFUSED = {
+    "two.zip": (zipped("a.csv", "b.csv"), "holds 2 files"),
+    "formula.xlsx": (workbook(data=[*ROWS, ["=1+1", "red", "no"]]), "row 6.*no saved value"),
+    "totals.csv": (CLEAN + "Total,4,\n", "row of totals"),
+    "several": ("1,2 1:1\n3 2:1\n", "several labels"),
+    "unlabelled": ("1:1\n2:1\n", "has no label"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_refusal_names_its_cause(saved, name):
+    with pytest.raises(InputError, match=REFUSED[name][1]):
+        karush.load_problem(saved(name, REFUSED[name][0]))
+
+
+def test_a_cell_in_the_far_corner_of_a_sheet_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(tmp_path / "far.xlsx")
+    with pytest.raises(InputError, match="stray cell"):
+        read_grid(tmp_path / "far.xlsx")
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "plain.xlsx", "indexed.parquet"])
+@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "MAX_CELLS", "MAX_BYTES", "MAX_EXPANSION"])
+def test_each_limit_holds_in_each_format(saved, monkeypatch, name, limit):
+    monkeypatch.setattr(limits, "FREE_BYTES", 0)
+    monkeypatch.setattr(limits, limit, 0)
+    with pytest.raises(InputError, match="above the limit"):
+        read_grid(saved(name, FORMS[name]))
+
+
+def test_an_endless_line_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(text, "MAX_LINE", 100)
+    with pytest.raises(InputError, match="line 6 is above the limit"):
+        read_grid(saved("t.csv", CLEAN + "1," * 100))
