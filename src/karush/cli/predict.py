@@ -69,7 +69,7 @@ def predict(
         tally = predictions.Tally(_forecaster(saved, loss_matrix))
         reading: Any = {"header": header, "sheet": sheet, "missing": missing or "error", "target": target}
         blocks = matched_rows(file, saved._encoder, saved._origin, saved.classes, id=id, **reading)
-        if output:
+        if output or not sys.stdout.isatty():  # on a screen, the line would get among the rows
             progress(f"predicting {file}")
         with _destination(output) as stream:
             predictions.write_predictions(stream, tally, blocks, suffix)

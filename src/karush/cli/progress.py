@@ -44,6 +44,8 @@ class ProgressLine:
         start = time.monotonic()
         pause = QUIET_SECONDS if self._terminal else _LOG_SECONDS
         while not self._done.wait(pause):
+            if not self._message:
+                continue
             line = f"[{time.monotonic() - start:.0f} s] {printable(self._message)}"
             if self._terminal:
                 # A line that wraps could not be erased.

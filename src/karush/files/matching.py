@@ -19,6 +19,7 @@ from karush.files.libsvm import libsvm_blocks
 from karush.files.placing import Places, Wanted
 from karush.files.reading import kind_of, read_grids
 from karush.files.spelling import listed, position, quoted, suggestion
+from karush.files.streams import shown
 from karush.files.truth import UNSEEN, Classes, Levels, Truth
 from karush.records import Array
 
@@ -80,12 +81,12 @@ def matched_rows(
         raise InputError(f"--missing takes error or drop, not {quoted(missing)}.")
     kind, wanted = kind_of(path), _wanted(encoder, origin, tuple(classes))
     if kind == "problem":
-        raise InputError(f"{path} is a problem file. Give the new rows as a table or as LIBSVM text.")
+        raise InputError(f"{shown(path)} is a problem file. Give a table or LIBSVM text.")
     if kind == "libsvm":
         blocks = _libsvm_rows(path, encoder, wanted, labelled)
         yield next(blocks)  # first, since it matters more that the file is absent or is no LIBSVM text
         if (header, sheet, target, id) != (None,) * 4:
-            raise InputError(f"{path} is LIBSVM text, which has no header, sheets or named columns.")
+            raise InputError(f"{shown(path)} is LIBSVM text, with no header, sheets or named columns.")
         yield from blocks
         return
     first, grids = _opened(path, wanted, encoder, header, sheet)
@@ -169,13 +170,13 @@ class _TableRows:
 
     def block(self, grid: Grid, start: int) -> Block:
         read, kept = len(grid), self._complete_rows(grid)
+        notes = (*grid.notes, *self.places.notes)
         if not len(kept):
-            return Block(None, kept, read)
+            return Block(None, kept, read, notes=notes)
         grid = grid.take(kept) if len(kept) < read else grid
         ids = {}
         if self.places.id is not None:
             ids[grid.names[self.places.id]] = np.array(grid.texts(self.places.id), dtype=object)
-        notes = (*grid.notes, *self.places.notes)
         return Block(self._encoded(grid), start + kept, read, self._truth(grid), ids, notes=notes)
 
     @property
@@ -267,9 +268,9 @@ def _libsvm_rows(path: Path, encoder: Encoder, wanted: Wanted, labelled: bool) -
     notes = () if wanted.bare else (f"The indices 1 to {d:,} are taken for {listed(wanted.features)}.",)
     for X, y, lines in libsvm_blocks(path):
         if encoder.levels:
-            raise InputError(f"{path} is LIBSVM text, but the model has text columns. Give a table.")
+            raise InputError(f"{shown(path)} is LIBSVM text, but the model has text columns. Give a table.")
         if labelled and y is None:
-            raise InputError(f"{path} has no labels to test against. They belong first on each line.")
+            raise InputError(f"{shown(path)} has no labels to test against. They begin each line.")
         X, n, beyond = sp.csr_array(X), X.shape[0], None
         _refuse_entries(path, X, lines, abs(X.data) > LARGEST_VALUE, f"has a value beyond ±{LARGEST_VALUE:g}")
         if not wanted.bare:
@@ -287,10 +288,10 @@ def _libsvm_rows(path: Path, encoder: Encoder, wanted: Wanted, labelled: bool) -
         yield Block(X, start + rows, n, truth, beyond=beyond, notes=notes)
         start += n
     if not start:
-        raise InputError(f"{path} is empty: it has no rows of data.")
+        raise InputError(f"{shown(path)} is empty: it has no rows of data.")
 
 
 def _refuse_entries(path: Path, X: Any, lines: Array, bad: Array, problem: str) -> None:
     for entry in np.flatnonzero(bad)[:1]:
         line = lines[np.searchsorted(X.indptr, entry, side="right") - 1]
-        raise InputError(f"{path}, line {line}: the index {X.indices[entry] + 1} {problem}.")
+        raise InputError(f"{shown(path)}, line {line}: the index {X.indices[entry] + 1} {problem}.")

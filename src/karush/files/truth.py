@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from karush.files.grid import as_float, is_number
+from karush.files.grid import level
 from karush.files.spelling import folded
 from karush.records import Array
 
@@ -36,10 +36,10 @@ class Levels:
         return np.array([found[cell] for cell in cells], dtype=np.intp)
 
 
-def _key(cell: str) -> Any:
+def _key(cell: str) -> str:
     """A spreadsheet writes 1 as 1,0 or as TRUE."""
-    word = folded(cell)
-    return as_float(cell) if is_number(cell) else {"true": 1.0, "false": 0.0}.get(word, word)
+    word = folded(level(cell))
+    return {"true": "1", "false": "0"}.get(word, word)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,7 @@ from karush.data.numbered import EncodedRows
 from karush.data.rows import dense
 from karush.errors import InputError
 from karush.files.matching import Block, matched_rows
+from karush.files.streams import shown
 from karush.files.truth import Truth
 from karush.records import Array
 from karush.report import layout
@@ -87,8 +88,8 @@ def read_test(problem: Problem, path: Path, *, sheet: str | None = None) -> Held
         )
     )
     if not any(block.truth and block.truth.counts.any() for block in blocks):
-        raise InputError(f"{path} has no row of the classes that the model was fitted to.")
-    return HeldOut("standard input" if str(path) == "-" else str(path), blocks, problem.loss_matrix)
+        raise InputError(f"{shown(path)} has no row of the classes that the model was fitted to.")
+    return HeldOut(shown(path), blocks, problem.loss_matrix)
 
 
 def score_test(solution: Solution, held_out: HeldOut) -> Tested:
