@@ -209,3 +209,18 @@ REFUSED = [
 def test_options_that_cannot_hold_are_refused_with_the_cause(load, options, message):
     with pytest.raises(karush.InputError, match=message):
         load(**{"id": "name"} | options)
+
+
+def test_a_sheet_is_chosen_and_its_recipe_reads_a_table_that_has_no_sheets(load, tmp_path):
+    pytest.importorskip("openpyxl")
+    plain = load(categorical="rank", **PLAIN).model
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"x": [1, 2], "y": [0, 1]}).to_excel(book, sheet_name="Other")
+        pd.read_csv(tmp_path / "rows.csv").to_excel(book, sheet_name="Rows", index=False)
+    sheet = karush.load_problem(tmp_path / "book.xlsx", sheet="Rows", categorical="rank", **PLAIN).model
+    for model in (
+        sheet,
+        *(reloaded(tmp_path / name, sheet.data.origin.recipe).model for name in ("book.xlsx", "rows.csv")),
+    ):
+        assert model.feature_names == plain.feature_names and (model.data.X == plain.data.X).all()
+    assert karush.load_problem(tmp_path / "book.xlsx", sheet="Other").model.feature_names == ("x",)
