@@ -20,6 +20,8 @@ class Budget:
     progress: Progress | None = None
     memory: float = DEFAULT_MEMORY
     prefix: str = ""
+    repeated: bool = False
+    """Whether many such solves are likely. Then loading compiled code pays even for a small one."""
 
     @property
     def gram_rows(self) -> int:

@@ -1,6 +1,5 @@
 """Copies that share their data."""
 
-from copy import copy
 from functools import cached_property
 from typing import TypeVar
 
@@ -9,8 +8,9 @@ T = TypeVar("T")
 
 def without_caches(original: T) -> T:
     """A shallow copy that has computed nothing yet."""
-    twin = copy(original)
-    for name in list(vars(twin)):
-        if isinstance(getattr(type(twin), name, None), cached_property):
-            del vars(twin)[name]
+    kind = type(original)
+    twin = object.__new__(kind)  # `copy` would go the way of pickling, which uses this function
+    for name, value in vars(original).items():
+        if not isinstance(getattr(kind, name, None), cached_property):
+            vars(twin)[name] = value
     return twin

@@ -8,9 +8,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cache
-from threading import local
+from threading import Lock, local
 from typing import Any, TypeVar
 
 import numpy as np
@@ -30,8 +30,30 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def serial_blas() -> AbstractContextManager[Any]:
-    return _libraries().limit(limits=1, user_api="blas")
+class _SharedLimit:
+    """BLAS has one setting for the whole process, so the first thread in sets it and the last restores it."""
+
+    def __init__(self) -> None:
+        self.lock, self.users = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limit = _libraries().limit(limits=1, user_api="blas")
+            self.users += 1
+
+    def __exit__(self, *error: Any) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limit.restore_original_limits()
+
+
+_LIMIT = _SharedLimit()
+
+
+def serial_blas() -> _SharedLimit:
+    return _LIMIT
 
 
 @contextmanager
@@ -51,6 +73,7 @@ def _pool() -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+    os.register_at_fork(after_in_child=lambda: setattr(_LIMIT, "lock", Lock()))  # one of them may hold it
 
 
 def over_blocks(task: Callable[[slice], T], n: int, *, work: float, most: int = 1 << 62) -> list[T]:

@@ -20,7 +20,7 @@ from karush.estimators.weights import class_weights, sample_weights
 from karush.models.base import Model
 from karush.records import Array, Status, Witness
 from karush.solution import Solution
-from karush.workflows.solving import solve
+from karush.workflows.solving import solve_one_of_many
 
 _SHOWN_ROWS = 8
 
@@ -79,7 +79,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise InputError(f"Two classes are needed, but y has {found} with a positive weight.")
 
         model = self._model(X, y, counts, counts * by_class[codes])
-        solution = solve(model, solver=self.solver, tol=self.tol, time_limit=self.time_limit)
+        solution = solve_one_of_many(model, solver=self.solver, tol=self.tol, time_limit=self.time_limit)
         if solution.witness:
             raise NoOptimumError(solution)
         if solution.status != Status.OPTIMAL:

@@ -140,21 +140,24 @@ class SVMClassifier(CertifiedClassifier):
         return 1 / (X.shape[1] * spread) if spread > 0 else 1.0
 
     def _describe(self, solution: Solution, X: Any, y: Array) -> None:
-        parts, sign = solution.pairs or [solution], -1 if solution.pairs else 1
+        # From the points, since `Solution.alpha` would build and keep a table of the rows for each pair.
+        whole: Any = solution.model
+        fits = list(zip(whole.pairs or [whole], [fit.point for fit in solution._predictors()], strict=True))
         codes, M = np.searchsorted(self.classes_, y), len(self.classes_)
+        sign = 1 if M == 2 else -1
         # In the pair (i, j), a row of class i has its αy on line j − 1, and one of class j on line i.
         beta = np.zeros((M - 1, len(y)))
-        for (i, j), part in zip(combinations(range(M), 2), parts, strict=True):
-            rows = np.asarray(part.rows)
-            later = codes[rows] == j
-            beta[np.where(later, i, j - 1), rows] = np.where(later, sign, -sign) * part.alpha + 0.0
+        for (i, j), (model, point) in zip(combinations(range(M), 2), fits, strict=True):
+            beta[np.where(model.y > 0, i, j - 1), model.data.numbers] += sign * point.alpha * model.y
         support = np.flatnonzero(beta.any(axis=0))
         self.support_ = support[np.argsort(codes[support], kind="stable")].astype(np.int32)
         self.n_support_ = np.bincount(codes[support], minlength=M).astype(np.int32)
-        self.support_vectors_ = np.empty((0, 0)) if self._pairwise else _like(X, X[self.support_])
+        own_kernel = self._pairwise or callable(self.kernel)
+        self.support_vectors_ = np.empty((0, 0)) if own_kernel else _like(X, X[self.support_])
         self.dual_coef_ = _like(X, beta[:, self.support_])
-        self.intercept_ = np.array([sign * part.b + 0.0 for part in parts])
-        self._coef = None if parts[0].w is None else _like(X, np.array([sign * part.w for part in parts]))
+        self.intercept_ = np.array([sign * model.intercept_of(point) + 0.0 for model, point in fits])
+        linear = whole.embedding.kernel is None
+        self._coef = _like(X, np.array([sign * point.w + 0.0 for _, point in fits])) if linear else None
 
     @property
     def _pairwise(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from karush.records import Array, Evidence, Findings
 if TYPE_CHECKING:
     from karush.models.base import Model
 
+_PLACES: WeakKeyDictionary[Model, tuple[ref[Model], int]] = WeakKeyDictionary()
+"""For a pair, its whole and its place in that. Held weakly, so that dropping a model frees its rows."""
+
 
 def class_pairs(model: Model) -> list[tuple[int, int]]:
     return list(combinations(range(len(model.classes)), 2))
@@ -23,13 +27,26 @@ def class_pairs(model: Model) -> list[tuple[int, int]]:
 
 def split(model: Model) -> tuple[Model, ...]:
     """Copies of the model on the rows of two classes each. They share its map and its kernel's γ."""
-    pairs = []
+    pairs: list[Model] = []
     for first, second in class_pairs(model):
         pair = without_caches(model)
         pair.data, rows = model.data.pair(first, second)
         pair.embedding = model.embedding.restricted(pair.data, rows)
+        _PLACES[pair] = ref(model), len(pairs)
         pairs.append(pair)
     return tuple(pairs)
+
+
+def as_part(pair: Model) -> tuple[Any, ...] | None:
+    """How to pickle a pair as a part of its whole. Otherwise M classes would store each row M times."""
+    if pair not in _PLACES:
+        return None
+    whole, place = _PLACES[pair]
+    return whole() and (_part, (whole(), place))
+
+
+def _part(whole: Any, place: int) -> Model:
+    return whole.pairs[place]
 
 
 def combined(parts: Sequence[Findings]) -> Findings:

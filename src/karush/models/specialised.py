@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any
+from typing import Any, SupportsIndex
 
 from karush.data.copies import without_caches
+from karush.models import one_vs_one
 from karush.models.base import Model
 from karush.records import Condition, Evidence, Point
 from karush.structures import HingeLoss
@@ -15,6 +16,13 @@ from karush.structures import HingeLoss
 class SpecialisedModel(Model):
     borrows_alpha = False
     """Whether `completed` pairs a user's (w, b) with the optimal α, for want of one that they imply."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickling: what was computed from the rows can be many times their size, and comes again."""
+        return vars(without_caches(self)) | {"embedding": without_caches(self.embedding)}
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return one_vs_one.as_part(self) or super().__reduce_ex__(protocol)
 
     def in_users_terms(self, evidence: Evidence) -> Evidence:
         """From positions in the structure to the input's row numbers and column names."""

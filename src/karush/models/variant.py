@@ -38,6 +38,13 @@ class Variant(DeclaredModel):
         self.per_row -= set(added)
         return added
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickling, which a lambda does not survive: the constraints that it gave stand in for it."""
+        if not any(map(callable, self.extra)):
+            return vars(self)
+        constraints = (self.pairs[0] if self.pairs else self).general.program.constraints
+        return vars(self) | {"extra": ({name: constraints[name] for name in self._added},)}
+
     def subject_to(self, constraints: Any) -> Variant:
         return Variant(self.base, (*self.extra, constraints), self.penalty)
 

@@ -9,6 +9,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -65,6 +66,9 @@ def side_by_side(tasks: Sequence[Callable[[], T]]) -> list[T]:
         return [share(first)]
 
     if sys.platform != "linux":  # elsewhere the system's BLAS may not survive a fork
+        return [task() for task in tasks]
+    if threading.current_thread() is not threading.main_thread():
+        # Other threads are likely to be solving too, and a child would wait for ever for their locks.
         return [task() for task in tasks]
     with ExitStack() as stack:
         receivers = [stack.enter_context(_forked(partial(sent, first))) for first in range(1, CORES)]

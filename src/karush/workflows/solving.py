@@ -76,6 +76,17 @@ def solve(
         return finish(solution, budget) if finish else solution
 
 
+def solve_one_of_many(model: Subject, *, solver: str, tol: float, time_limit: float | None) -> Solution:
+    """`solve` for a caller that is likely to come again, as in a grid search."""
+    if options.checked_solver(solver) != NATIVE:
+        return solve(model, solver=solver, tol=tol, time_limit=time_limit)
+    tol, form = options.checked_tol(tol), model.default_form
+    budget = replace(options.make_budget(time_limit), repeated=True)
+    with serial_blas():
+        parts = _solve_pairs(model.pairs or [model], NATIVE, form, tol, budget)
+    return composite_of(model, parts) if model.pairs else parts[0]
+
+
 def _solve_pairs(
     pairs: Sequence[Subject], solver: str, form: str, tol: float, budget: Budget
 ) -> list[Solution]:

@@ -27,6 +27,8 @@ _ROUGH = 3e-3  # the violation at which the rows near the margin can be told fro
 _NEAR = 10  # violations
 _FINEST = 1e-12
 _PATIENCE = 10  # sweeps over the active rows without a new least violation before the method has stalled
+_SMALL_GOAL = 1e-5  # a violation at which a few rounds of polishing find the rows on the margin
+_SMALL_SWEEPS = 30  # SMO steps for each row, which cost less than the interior-point method in their stead
 
 
 @dataclass
@@ -172,6 +174,19 @@ def solve_stored(problem: HingeLoss, alpha: Array, budget: Budget) -> tuple[Poin
             return replace(point, alpha=merged.shared(point.alpha)), True
     point, solved = (guess, False) if budget.expired else solve_directly(problem, budget)
     return replace(point, alpha=merged.shared(point.alpha)), solved
+
+
+def solve_small(problem: HingeLoss, budget: Budget) -> Point | None:
+    """SMO on all rows and polishing, if that is quickly done."""
+    merged = problem.merged()
+    part = merged.problem
+    dual = _Dual.at(part, np.zeros(part.n), 0.0)
+    dual.improve(part.space.gram(), _SMALL_GOAL, _SMALL_SWEEPS * part.n)
+    if not dual.violation <= _SMALL_GOAL:
+        return None
+    alpha = abs(dual.beta)
+    point = polished(part, Point(part.weights(alpha), dual.b, alpha), budget, rounds=5)
+    return point and problem.point(point.w, point.b, merged.shared(point.alpha))
 
 
 def _converge(space: Space, dual: _Dual, tol: float, budget: Budget) -> bool:

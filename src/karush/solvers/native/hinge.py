@@ -25,6 +25,11 @@ def solve(problem: HingeLoss, budget: Budget) -> Point:
         return problem.origin()
     if isinstance(space, DenseRows) and space.d > 2 * space.n + 100 and (found := _in_span(problem, budget)):
         return found
+    if budget.repeated and not problem.hard and space.n <= min(_FEW_KERNEL_ROWS, budget.gram_rows):
+        from karush.solvers.native.decomposition import solve_small
+
+        if found := solve_small(problem, budget):
+            return found
     if by_columns(space) and not _wide_and_sparse(problem):
         return _solve_tall(problem, budget) if space.n > _FEW_ROWS else solve_directly(problem, budget)[0]
     point = None
