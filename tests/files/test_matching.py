@@ -134,6 +134,10 @@ def test_a_dataframe_is_matched_as_pandas_writes_it(match):
     assert np.array_equal(block.X, X) and block.truth.values.tolist() == [0, 1, 1]
 
 
+def test_an_array_is_matched_as_pandas_writes_it(match):
+    assert match(Encoder(2), pd.DataFrame([[3.5, 4], [5, 6]]).to_csv()).X.tolist() == [[3.5, 4], [5, 6]]
+
+
 def test_a_file_of_one_column_serves_a_model_of_one_feature(match):
     assert match("dose,y\n1,0\n2,1\n", "dose\n1.5\n3\n").X.tolist() == [[1.5], [3]]
 

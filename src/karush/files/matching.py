@@ -126,8 +126,14 @@ def _opened(
 
     if header is None and any(isinstance(name, str) and is_number(name) for name in encoder.columns or ()):
         return opened(True)
-    if header is not None or not wanted.headerless:
+    if header is not None:
         return opened(header)
+    if not wanted.headerless:
+        first, grids = opened(None)
+        # pandas heads the columns of an array with an empty cell and then 0, 1, 2, …
+        cells = [first.cell(0, column) for column in range(len(first.names))]
+        counted = first.names[0] == "x1" and cells[:3] == ["", "0", "1"]
+        return opened(True) if counted else (first, grids)
     try:
         first, grids = opened(None)
     except InputError as error:
