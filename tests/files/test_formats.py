@@ -80,6 +80,22 @@ def test_a_table_is_the_same_in_every_format(saved, name, piped):
     assert problem.y.tolist() == FRAME.kind.tolist()
 
 
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("1 , 2 , 0\n3 , 4 , 1\n", ("x1", "x2", "x3")),
+        ("x z y\n1,5 2,5 a\n2,5 3 b\n", ("x", "z", "y")),
+        ("# of rooms,z,y\n1,2,a\n2,3,b\n", ("# of rooms", "z", "y")),
+        ('"z" "y"\n1.5 "a"\n2.5 "b"\n', ("z", "y")),
+        ('"x" "z" "y"\n"1" 1.5 2 "a"\n"2" 2.5 3 "b"\n', ("column1", "x", "z", "y")),
+    ],
+    ids=["padded commas", "decimal commas", "a mark in a name", "quoted", "row names"],
+)
+def test_spaces_separate_only_where_nothing_else_does(saved, content, names):
+    grid = read_grid(saved("t.txt", content))
+    assert (grid.names, len(grid)) == (names, 2)
+
+
 def test_a_sheet_is_chosen_by_name_or_number_and_the_default_names_the_others(saved):
     path = saved("b.xlsx", workbook(first=ROWS, second=ROWS[:3]))
     assert read_grid(path).notes == ("Read the sheet 'first'. --sheet chooses another: second.",)

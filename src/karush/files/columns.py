@@ -82,8 +82,8 @@ def read_columns(
             if column in numeric:
                 word = next(cell for cell in found.cells if not is_number(cell))
                 raise found.fault(word, "is not a number, and this column must hold numbers.")
-            _refuse_stray_words(found)
             _refuse_formatted_numbers(found)
+            _refuse_stray_words(found)
         spellings, merged = _spellings(found)
         values[column] = np.array([spellings[cell] for cell in found.cells], dtype=object)[found.codes]
         notes += merged

@@ -21,6 +21,7 @@ from karush.files.text import lines_of, text_chunks
 EXTENSIONS = (".csv", ".tsv", ".tab")
 # The comma comes after the tab and the semicolon, because next to them it is a decimal mark.
 _SEPARATORS = "\t;,|"
+_NO_DECIMAL_MARK = re.compile(r"[;|]|(?<!\d),|,(?!\d)")
 _DECLARED = re.compile(r'"?sep=([\t;,|: ])"?[\t;,]*\n', re.IGNORECASE)
 
 
@@ -72,7 +73,9 @@ def _spaced(rows: list[str]) -> bool:
     spaced = [
         cells
         for row, cells in zip(rows, split, strict=True)
-        if len(cells) > 1 and not re.search("[;|]", row) and all(is_number(c) for c in cells if "," in c)
+        if len(cells) > 1
+        and not _NO_DECIMAL_MARK.search(row)
+        and all(is_number(c) for c in cells if "," in c)
     ]
     if 2 * len(spaced) <= len(rows) or (len(tabs) == 1 and tabs != {0}):
         return False

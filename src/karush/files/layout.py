@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from karush.errors import InputError
@@ -75,7 +76,7 @@ def find_layout(
         raise InputError(f"{source} is empty: it has no rows of data.")
     width = _width(head)
     refuse_size(source, columns=width)
-    head = _with_header_mended(head, width)
+    head = _with_header_mended(head, width, wanted)
     start = _start(head, width)
     top, *below = [row for row in head[start:] if row.fits(width) and not row.is_comment(width)] or head[-1:]
     if not top.fits(width):
@@ -124,9 +125,9 @@ def _width(head: list[Row]) -> int:
     return max(row.filled[-1] + 1 for row in rows if len(row.cells) == usual)
 
 
-def _with_header_mended(head: list[Row], width: int) -> list[Row]:
+def _with_header_mended(head: list[Row], width: int, wanted: Sequence[str]) -> list[Row]:
     """NumPy writes its header as a comment, and R leaves out the cell above the row names."""
-    for index, (row, below) in enumerate(zip(head[:TITLE_ROWS], head[1:], strict=False)):
+    for index, (row, below) in enumerate(pairwise(head[:TITLE_ROWS])):
         if row.has_number:
             continue
         cells = row.cells
@@ -134,7 +135,9 @@ def _with_header_mended(head: list[Row], width: int) -> list[Row]:
             if cells[0] == "#" and len(cells) == width + 1:
                 cells = cells[1:]
             elif cells[0].startswith("# ") and len(row.filled) == width > 1:
-                cells = [cells[0][2:].strip(), *cells[1:]]
+                # In "# of rooms" the mark is part of the name.
+                if " " not in cells[0][2:].strip() and folded(cells[0]) not in map(folded, wanted):
+                    cells = [cells[0][2:].strip(), *cells[1:]]
             elif len(cells) == len(row.filled) == width - 1 > 1 and _names_rows(head[index + 1 :]):
                 cells = ["", *cells]
             return [*head[:index], Row.of(row.place, cells), *head[index + 1 :]]
@@ -155,7 +158,7 @@ def _start(head: list[Row], width: int) -> int:
         index
         for index, row in enumerate(head[:TITLE_ROWS])
         if row.fits(width)
-        and not (row.is_comment(width) or row.cells[0].startswith(("# ", "##")))
+        and not _is_remark(row, head[index + 1 : index + 2], width)
         and (len(row.filled) > used / 2 or is_number(row.first))
     ]
     # Above a narrow table they may fill most cells, but then a full row of names follows, and numbers.
@@ -167,6 +170,12 @@ def _start(head: list[Row], width: int) -> int:
                 return index
             break
     return opening[0] if opening else 0
+
+
+def _is_remark(row: Row, following: list[Row], width: int) -> bool:
+    """A comment can have as many commas as the table. It is the header only if numbers follow."""
+    marked = row.cells[0].startswith("# ") and not any(below.has_number for below in following)
+    return marked or row.is_comment(width) or row.cells[0].startswith("##")
 
 
 def _refuse_lost_rows(

@@ -48,12 +48,12 @@ def _grids(source: str, stream: Any, packed: int, wanted: Sequence[str], whole: 
     flat = [field.name for field in fields if _is_flat(field.type)]
     # A long text that is stored once for many rows must be measured before it is repeated.
     file = pq.ParquetFile(stream, metadata=about, read_dictionary=flat)
-    done = size = 0
+    done = repeated = 0
     for batch in file.iter_batches(max(BLOCK_ROWS, BLOCK_CELLS // width), columns=flat):
         found = dict(zip(batch.schema.names, batch.columns, strict=True))
-        size += sum(map(_repeated_size, found.values()))
-        refuse_expansion(source, size - _ORDINARY_TEXT * (done + len(batch)) * width, packed)
-        refuse_size(source, size=size * whole)
+        repeated += sum(map(_repeated_size, found.values()))
+        refuse_expansion(source, repeated - _ORDINARY_TEXT * (done + len(batch)) * width, packed)
+        refuse_size(source, size=repeated * whole)
         columns = [_column(found[f.name]) if f.name in found else pa.nulls(len(batch)) for f in fields]
         yield replace(empty, columns=tuple(columns), places=done + np.arange(len(batch)), notes=notes)
         done, notes = done + len(batch), ()
