@@ -7,7 +7,7 @@ spelled out here, and only the methods that a pipeline calls import it.
 from __future__ import annotations
 
 from dataclasses import fields
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from karush.records import Array
 class Transformer:
     """For a `FeatureMap` that is a dataclass, whose fields are then its parameters."""
 
-    __dataclass_fields__: Any
+    __dataclass_fields__: ClassVar[dict[str, Any]]
     _fitted: Any
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def as_part(pair: Model) -> tuple[Any, ...] | None:
     if pair not in _PLACES:
         return None
     whole, place = _PLACES[pair]
-    return whole() and (_part, (whole(), place))
+    return (_part, (model, place)) if (model := whole()) else None
 
 
 def _part(whole: Any, place: int) -> Model:
