@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from karush.models.squared_slack import SquaredSlackSVM
     from karush.program import Program
     from karush.records import Certificate, Status
-    from karush.saved_model import SavedModel, load
+    from karush.saved_model import SavedModel, Verification, load
     from karush.solution import Solution
     from karush.solution_path import SolutionPath
     from karush.workflows.auditing import audit
@@ -64,6 +64,7 @@ __all__ = [
     "Statistics",
     "Status",
     "SupportVectorRegression",
+    "Verification",
     "audit",
     "check",
     "compare",
@@ -92,7 +93,7 @@ _MODULES = {
     "models.squared_slack": "SquaredSlackSVM",
     "program": "Program",
     "records": "Certificate Status",
-    "saved_model": "SavedModel load",
+    "saved_model": "SavedModel Verification load",
     "solution": "Solution",
     "solution_path": "SolutionPath",
     "workflows.auditing": "audit",

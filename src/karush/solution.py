@@ -42,9 +42,13 @@ class Reported:
     def report(self, file: str | os.PathLike[str]) -> None:
         """Write one HTML file that works offline."""
         from karush.files.output import write_atomically
+        from karush.inference import applies
         from karush.pages.solution import page
+        from karush.report.details import Details
 
-        write_atomically(file, page(cast("Solution | CrossCheck", self)))
+        solution = cast(Solution, getattr(self, "solution", self))
+        details = Details(statistics=solution.statistics() if applies(solution) else None)
+        write_atomically(file, page(cast("Solution | CrossCheck", self), details))
 
     def _repr_html_(self) -> str:
         from karush.pages.solution import notebook
@@ -122,7 +126,7 @@ class Solution(Reported):
 
     @property
     def classes(self) -> tuple[Any, ...]:
-        """The labels in sorted order; of two, the second is the positive one."""
+        """The labels in sorted order. Of two, the second is the positive one, also if a file names it."""
         return self.model.classes
 
     @property

@@ -132,6 +132,8 @@ def test_a_path_counts_trials_and_a_fold_loses_whole_rows():
     path = karush.path(model, Cs=[1], folds=2)
     wrong = (path.solutions[0].predict(X[GROUP]) != LABELS).sum()
     assert path.table().errors.tolist() == [wrong] and path.alphas.shape == (1, 7)
+    held_out = sorted(np.concatenate(path.cross_validation.held_out).tolist())
+    assert held_out == np.flatnonzero(N).tolist()
     assert model.data.by_row(model.data.without(np.array([1])).weights).tolist() == [5, 0, 9, 0, 10, 10, 9]
 
 

@@ -49,7 +49,7 @@ def gathered(
     interpretation = attempted(solution.interpret) if interpret else None
     wanted = inference.applies(solution) if statistics is None else statistics
     estimates = attempted(solution.statistics, "No statistics. ") if wanted else None
-    tested = held_out and attempted(lambda: score_test(solution, held_out), "Nothing was tested. ")
+    tested = attempted(lambda: score_test(solution, held_out), "Nothing was tested. ") if held_out else None
     comparison = None
     if problem.expected and solution.status != Status.UNCERTIFIED:
         comparison = compare_expected(problem.expected, solution)

@@ -7,19 +7,13 @@ from typing import Any
 
 from karush.cli import outputs
 from karush.cli.running import working
-from karush.errors import InputError, NoAnswerError
+from karush.errors import NoAnswerError
 from karush.files import libsvm_models, saved
-from karush.files.reading import kind_of
 from karush.report.escaping import printable
 from karush.solution import Solution
 
 
 def require_keepable(model: Any, inputs: Sequence[Path], save: Path | None, libsvm: Path | None) -> None:
-    for flag, path in (("save", save), ("libsvm", libsvm)):
-        if path and (str(path) == "-" or kind_of(path) != "libsvm"):
-            raise InputError(
-                f"--{flag} writes a model, and {path} names a file of data. Use a name such as my.model."
-            )
     if save:
         saved.require_savable(model)
     if libsvm:

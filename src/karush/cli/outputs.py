@@ -1,5 +1,6 @@
 """The files that a command writes beside what it prints."""
 
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable
@@ -40,14 +41,16 @@ _SUFFIXES = {
     "table": _TABLES,
     "output": (*_TABLES, ".json"),
 }
+_DATA = {*_TABLES, ".tab", ".xls", ".xlsm", ".ods", ".pq", ".toml", ".gz", ".bz2", ".xz", ".zip"}
 
 
 def require_outputs(inputs: Iterable[Path], **outputs: Path | None) -> None:
     """The suffix is insisted on, so that a forgotten name cannot put the output in place of a data file.
 
-    An output whose flag has no suffixes of its own, such as a saved model, may have any name.
+    A model has no suffix of its own. It may have any but those of data.
     """
     inputs = list(inputs)
+    flags: dict[str, str] = {}
     for flag, path in outputs.items():
         if path is None:
             continue
@@ -56,6 +59,12 @@ def require_outputs(inputs: Iterable[Path], **outputs: Path | None) -> None:
             raise InputError(
                 f"--{flag} needs a name that ends in {' or '.join(_SUFFIXES[flag])}, not {path}."
             )
+        if flag not in _SUFFIXES and (path.suffix.lower() in _DATA or str(path) == "-"):
+            raise InputError(
+                f"--{flag} writes a model, and {path} is a name for data. Try one like my.model."
+            )
+        if (other := flags.setdefault(os.path.realpath(path), flag)) != flag:
+            raise InputError(f"--{other} and --{flag} would both write {path}. Give each its own name.")
 
 
 def write(path: Path, content: Callable[[], str | bytes]) -> None:

@@ -90,6 +90,8 @@ def solve(
         from karush.report import terminal
         from karush.report.testing import read_test
 
+        inputs += problem._files
+        outputs.require_outputs(inputs, **written)
         if save or libsvm:
             from karush.cli.keeping import keep, require_keepable
 

@@ -48,6 +48,7 @@ class Problem:
     X: Any
     y: Any
     notes: tuple[str, ...]
+    _files: tuple[Path, ...] = ()  # of its data, which no output may replace
 
 
 def reading_notes(problem: Problem) -> tuple[str, ...]:
@@ -120,6 +121,7 @@ def _loaded(path: Path, written: ProblemFile | ProgramFile, folder: Path, option
         X=examples.X,
         y=examples.y,
         notes=(*examples.notes, *notes, *formula_notes),
+        _files=() if data.path is None else (folder / data.path,),
     )
 
 

@@ -32,8 +32,8 @@ class Decisions:
 
 
 def tally_decisions(solution: Solution, X: Any, y: Array, loss_matrix: Array) -> Decisions:
-    counts = _confusion(solution.classes, y, solution.predict(X, loss_matrix=loss_matrix))
-    plain_counts = _confusion(solution.classes, y, solution.predict(X))
+    counts = _confusion(solution, y, solution.predict(X, loss_matrix=loss_matrix))
+    plain_counts = _confusion(solution, y, solution.predict(X))
     threshold = score_threshold = None
     if len(loss_matrix) == 2:
         (a, b), (c, d) = loss_matrix.tolist()
@@ -42,8 +42,8 @@ def tally_decisions(solution: Solution, X: Any, y: Array, loss_matrix: Array) ->
     return Decisions(
         loss_matrix=loss_matrix,
         counts=counts,
-        average_loss=float((counts * loss_matrix).sum() / len(y)),
-        plain_loss=float((plain_counts * loss_matrix).sum() / len(y)),
+        average_loss=float((counts * loss_matrix).sum() / counts.sum()),
+        plain_loss=float((plain_counts * loss_matrix).sum() / counts.sum()),
         threshold=threshold,
         score_threshold=score_threshold,
     )
@@ -61,7 +61,11 @@ def confusion_lines(classes: tuple[Any, ...], counts: Array) -> layout.Lines:
     )
 
 
-def _confusion(classes: tuple[Any, ...], true: Array, predicted: Array) -> Array:
+def _confusion(solution: Solution, true: Array, predicted: Array) -> Array:
+    """Of grouped counts, `true` holds the successes, and each trial counts once."""
+    classes, trials = solution.classes, getattr(solution.model, "trials", None)
+    if trials is not None:
+        return np.array([np.bincount(predicted, part, 2) for part in (trials - true, true)], dtype=int)
     index = {label: position for position, label in enumerate(classes)}
     counts = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(counts, ([index[label] for label in true], [index[label] for label in predicted]), 1)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from karush.budget import Budget
+from karush.data.counts import Counts
 from karush.data.dataset import Dataset
 from karush.data.numbered import EncodedRows
 from karush.data.rows import picked
@@ -33,6 +34,8 @@ def split(data: Dataset, folds: Any, seed: Any) -> tuple[list[Array], list[str]]
     if not folds:
         return [], []
     rows = np.flatnonzero(data.weights)
+    if isinstance(data, Counts):
+        return _split_groups(data, rows, folds, seed)
     counts = np.bincount(data.codes[rows])
     rows = rows[counts[data.codes[rows]] > 1]
     if len(rows) < _LEAST_ROWS or (data.classes and np.sum(counts > 1) < 2):
@@ -46,6 +49,13 @@ def split(data: Dataset, folds: Any, seed: Any) -> tuple[list[Array], list[str]]
     with warnings.catch_warnings(action="ignore"):  # about small classes, which get a note
         held_out = [rows[test] for _, test in splitter.split(rows, data.codes[rows])]
     return held_out, _split_notes(data, counts, count, folds)
+
+
+def _split_groups(data: Counts, lines: Array, folds: int, seed: int) -> tuple[list[Array], list[str]]:
+    """A row's successes and failures are held out together."""
+    groups = np.unique(data.group[lines])
+    held_out, notes = split(Dataset.of_targets(groups, groups), folds, seed)
+    return [lines[np.isin(data.group[lines], groups[part])] for part in held_out], notes
 
 
 def _is_whole(value: Any) -> bool:
@@ -87,7 +97,7 @@ def cross_validate(
         except InputError as error:  # such as a γ at which the kernel is indefinite
             refusals.append(f"The model could not be fitted in {label}. {error}")
 
-    numbers = tuple(data.numbers[rows] for rows in held_out)
+    numbers = tuple(np.unique(data.numbers[rows]) for rows in held_out)
     notes = refusals[:1]
     if budget.expired and (missing := int(np.isnan(errors).sum())):
         notes.append(f"Time ran out with {missing:,} of the {errors.size:,} fits in folds still to make.")

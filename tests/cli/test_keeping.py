@@ -1,0 +1,69 @@
+"""The files that `karush solve` writes beside its report."""
+
+import pytest
+
+import karush
+
+ROWS = "x,y\n1,a\n2,a\n3,b\n4,b\n"
+
+
+@pytest.fixture
+def rows(tmp_path):
+    (tmp_path / "rows.csv").write_text(ROWS)
+    return tmp_path / "rows.csv"
+
+
+def solve(run, *words):
+    return run("solve --solver native", *words)
+
+
+@pytest.mark.parametrize("name", ["model", "model.json"])
+def test_a_second_save_replaces_the_first(run, rows, name):
+    model = rows.with_name(name)
+    for C in (1, 7):
+        assert solve(run, rows, "--C", C, "--save", model).exit_code == 0
+    assert "C = 7" in karush.load(model).title
+
+
+@pytest.mark.parametrize("flag", ["--save", "--libsvm"])
+def test_a_model_does_not_take_the_place_of_a_table(run, rows, flag):
+    other = rows.with_name("other.csv")
+    other.write_text(ROWS)
+    result = solve(run, rows, flag, other)
+    assert result.exit_code == 2 and "is a name for data" in result.stderr
+    assert other.read_text() == ROWS
+
+
+def test_no_output_replaces_the_data_of_a_problem_file_or_the_test_rows(run, rows):
+    problem = rows.with_name("problem.toml")
+    problem.write_text('version = 3\n[data]\npath = "rows.csv"\n')
+    for words in ([problem], ["problems/three_points.toml", "--test", rows]):
+        result = solve(run, *words, "--table", rows)
+        assert result.exit_code == 2 and "would be lost" in result.stderr
+    assert rows.read_text() == ROWS
+
+
+def test_two_outputs_need_two_names(run, rows):
+    result = solve(run, rows, "--save", rows.with_name("m"), "--libsvm", rows.with_name("m"))
+    assert result.exit_code == 2 and "would both write" in result.stderr
+
+
+def test_a_verdict_with_no_model_leaves_an_older_file_and_says_so(run, rows):
+    model = rows.with_name("model")
+    model.write_text("older")
+    result = solve(run, rows, "--model", "logistic", "--save", model, "--test", rows)
+    assert result.exit_code == 0 and "Nothing was tested" in result.stdout
+    assert "was not written" in result.stderr and "older one" in result.stderr
+    assert model.read_text() == "older"
+
+
+def test_statistics_come_unasked_and_their_absence_is_explained_when_asked(run_json):
+    line = "solve problems/grouped_counts.toml --solver native"
+    assert run_json(line)["statistics"]["coefficients"][1]["odds_ratio"] == pytest.approx(3)
+    assert "statistics" not in run_json(line, "--no-statistics")
+    assert any("The penalty" in note for note in run_json(line, "--statistics", "--C", 1)["notes"])
+
+
+def test_a_loss_matrix_counts_the_trials_of_grouped_rows(run_json):
+    found = run_json("solve problems/grouped_counts.toml --solver native --loss-matrix 0,1,2,0")
+    assert found["decisions"]["counts"] == [[15, 21], [5, 33]]
