@@ -61,6 +61,14 @@ class Rows(Space):
             self._known_blocks[start, stop] = self.block(slice(start, stop))
         return self._known_blocks[start, stop]
 
+    def narrowed(self) -> tuple[Self, Array] | None:
+        """The rows in the columns that have an entry, and those columns, if most have none."""
+        if self.d <= max(2 * self.entries, SMALL) or not self.entries:
+            return None
+        used, places = np.unique(self.X.indices, return_inverse=True)
+        X = sp.csr_array((self.X.data, places, self.X.indptr), shape=(self.n, len(used)))
+        return type(self)(X, self.sizes[used]), used
+
     def padded(self, rows: slice | Array = slice(None)) -> Array:
         """The dense rows (xᵢ, 1)."""
         block = dense(self.X[rows])
@@ -216,6 +224,8 @@ class SparseRows(Rows):
         return self.squares.scores(np.ones(self.d))
 
     def fingerprints(self) -> Array:
+        if narrowed := self.narrowed():
+            return narrowed[0].fingerprints()
         return self.scores(probe(self.d) / self.scales[:-1])
 
 

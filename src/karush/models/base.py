@@ -80,6 +80,9 @@ class Model(Subject):
         """For grouped counts, the number of trials in each row of X."""
         return self.data.trials if isinstance(self.data, Counts) else None
 
+    def feature_name(self, column: int) -> str | None:
+        return self.embedding.name_of(column)
+
     @property
     def title(self) -> str:
         origin = [] if self.intercept else ["no intercept"]
@@ -150,7 +153,8 @@ class Model(Subject):
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.embedding.space.n, self.embedding.space.entries
+        space = self.embedding.space
+        return space.n, max(space.entries, getattr(space, "d", 0))  # an empty column is a variable too
 
     # Its forms
 

@@ -42,7 +42,7 @@ class MarginClassifier(Model):
         roles = np.array(["ignored", "on margin", "outside", "inside", "misclassified"], dtype=object)[role]
         norm = self.embedding.space.squared_norm(point.w, evidence.scores)
         return Findings(
-            w=None if self.feature_names is None else point.w + 0.0,
+            w=point.w + 0.0 if self.embedding.kernel is None else None,
             b=float(self.intercept_of(point)),
             alpha=data.on_listed(alpha),
             slack=data.on_listed(slack),

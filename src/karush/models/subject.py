@@ -91,6 +91,10 @@ class Subject(ABC):
     def feature_names(self) -> tuple[str, ...] | None:
         return None
 
+    def feature_name(self, column: int) -> str | None:
+        """One of `feature_names`, of which there can be millions."""
+        return None
+
     @property
     def listed_rows(self) -> Array | None:
         """The input rows that results follow."""

@@ -35,7 +35,7 @@ def coefficient_lines(solution: Solution) -> Lines:
     w, b = solution.w, solution.b
     if np.ndim(w) == 2:
         return matrix_lines("w", w, b if solution.model.intercept else None, solution)
-    lines = [] if w is None else vector_lines("w", w, solution.features)
+    lines = [] if w is None else vector_lines("w", w, solution)
     facts = []
     if b is not None and solution.model.intercept:
         facts.append(f"b = {_intercept(b)}")
@@ -47,20 +47,22 @@ def coefficient_lines(solution: Solution) -> Lines:
     return lines + paragraph("; ".join(facts))
 
 
-def vector_lines(symbol: str, values: Any, features: tuple[str, ...] | None) -> Lines:
+def vector_lines(symbol: str, values: Any, solution: Solution) -> Lines:
     """A short vector in full, and of a long one the entries that are largest in size."""
-    values = layout.denoised(values)
-    if features is None:
+    values, name_of = layout.denoised(values), solution.model.feature_name
+    if name_of(0) is None:
         return paragraph(f"{symbol} = {layout.vector(values)}", hanging=layout.INDENT)
     if len(values) <= _COEFFICIENTS:
-        line = [f"{symbol} = {layout.vector(values, _COEFFICIENTS)} for {layout.some(features)}"]
+        line = [
+            f"{symbol} = {layout.vector(values, _COEFFICIENTS)} for {layout.some(solution.features or ())}"
+        ]
         if layout.fits(line):
             return line
         heading, shown = f"{symbol}:", np.arange(len(values))
     else:
         heading = f"{symbol} has {len(values):,} entries (--json has them all). The largest:"
         shown = np.argsort(-np.abs(values), kind="stable")[: min(_LARGEST, np.count_nonzero(values) or 1)]
-    cells = [(name(features[index]), number(values[index])) for index in shown]
+    cells = [(name(name_of(int(index))), number(values[index])) for index in shown]
     paired = [*cells, ("", "")]
     wide = layout.table([(*paired[i], "", *paired[i + 1]) for i in range(0, len(cells), 2)], "<><<>")
     return [heading, *(wide if layout.fits(wide) else layout.table(cells, "<>"))]

@@ -107,7 +107,7 @@ def _separation_lines(solution: Solution, witness: Separation) -> Lines:
     if np.ndim(witness.direction) == 2:
         lines += answer.matrix_lines("Δw", witness.direction, intercept, solution)
     else:
-        lines += answer.vector_lines("Δw", witness.direction, solution.features)
+        lines += answer.vector_lines("Δw", witness.direction, solution)
         if intercept is not None:
             lines.append(f"Δb = {number(layout.denoised(intercept, np.abs(witness.direction).max()))}")
     lines.append(f"Infimum: {layout.objective(witness.infimum)}")

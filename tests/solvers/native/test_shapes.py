@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from peers import assert_logistic_optimum, assert_softmax_optimum, assert_svm_optimum, output_of
 from samples import overlapping, rings, separable, sparse, three_classes
 from sklearn.datasets import load_breast_cancer
@@ -186,3 +187,17 @@ def test_wide_data_with_one_huge_column_is_certified(n, d):
     solution = native(karush.SoftMarginSVM(X, y))
     assert solution.status == "optimal"
     assert (y * (X @ solution.w + solution.b))[solution.support] == pytest.approx(1, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("kind", "classes"),
+    [(karush.SoftMarginSVM, 2), (karush.LogisticRegression, 2), (karush.LogisticRegression, 3)],
+)
+def test_empty_columns_get_zero_weights_and_change_nothing_else(kind, classes):
+    random = np.random.default_rng(0)
+    X, y, used = random.normal(size=(12, 3)), np.arange(12) % classes, [7, 5_000, 399_999]
+    wide = sp.csr_array((X.ravel(), np.tile(used, 12), np.arange(13) * 3), shape=(12, 400_000))
+    narrow, found = (karush.solve(kind(rows, y, C=1)) for rows in (X, wide))
+    assert (found.status, found.solver) == ("optimal", "native")
+    assert found.w[..., used] == pytest.approx(narrow.w, abs=1e-9)
+    assert np.count_nonzero(found.w) == np.count_nonzero(narrow.w)

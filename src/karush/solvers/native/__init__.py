@@ -1,12 +1,16 @@
 """The hand-written solver. Its tools are NumPy, SciPy's linear algebra and Numba."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from karush.budget import Budget
+from karush.data.rows import Rows
+from karush.records import Point
 from karush.solvers.native import conic, hinge, newton, quadratic
 from karush.solvers.native.simplex import simplex
 from karush.structures import ConeProgram, HingeLoss, Structure, Tools
@@ -20,11 +24,25 @@ def takes(structure: Structure) -> bool:
 def solve(structure: Structure, budget: Budget) -> Any:
     """The optimum to rounding error, or the best point reached."""
     with _quiet():
-        if isinstance(structure, HingeLoss):
-            return hinge.solve(structure, budget)
         if isinstance(structure, ConeProgram):
             return quadratic.solve(structure, budget)
-        return newton.solve(structure, budget)
+        if isinstance(structure, HingeLoss):
+            return _on_used_columns(hinge.solve, structure, "space", budget)
+        return _on_used_columns(newton.solve, structure, "rows", budget)
+
+
+def _on_used_columns(
+    method: Callable[[Any, Budget], Point], structure: Any, key: str, budget: Budget
+) -> Point:
+    """wⱼ = 0 in an empty column, and hashed features leave millions of those."""
+    rows = getattr(structure, key)
+    narrowed = rows.narrowed() if isinstance(rows, Rows) else None
+    if narrowed is None:
+        return method(structure, budget)
+    point = method(replace(structure, **{key: narrowed[0]}), budget)
+    w = np.zeros((rows.d, *point.w.shape[1:]))
+    w[narrowed[1]] = point.w
+    return replace(point, w=w)
 
 
 def polish(structure: Structure, point: Any, budget: Budget) -> Any:
