@@ -111,3 +111,13 @@ class TestSoftmax:
     def test_there_is_no_one_signed_distance(self):
         with pytest.raises(karush.NoAnswerError, match="each pair of classes"):
             fit(*three_classes()).signed_distance([[0, 0]])
+
+
+def test_a_collinear_column_does_not_hide_the_separation_of_three_classes():
+    X, y = np.array([[0, 1], [1, 0], [0, 1], [0, 0], [1, 0], [0, 1], [1, 0.0]]), [0, 1, 2, 0, 2, 0, 2]
+    plain, wider = (
+        karush.solve(karush.LogisticRegression(rows, y), solver="native")
+        for rows in (X, np.column_stack([X, X[:, 0] - X[:, 1]]))
+    )
+    assert plain.status == wider.status == "no-finite-optimum"
+    assert wider.objective == pytest.approx(plain.objective)

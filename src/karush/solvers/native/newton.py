@@ -159,7 +159,12 @@ def _first_guess(problem: SmoothLoss, budget: Budget) -> Evaluation:
 
 def _factored(problem: SmoothLoss, alpha: Array, rough: bool) -> Inverse:
     H = _sampled_hessian(problem, alpha) if rough and problem.penalised else problem.hessian(alpha)
-    L, size = cholesky(H, 4 * EPSILON), problem.parameters
+    size = problem.parameters
+    if not problem.penalised and problem.loss.rivals.sum() < problem.rows.n * problem.outputs:
+        # With some rivals gone, a parameter may move no margin. Its curvature is then rounding error alone.
+        squares = np.repeat(problem.rows.scales, problem.outputs)[:size] ** 2
+        H[np.diag_indices(size)] += NOISE * (H.diagonal() / squares).max() * squares
+    L = cholesky(H, 4 * EPSILON)
 
     def inverse(gradient: Array) -> Array:
         step = np.zeros(gradient.size)
