@@ -195,3 +195,18 @@ def test_other_data_is_noticed():
         karush.audit(SVC().fit(X, TWO, sample_weight=WEIGHTS + 1), X, TWO)
     assert "worse than w = 0" in karush.audit(LinearSVC().fit(X, THREE), -X, THREE).notes[-1]
     assert "sample_weight" in karush.audit(SVC().fit(X, TWO, sample_weight=WEIGHTS / 30), X, TWO).notes[-1]
+
+
+def test_a_hard_margin_fit_that_is_too_short_is_not_optimal():
+    rows, labels = [[0.0], [2.0], [3.0]], [0, 1, 1]
+    fitted = SVC(kernel="linear", C=math.inf).fit(rows, labels)
+    assert karush.audit(fitted, rows, labels).optimal
+    fitted.dual_coef_, fitted.intercept_ = fitted.dual_coef_ / 100, fitted.intercept_ / 100
+    result = karush.audit(fitted, rows, labels)
+    assert result.optimal is False and "too short" in result.notes[0]
+
+
+def test_other_rows_behind_a_pipeline_may_be_the_fault_of_a_step():
+    fitted = make_pipeline(StandardScaler(), SVC()).fit(X, TWO)
+    with pytest.raises(karush.InputError, match="a step of the pipeline"):
+        karush.audit(fitted, X + 1, TWO)

@@ -19,7 +19,7 @@ KERNELS: dict[str, tuple[Any, tuple[str, ...]]] = {
     "rbf": (RBF, ("gamma",)),
     "sigmoid": (Sigmoid, ("gamma", "coef0")),
 }
-_C_INT = 2**31
+C_INT = 2**31
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +78,6 @@ def named_kernel(name: str, gamma: Any = None, degree: Any = None, coef0: Any = 
 
 def integer_labels(classes: Sequence[Any]) -> list[int]:
     """The labels themselves if C's int holds them all, or else 0, 1, … in their order."""
-    if all(isinstance(each, Real) and abs(float(each)) < _C_INT and each % 1 == 0 for each in classes):
+    if all(isinstance(each, Real) and abs(float(each)) < C_INT and each % 1 == 0 for each in classes):
         return [int(each) for each in classes]
     return list(range(len(classes)))

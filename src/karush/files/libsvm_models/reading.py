@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from karush.data.dataset import MOST_CLASSES
 from karush.data.encoding import LARGEST_VALUE
 from karush.errors import InputError
-from karush.files.libsvm_models.machine import KERNELS, Machine, named_kernel
+from karush.files.libsvm_models.machine import C_INT, KERNELS, Machine, named_kernel
 from karush.files.spelling import quoted
 from karush.files.text import text_lines
 from karush.records import Array
@@ -19,7 +19,6 @@ from karush.records import Array
 _KEYS = (
     "svm_type kernel_type degree gamma coef0 nr_class total_sv rho label probA probB prob_density_marks nr_sv"
 )
-_C_INT = 2**31
 
 Lines = Iterator[tuple[int, str]]
 
@@ -97,7 +96,7 @@ def _field(header: dict[str, list[str]], key: str, count: int, *, whole: bool = 
         raise _DamageError(f"`{key}` must hold finite numbers") from None
     if len(values) != count:
         raise _DamageError(f"`{key}` has {len(values):,} numbers in place of {count:,}")
-    if whole and ((values % 1).any() or abs(values).max() >= _C_INT):
+    if whole and ((values % 1).any() or abs(values).max() >= C_INT):
         raise _DamageError(f"`{key}` must hold integers")
     return list(values.astype(int if whole else float).tolist())
 
@@ -157,6 +156,6 @@ def _vectors(lines: Lines, width: int, total: int) -> tuple[Array, Any]:
 
 def _entries(words: list[str]) -> Array:
     entries = _numbers([part for word in words for part in word.split(":")]).reshape(len(words), 2)
-    if (entries[:, 0] % 1).any() or (np.diff(entries[:, 0], prepend=0, append=_C_INT) <= 0).any():
+    if (entries[:, 0] % 1).any() or (np.diff(entries[:, 0], prepend=0, append=C_INT) <= 0).any():
         raise ValueError
     return entries

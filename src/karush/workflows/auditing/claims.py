@@ -31,5 +31,9 @@ class Claim:
     unchecked: str | None = "X, y and sample_weight"
 
 
-def other_data(reason: str, advice: str = "") -> InputError:
-    return InputError(f"This is not the data that the model was fitted to: {reason}. {advice}".strip())
+class OtherData(InputError):
+    """The rows or labels are not those of the fit."""
+
+
+def other_data(reason: str, advice: str = "") -> OtherData:
+    return OtherData(f"This is not the data that the model was fitted to: {reason}. {advice}".strip())

@@ -17,14 +17,25 @@ from karush.files.libsvm_models import Machine, named_kernel
 from karush.files.spelling import listed
 from karush.records import Array
 from karush.workflows.auditing import linear, support_vectors
-from karush.workflows.auditing.claims import Answer, Claim, other_data
+from karush.workflows.auditing.claims import Answer, Claim, OtherData, other_data
 
 _KNOWN = SVC, SVR, LinearSVC, LogisticRegression
 _SAME_VALUE = 1e-5  # of a column's size: a transformer in float32 repeats its output no better than this
 
 
 def estimator_claim(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Claim:
-    fitted, X = _last_step(fitted, X)
+    last, rows = _last_step(fitted, X)
+    if rows is X:
+        return _claim(last, X, y, sample_weight)
+    try:
+        return _claim(last, rows, y, sample_weight)
+    except OtherData as error:
+        raise OtherData(
+            f"{error} Or a step of the pipeline, such as NMF, transforms otherwise than it did in fitting."
+        ) from None
+
+
+def _claim(fitted: Any, X: Any, y: Any, sample_weight: Any) -> Claim:
     name = type(fitted).__name__
     # By the method and not the class, since a subclass that fits in its own way may solve anything.
     own = getattr(type(fitted), "fit", len).__module__.startswith("karush.estimators")

@@ -62,7 +62,14 @@ def _part(solution: Solution, answer: Answer, tol: float) -> tuple[Audit, Eviden
         notes.append(solution.witness.remedy)
     elif solution.advice:
         notes.append(solution.advice)
-    optimal = None if solution.status == Status.UNCERTIFIED else gap is not None and gap <= tol
+    # Only a hard margin can be infeasible. Its objective is that of the fit stretched until it is not.
+    short = fit.certificate.primal_feasibility
+    if gap is not None and gap <= tol < short:
+        notes.append(
+            f"The boundary is the optimal one, but w and b are too short: some yᵢf(xᵢ) is {1 - short:.6g}, "
+            "not 1. The objective is that of the fit stretched until it is feasible."
+        )
+    optimal = None if solution.status == Status.UNCERTIFIED else gap is not None and max(gap, short) <= tol
     return Audit(
         name=" against ".join(map(str, model.classes)),
         claim=model.title,
