@@ -91,13 +91,18 @@ class Encoder:
         matrix = sp.hstack([sp.csr_array(block) for block in blocks], format="csr")
         return matrix.toarray() if np.prod(matrix.shape) <= _DENSE_INDICATOR_CELLS else matrix
 
-    def _indicators(self, column: Any, source: Any) -> Any:
+    def level_codes(self, column: Any) -> Array:
+        """The position of each value of a pandas Series among its column's levels, or −1."""
         import pandas as pd
 
         levels = self.levels[column.name]
         codes = pd.Index(levels, dtype=object).get_indexer(column.astype(object))
-        if column.dtype.kind in "biuf" and (codes < 0).any():
-            codes = _codes_by_value(column, levels)
+        return _codes_by_value(column, levels) if column.dtype.kind in "biuf" and (codes < 0).any() else codes
+
+    def _indicators(self, column: Any, source: Any) -> Any:
+        import pandas as pd
+
+        levels, codes = self.levels[column.name], self.level_codes(column)
         if (codes < 0).any():
             row = int(np.argmax(codes < 0))
             place = f"in row {_row_number(source, row)}, column {column.name!r}"

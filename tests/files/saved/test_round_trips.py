@@ -13,6 +13,7 @@ from saved_files import FIXTURES, blobs, content_of, round_trip
 import karush
 from karush import L1SVM, RBF, HardMarginSVM, LogisticRegression, Polynomial, SoftMarginSVM
 from karush.data.dataset import Dataset
+from karush.estimators import SVMClassifier
 from karush.models.declared import DeclaredModel
 from karush.models.margins import MarginClassifier
 
@@ -226,3 +227,23 @@ def test_one_pair_can_be_saved_alone(case, tmp_path):
     pair.save(tmp_path / "m")
     saved = copy.deepcopy(karush.load(tmp_path / "m"))
     np.testing.assert_allclose(saved.decision_function(rows), pair.decision_function(rows), atol=1e-12)
+
+
+def test_a_frame_verifies_with_the_types_that_pandas_gives_its_levels(tmp_path):
+    frame = pd.DataFrame({"x": X[:, 0], "flag": X[:, 1] > 0, "ward": np.arange(24) % 3, "y": y})
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    problem = karush.load_problem(tmp_path / "rows.csv", categorical=["ward"])
+    karush.solve(problem.model, solver="native").save(tmp_path / "model")
+    assert karush.load(tmp_path / "model").verify(frame.drop(columns="y"), y).status == "optimal"
+
+
+def test_an_estimators_rows_of_weight_zero_may_be_given_or_left_out(tmp_path):
+    SVMClassifier().fit(X, y, WEIGHTS).solution_.save(tmp_path / "model")
+    saved, kept = karush.load(tmp_path / "model"), WEIGHTS > 0
+    assert saved.verify(X, y).status == saved.verify(X[kept], y[kept]).status == "optimal"
+
+
+def test_a_gram_matrix_whose_columns_are_not_its_row_numbers_is_not_saved(tmp_path):
+    fitted = SVMClassifier(kernel="precomputed").fit(X @ X.T, y, WEIGHTS)
+    with pytest.raises(karush.InputError, match="rows of weight 0"):
+        fitted.solution_.save(tmp_path / "model")

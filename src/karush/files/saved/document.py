@@ -24,7 +24,7 @@ _MAKE_ONE = "Make one with `karush solve FILE --save MODEL`, or `solution.save()
 
 
 def checksum(content: dict[str, Any]) -> str:
-    """Of the values, not of the bytes, so that other line ends or indentation do no harm."""
+    """Of the parsed values, so that other line ends or indentation do no harm."""
     rest = {key: value for key, value in content.items() if key != "checksum"}
     return hashlib.sha256(json.dumps(rest, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 

@@ -87,9 +87,13 @@ def dataset(saved: Predictor, given: Given) -> Dataset:
     _refuse_other_count(saved, given)
     _refuse_other_columns(saved.encoder, given)
     X = saved.scaled(given.X)
-    if X.shape[0] != training.used:
+    whole = given.numbers is None and X.shape[0] == len(given.y) == training.rows > training.used
+    if X.shape[0] != training.used and not whole:
         raise _other_count(X.shape[0], training.used)
-    rows = NumberedRows(X, np.delete(np.arange(training.rows), saved.left_out), training.rows)
+    kept = np.delete(np.arange(training.rows), saved.left_out)
+    if whole:
+        X, given = X[kept], replace(given, y=np.asarray(given.y)[kept])
+    rows = NumberedRows(X, kept, training.rows)
     weights = problem.row_weights if given.weights is None else given.weights
     data: Dataset
     if problem.trials:
@@ -125,9 +129,9 @@ def _refuse_other_columns(encoder: Encoder, given: Given) -> None:
     """To predict, a new level or column is bad input. Here it only shows that these are other rows."""
     if given.numbers is not None and sp.issparse(given.X) and given.X.shape[1] > encoder.width:
         raise OtherData(f"It has {given.X.shape[1]:,} columns, and the model has {encoder.width:,}.")
-    for name, levels in encoder.levels.items():
+    for name in encoder.levels:
         if name in getattr(given.X, "columns", ()) and hasattr(column := given.X[name], "isin"):
-            for row in np.flatnonzero(column.notna() & ~column.isin(levels))[:1]:
+            for row in np.flatnonzero(column.notna() & (encoder.level_codes(column) < 0))[:1]:
                 raise OtherData(
                     f"Row {row if given.numbers is None else given.numbers[row]} has "
                     f"{quoted(column.iloc[row])} in the column {quoted(name)}, "

@@ -75,6 +75,11 @@ def require_savable(model: Any) -> None:
 def _description(model: Model) -> Keys:
     """All that is known before the solve."""
     data, embedding, origin = model.data, model.embedding, model.data.origin
+    if embedding.kernel == "precomputed" and (embedding._columns != data.numbers).any():
+        raise InputError(
+            "A precomputed kernel whose rows of weight 0 were taken out cannot be saved. "
+            "Leave those rows and columns out before fitting."
+        )
     expanded = embedding._kernel_features is not None
     return {
         "kind": _kind(getattr(model, "base", model)),
