@@ -1,10 +1,11 @@
 """The Python blocks of the README and the manual run, and print what their text says."""
 
 import re
-import subprocess
-import sys
+import runpy
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -42,12 +43,20 @@ ROOT = Path(__file__).parent.parent
         ("docs/compare.md", ["native ('clarabel',)"]),
         ("docs/path.md", ["0.01 2.0 ['yes']"]),
         ("docs/meanings.md", ["6 label margin alpha weight_sensitivity flip_distance"]),
+        ("docs/columns.md", ["Read 24 rows of 6 columns.", "The positive class is 'ill'."]),
+        ("docs/saved.md", ["['yes'] optimal uncertified"]),
+        ("docs/estimators.md", ["optimal True", "'u^2' 'u*v'"]),
+        ("docs/audit.md", ["False 14.0"]),
+        ("docs/statistics.md", ["Residual deviance"]),
         ("docs/certificates.md", ["False 1.0", "yᵢf(xᵢ) ≥ 1 0 0.5"]),
     ],
 )
-def test_a_page_prints_what_it_says(page, expected):
+def test_a_page_prints_what_it_says(page, expected, capsys, tmp_path, monkeypatch):
     code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL))
-    run = subprocess.run(
-        [sys.executable, "-X", "utf8", "-c", code], capture_output=True, encoding="utf-8", check=True
-    )
-    assert [text for text in expected if text not in " ".join(run.stdout.split())] == []
+    (tmp_path / "page.py").write_text(code, encoding="utf-8")
+    shutil.copytree(ROOT / "problems", tmp_path / "problems")
+    monkeypatch.chdir(tmp_path)
+    with np.printoptions():  # restores them afterwards
+        runpy.run_path("page.py", run_name="__main__")
+    printed = " ".join(capsys.readouterr().out.split())
+    assert [text for text in expected if text not in printed] == []

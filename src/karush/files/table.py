@@ -98,7 +98,7 @@ def _complete_rows(grid: Grid, roles: Roles, *, drop: bool) -> tuple[Array, list
         role = "target" if worst == roles.target else "weights" if worst == roles.weights else "trials"
         remedy = f"Name another with --{role}."
     if counts.max() == len(grid):
-        raise InputError(f"{grid.source}: the column {quoted(name)} has no values. {remedy}")
+        raise InputError(f"{grid.source}: the column {quoted(name)} has no values. {remedy}{grid.blanks}")
     incomplete = missing.any(axis=1)
     if incomplete.all():
         raise InputError(
