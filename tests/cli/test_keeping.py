@@ -1,5 +1,9 @@
 """The files that `karush solve` writes beside its report."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 import karush
@@ -67,3 +71,17 @@ def test_statistics_come_unasked_and_their_absence_is_explained_when_asked(run_j
 def test_a_loss_matrix_counts_the_trials_of_grouped_rows(run_json):
     found = run_json("solve problems/grouped_counts.toml --solver native --loss-matrix 0,1,2,0")
     assert found["decisions"]["counts"] == [[15, 21], [5, 33]]
+
+
+def test_an_export_that_holds_w_itself_is_not_blamed_on_the_data(run, rows):
+    model = rows.with_name("model")
+    assert solve(run, rows, "--scale", "standard", "--libsvm", model).exit_code == 0
+    assert "holds w itself" in run("audit --C 1", model, rows).stderr
+
+
+@pytest.mark.skipif(not Path("/dev/stdin").exists(), reason="standard input has no name here")
+def test_no_output_replaces_the_file_that_comes_on_standard_input(rows):
+    with rows.open() as piped:
+        line = [sys.executable, "-m", "karush", "solve", "-", "--table", rows]
+        result = subprocess.run(line, stdin=piped, capture_output=True, text=True)
+    assert "would be lost" in result.stderr and rows.read_text() == ROWS

@@ -16,7 +16,8 @@ def require_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
     if not os.path.isdir(path.parent):
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
-    if os.path.exists(path) and any(os.path.exists(each) and path.samefile(each) for each in inputs):
+    files = ["/dev/stdin" if str(each) == "-" else each for each in inputs]
+    if os.path.isfile(path) and any(os.path.exists(each) and path.samefile(each) for each in files):
         raise InputError(f"{path} is the input, which would be lost. Give the output another name.")
 
 

@@ -24,6 +24,8 @@ def file_claim(
     path: Any, X: Any, y: Any, sample_weight: Any, C: Any, class_weight: Any, epsilon: Any
 ) -> Claim:
     machine, notes = read_machine(Path(path)), []
+    if machine.kernel is None and 0 in machine.counts and machine.vectors.shape[0] == len(machine.rho):
+        raise InputError(f"{path} holds w itself in place of support vectors, so it cannot be audited.")
     data = _dataset(machine, X, y, sample_weight, class_weight, epsilon)
     places = _places(machine, data)
     codes = np.argsort(places)[machine.owners] if places else machine.owners
