@@ -2,6 +2,7 @@ import datetime
 import decimal
 import gzip
 import io
+import os
 import sys
 import zipfile
 from pathlib import Path
@@ -60,7 +61,7 @@ FORMS = {
     "commas.data": CLEAN,
     "comments.csv": "# made by a, b, c\n" + CLEAN.replace("3,", "# checked\n3,"),
     "footer.csv": CLEAN + "\nSource: a survey\n",
-    "numpy.csv": "# " + CLEAN,
+    "marks.csv": "\ufeff" + CLEAN.replace("3,", '\ufeff"size",colour,kind\n3,'),
     "joined.csv": CLEAN.replace("3,", "size,colour,kind\n3,"),
     "one.zip": zipped("data/t.csv", "__MACOSX/data/._t.csv"),
     "t.csv.gz": gzip.compress(CLEAN.encode()),
@@ -94,6 +95,58 @@ def test_a_table_is_the_same_in_every_format(saved, name, piped):
 def test_spaces_separate_only_where_nothing_else_does(saved, content, names):
     grid = read_grid(saved("t.txt", content))
     assert (grid.names, len(grid)) == (names, 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "first"),
+    [
+        ("hours studied,stars\n7,5 stars\n2,1 star\n", ("hours studied", "stars"), ["7", "2"]),
+        ("Our survey\ng,y\nGroup 3,1\nGroup 2,0\n", ("g", "y"), ["Group 3", "Group 2"]),
+        ("x y\n1,5 a\n2,5 b\n", ("x", "y"), ["1,5", "2,5"]),
+        ('note,y\n"a, ""b""\nc,d" ,1\ne,0\n', ("note", "y"), ['a, "b"\nc,d', "e"]),
+        ('"x","y"\n"1",5,0\n"2",6,1\n', ("column1", "x", "y"), ["1", "2"]),
+        ("name,x\n#A1,\nbob,2\n#B2,\ncy,3\n", ("name", "x"), ["#A1", "bob", "#B2", "cy"]),
+        ("# visits,# rooms,y\n1,2,a\n3,4,b\n", ("# visits", "# rooms", "y"), ["1", "3"]),
+        ("kind,x\nnone,4\nsome,5\ntotal,6\n", ("kind", "x"), ["none", "some", "total"]),
+    ],
+    ids=[
+        "stars",
+        "groups",
+        "decimal commas",
+        "two lines",
+        "row names",
+        "marked ids",
+        "marked names",
+        "total",
+    ],
+)
+def test_data_is_not_taken_for_layout(saved, content, names, first):
+    grid = read_grid(saved("t.csv", content))
+    assert (grid.names, grid.texts(0)) == (names, first)
+
+
+def test_the_first_name_of_a_numpy_header_is_found_without_its_mark(saved):
+    assert read_grid(saved("t.csv", "# " + CLEAN), wanted=["size"]).names == tuple(FRAME)
+
+
+def test_a_name_that_pandas_made_up_is_a_name(saved):
+    path = saved("t.csv", "Unnamed: 0,Unnamed: 2,y\n0.5,1,a\n1.5,3,b\n")
+    assert list(karush.load_problem(path).X) == ["Unnamed: 0", "Unnamed: 2"]
+
+
+def test_totals_are_those_of_all_blocks(saved, monkeypatch):
+    monkeypatch.setattr(body, "BLOCK_CELLS", 64)
+    with pytest.raises(InputError, match="row of totals"):
+        read_grid(saved("t.csv", "name,x\n" + "a,1\n" * 70 + "Total,70\n"))
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="pipes have no paths here")
+def test_a_table_in_a_pipe_with_a_path_is_pointed_to_standard_input():
+    reading, writing = os.pipe()
+    os.write(writing, CLEAN.encode())
+    os.close(writing)
+    with open(reading), pytest.raises(InputError, match="give `-` as its name"):
+        karush.load_problem(f"/dev/fd/{reading}")
 
 
 def test_a_sheet_is_chosen_by_name_or_number_and_the_default_names_the_others(saved):
@@ -134,7 +187,13 @@ def test_libsvm_rows_to_predict_need_no_labels(saved):
 REFUSED = {
     "two.zip": (zipped("a.csv", "b.csv"), "holds 2 files"),
     "formula.xlsx": (workbook(data=[*ROWS, ["=1+1", "red", "no"]]), "row 6.*no saved value"),
-    "totals.csv": (CLEAN + "Total,4,\n", "row of totals"),
+    "totals.csv": ("name,x,y\na,1.5,0\nb,2,1\nc,4,1\nTotal,7.5,2\n", "row of totals"),
+    "means.csv": ("name,x,y\na,1,0\nb,2,1\nc,4,1\nMean,2.33,0.667\n", "row of totals"),
+    "quotes.csv": ('name,x,y\nann,1,no\n"Al,2,no\nbob,3,no\n"Doc,5,yes\n', "line 3.*quotation mark"),
+    "commas.csv": ("dose,y\n1,5,0\n2,5,0\n3,25,1\n4,75,1\n", "decimal comma"),
+    "short.csv": ("city,age,bmi\nBonn,30,22\nUlm,31,23\n\nKöln,44\nBonn,50\n", "line 5: 2 cells"),
+    "marked.csv": ("name,x,y\nbob,2,0\n#B2,1\ncy,3,1\n", "line 3: 2 cells"),
+    "remark.xlsx": (workbook(data=[*ROWS, [1, "red", "no", None, "ask"]]), "row 6: 'ask' stands beside"),
     "several": ("1,2 1:1\n3 2:1\n", "several labels"),
     "unlabelled": ("1:1\n2:1\n", "has no label"),
 }

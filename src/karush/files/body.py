@@ -1,5 +1,6 @@
 """From the rows of a text or a sheet to blocks of columns, past comments, empty rows and a footer."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, dropwhile
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from karush.errors import InputError
-from karush.files.grid import Grid, is_number, written
+from karush.files.grid import Grid, as_float, is_number, written
 from karush.files.layout import TITLE_ROWS, Layout, Row, find_layout, ragged
 from karush.files.spelling import folded, listed, quoted
 
@@ -20,7 +21,10 @@ BLOCK_CELLS = 500_000
 BLOCK_ROWS = 32
 # Enough to see whether the first row's words come again below it.
 _HEAD_CELLS = 30_000
-_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+_SUMS = {"total", "totals", "grand total", "sum"}
+_MEANS = {"mean", "average"}
+# A total may be rounded to three digits.
+_TOTALS_TOLERANCE = 5e-3
 
 
 def grids(
@@ -30,20 +34,26 @@ def grids(
     columns_of: Callable[[list[Any], int], list[Any]],
     header: bool | None,
     wanted: Sequence[str],
+    *,
+    row_names: bool = False,
 ) -> Iterator[Grid]:
-    """`columns_of(cells, width)` makes Arrow columns of the cells of a block, given row after row."""
+    """`columns_of(cells, width)` makes Arrow columns of the cells of a block, given row after row.
+
+    With `row_names`, the header may lack the cell above them.
+    """
     head, rows = _head(records)
-    layout = find_layout(source, unit, rows, header, wanted)
+    layout = find_layout(source, unit, rows, header, wanted, row_names=row_names)
     start = layout.first_row.place
     notes = list(layout.notes)
     body = _data_rows(layout, chain(dropwhile(lambda record: record[0] < start, head), records), notes)
-    for cells, places, last in _blocks(body, max(BLOCK_ROWS, BLOCK_CELLS // layout.width)):
+    blocks = _blocks(body, max(BLOCK_ROWS, BLOCK_CELLS // layout.width))
+    for number, (cells, places, last) in enumerate(blocks):
         columns = columns_of(cells, layout.width)
         _refuse_outliers(layout, columns, places)
         kept = tuple(columns[index] for index in layout.kept)
         grid = Grid(source, layout.names, kept, np.array(places), unit, layout.unnamed)
-        if last:
-            _refuse_totals(grid)
+        if last and number == 0:
+            refuse_totals(grid)
         yield replace(grid, notes=tuple(notes))
         notes.clear()
 
@@ -95,10 +105,10 @@ def _data_rows(layout: Layout, records: Iterable[Record], notes: list[str]) -> I
 
 def _may_be_footer(layout: Layout, row: Row, *, apart: bool) -> bool:
     """Words that could not be the start of a row of data: they stand apart, or under numbers."""
-    if len(layout.kept) == 1 or not (row.lone_word or (apart and not row.fits(layout.width))):
+    if len(layout.kept) == 1 or not row.lone_word:
         return False
     above = layout.first_row.cells[row.filled[0] :][:1]
-    return not is_number(row.first) and (apart or not above or is_number(above[0]))
+    return apart or not above or is_number(above[0])
 
 
 def _blocks(rows: Iterator[Record], size: int) -> Iterator[tuple[list[Any], list[int], bool]]:
@@ -124,12 +134,19 @@ def _refuse_outliers(layout: Layout, columns: list[Any], places: list[int]) -> N
                 )
 
 
-def _refuse_totals(grid: Grid) -> None:
+def refuse_totals(grid: Grid) -> None:
+    """Refuse a last row that says it holds the sums or means of the whole `grid` above it, and does."""
     word = grid.cell(-1, 0)
-    if folded(word).rstrip(":") in _TOTALS and grid.texts(0).count(word) == 1 and len(grid.names) > 1:
-        above = grid.texts(0)[:-1]
-        # Among a few levels, such as good and poor, "average" is one more.
-        if "total" in word.lower() or all(map(is_number, above)) or len(set(above)) == len(above):
-            raise grid.fault(
-                -1, 0, f"{quoted(word)} starts a row of totals, which is no data. Remove the row."
-            )
+    kind = folded(word).rstrip(":")
+    if kind not in _SUMS | _MEANS or grid.texts(0).count(word) > 1:
+        return
+    agree = []
+    for column in range(1, len(grid.names)):
+        *above, last = grid.texts(column)
+        numbers = [as_float(cell) for cell in above if is_number(cell)]
+        if is_number(last) and len(numbers) > 1 and any(numbers):
+            total = sum(numbers) / (len(numbers) if kind in _MEANS else 1)
+            agree.append(math.isclose(as_float(last), total, rel_tol=_TOTALS_TOLERANCE))
+    # Beside sums there may be a rate or a mean. A single mean is easily met by chance.
+    if agree and (all(agree) if kind in _MEANS else 2 * sum(agree) >= len(agree)):
+        raise grid.fault(-1, 0, f"{quoted(word)} starts a row of totals, which is no data. Remove the row.")

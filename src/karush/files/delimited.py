@@ -3,8 +3,9 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,9 @@ _DECLARED = re.compile(r'"?sep=([\t;,|: ])"?[\t;,]*\n', re.IGNORECASE)
 
 def delimited_grids(path: Path, header: bool | None, wanted: Sequence[str], *, whole: bool) -> Iterator[Grid]:
     """The table in blocks. If the caller keeps the `whole` of it, the limits on its size apply."""
-    source, chunks = shown(path), text_chunks(path)
+    source = shown(path)
+    # Files that were joined each bring their byte-order mark.
+    chunks = (chunk.removeprefix("\ufeff").replace("\n\ufeff", "\n") for chunk in text_chunks(path))
     start = next(chunks, "")
     if declared := _DECLARED.match(start):
         separator, start = declared[1], start[declared.end() - 1 :]
@@ -39,7 +42,10 @@ def delimited_grids(path: Path, header: bool | None, wanted: Sequence[str], *, w
     lines = lines_of(chain([start], chunks))
     if separator == " ":
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
-    return grids(source, "line", _records(source, lines, separator), _columns, header, wanted)
+    # A decimal comma also gives each row one cell more than the header, but R quotes its row names.
+    row_names = separator != "," or start.rstrip().rpartition("\n")[2].startswith('"')
+    records = _records(source, lines, separator)
+    return grids(source, "line", records, _columns, header, wanted, row_names=row_names)
 
 
 def _separator(text: str) -> str:
@@ -50,7 +56,7 @@ def _separator(text: str) -> str:
     bare = re.sub(r"(?<=[,;])[ \t]+(?=\S)", "", re.sub(r"\"[^\"]*\"|'", "q", "".join(sample)))
     rows = bare.rstrip("\n").split("\n")
     middle = rows[len(rows) // 2 :]
-    if _spaced(middle):
+    if _spaced(middle) and not _commas_separate(rows):
         return " "
     # A title, a footer or a ragged row spoils the counts that the sniffer compares, so narrow the sample.
     for part in (rows, middle, middle[:1], rows[-1:], rows[:1]):
@@ -61,6 +67,20 @@ def _separator(text: str) -> str:
                 except csv.Error:
                     continue
     return ","
+
+
+def _commas_separate(rows: list[str]) -> bool:
+    """Whether commas split the rows equally.
+
+    They are decimal marks all the same in rows of nothing but numbers, or below a header that has none.
+    """
+    ((count, alike),) = Counter(row.count(",") for row in rows).most_common(1)
+    if not count or 2 * alike <= len(rows):
+        return False
+    first = next(index for index, row in enumerate(rows) if row.count(",") == count)
+    cells = rows[first].split()
+    headed = any("," not in row and len(row.split()) == len(cells) for row in rows[:first])
+    return not all(is_number(cell) for cell in cells if "," in cell or not headed)
 
 
 def _spaced(rows: list[str]) -> bool:
@@ -86,10 +106,14 @@ def _spaced(rows: list[str]) -> bool:
 
 def _records(source: str, lines: Iterable[str], separator: str) -> Iterator[Record]:
     """The rows, each with the line on which it starts."""
+    lines, raw = tee(lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
+            text = next(raw)
+            if reader.line_num > line:
+                _refuse_stray_quotes([text, *islice(raw, reader.line_num - line)], separator)
             if cells:
                 # An unclosed quote takes the rest of the file, with its last line end, for one cell.
                 if cells[-1].endswith("\n") and separator in cells[-1]:
@@ -98,6 +122,15 @@ def _records(source: str, lines: Iterable[str], separator: str) -> Iterator[Reco
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{source}, line {line}: {error}. Is a quotation mark left open?") from None
+
+
+def _refuse_stray_quotes(lines: list[str], separator: str) -> None:
+    """A quoted cell of several lines ends with its closing mark. Two stray marks have text after them."""
+    unpadded = (re.sub(rf'"[ \t]+(?={re.escape(separator)}|$)', '"', line) for line in lines)
+    try:
+        list(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise csv.Error(f"a cell runs on over {len(lines)} lines") from None
 
 
 def _columns(cells: list[str], width: int) -> list[Any]:

@@ -15,8 +15,8 @@ from karush.files.spelling import folded, plain
 
 # No title is this long.
 TITLE_ROWS = 200
-# pandas gives this name to a column that had none, and saves it so.
-_UNNAMED = re.compile(r"(Unnamed: \d+)?")
+# pandas gives this name to an index that it read as a column, and saves it so.
+SAVED_INDEX = "Unnamed: 0"
 _COMMENT = re.compile(r"#(?!\d|[\da-fA-F]{6}$)|```")
 
 
@@ -49,8 +49,12 @@ class Row:
         return len(self.cells) >= width > self.filled[-1]
 
     def is_comment(self, width: int) -> bool:
-        """A full row may be data that starts with #, such as a colour."""
-        return bool(_COMMENT.match(self.cells[0])) and (self.lone_word or not self.fits(width))
+        """A row that fits may be data that starts with #, and so may a short one such as `#A1,2`."""
+        if not _COMMENT.match(self.cells[0]):
+            return False
+        if self.fits(width):
+            return width == 1
+        return self.cells[0][1:2] in ("", " ", "#") or not self.has_number
 
 
 @dataclass(frozen=True)
@@ -69,14 +73,14 @@ class Layout:
 
 
 def find_layout(
-    source: str, unit: str, head: list[Row], header: bool | None, wanted: Sequence[str]
+    source: str, unit: str, head: list[Row], header: bool | None, wanted: Sequence[str], *, row_names: bool
 ) -> Layout:
     """`head` holds the first rows. With `header=None` the first is judged, helped by the `wanted` names."""
     if not head:
         raise InputError(f"{source} is empty: it has no rows of data.")
     width = _width(head)
     refuse_size(source, columns=width)
-    head = _with_header_mended(head, width, wanted)
+    head = _with_header_mended(head, width, wanted, row_names)
     start = _start(head, width)
     top, *below = [row for row in head[start:] if row.fits(width) and not row.is_comment(width)] or head[-1:]
     if not top.fits(width):
@@ -98,7 +102,7 @@ def find_layout(
         raise InputError(f"{source} has no rows of data.")
     kept = sorted(used)
     given = [plain(top.cells[index]) for index in kept]
-    unnamed = tuple(column for column, name in enumerate(given) if _UNNAMED.fullmatch(name))
+    unnamed = tuple(column for column, name in enumerate(given) if name in ("", SAVED_INDEX))
     names = tuple(name or f"column{index + 1}" for name, index in zip(given, kept, strict=True))
     first_row = next(row for row in head if row.place > top.place)
     return Layout(source, unit, width, kept, names, unnamed, top.cells[:width], first_row, notes)
@@ -125,7 +129,7 @@ def _width(head: list[Row]) -> int:
     return max(row.filled[-1] + 1 for row in rows if len(row.cells) == usual)
 
 
-def _with_header_mended(head: list[Row], width: int, wanted: Sequence[str]) -> list[Row]:
+def _with_header_mended(head: list[Row], width: int, wanted: Sequence[str], row_names: bool) -> list[Row]:
     """NumPy writes its header as a comment, and R leaves out the cell above the row names."""
     for index, (row, below) in enumerate(pairwise(head[:TITLE_ROWS])):
         if row.has_number:
@@ -135,11 +139,12 @@ def _with_header_mended(head: list[Row], width: int, wanted: Sequence[str]) -> l
             if cells[0] == "#" and len(cells) == width + 1:
                 cells = cells[1:]
             elif cells[0].startswith("# ") and len(row.filled) == width > 1:
-                # In "# of rooms" the mark is part of the name.
-                if " " not in cells[0][2:].strip() and folded(cells[0]) not in map(folded, wanted):
+                # As in "# visits", the mark is part of the name, unless the name is asked for without it.
+                asked = set(map(folded, wanted))
+                if folded(cells[0][2:]) in asked and folded(cells[0]) not in asked:
                     cells = [cells[0][2:].strip(), *cells[1:]]
-            elif len(cells) == len(row.filled) == width - 1 > 1 and _names_rows(head[index + 1 :]):
-                cells = ["", *cells]
+            elif row_names and len(cells) == len(row.filled) == width - 1 > 1:
+                cells = ["", *cells] if _names_rows(head[index + 1 :]) else cells
             return [*head[:index], Row.of(row.place, cells), *head[index + 1 :]]
     return head
 

@@ -60,7 +60,7 @@ def _blocks(path: Path, labelled: bool | None) -> Iterator[Block]:
             X, y = _parse(lines, labelled)
         except ValueError:
             row = _faulty(lines, labelled)
-            problem = _explain(lines[row], labelled)
+            problem = _explain(lines[row], labelled, piped=path.is_fifo())
             raise InputError(f"{shown(path)}, line {numbers[row]}: {quoted(lines[row])} {problem}") from None
         empty = False
         yield X, y if labelled else None, numbers
@@ -107,7 +107,7 @@ def _complaint(lines: list[str], labelled: bool) -> str:
     return ""
 
 
-def _explain(line: str, labelled: bool) -> str:
+def _explain(line: str, labelled: bool, *, piped: bool) -> str:
     complaint = _complaint([line], labelled)
     if _SEVERAL_LABELS.match(line):
         return "has several labels, or a decimal comma in its label. A row needs one number as its label."
@@ -126,5 +126,8 @@ def _explain(line: str, labelled: bool) -> str:
         return f"has an index above the limit of {MAX_INDEX:,}."
     if "not finite" in complaint:
         return "holds NaN or infinity. Every value must be a finite number."
-    advice = "" if ":" in line else " If the file is a table, end its name in .csv or .tsv."
+    remedy = (
+        "pipe it to standard input, and give `-` as its name" if piped else "end its name in .csv or .tsv"
+    )
+    advice = "" if ":" in line and not piped else f" If the file is a table, {remedy}."
     return f"is not LIBSVM text, which is a numeric label and `index:value` pairs: {_EXAMPLE}.{advice}"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from karush.errors import InputError
+from karush.files.body import refuse_totals
 from karush.files.delimited import EXTENSIONS, delimited_grids
 from karush.files.grid import Grid, is_number
 from karush.files.streams import extension, is_standard_input, located, shown
@@ -52,6 +53,7 @@ def read_grid(
     if len(grid.names) < 2:
         advice = ", separated by commas, semicolons, tabs or spaces" * (grid.unit == "line")
         raise InputError(f"{grid.source} has only one column. A table needs features and labels{advice}.")
+    refuse_totals(grid)
     return grid
 
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from karush.errors import InputError
 from karush.files.grid import Grid, is_number
+from karush.files.layout import SAVED_INDEX
 from karush.files.schema import DataSection
-from karush.files.spelling import folded, position, quoted
+from karush.files.spelling import as_argument, folded, position, quoted
 
 _SINGLE_ROLES = ("target", "weights", "trials", "id")
 _MOST_COMMAS = 20  # in one column's name
@@ -52,14 +53,18 @@ def assign_roles(grid: Grid, data: DataSection) -> Roles:
         raise InputError(f"{grid.source} needs a column of labels and at least one of features{left}.")
     if "target" not in taken:
         taken["target"] = free.pop()
+        if taken["target"] in grid.unnamed:
+            _refuse_stray_cell(grid, taken["target"])
 
     if chosen is None:
         features = free
-        for column in sorted(set(grid.unnamed) & set(features))[:1]:
-            name = grid.names[column]
+        for column in sorted(set(grid.unnamed) & set(features)):
+            if (name := grid.names[column]) == SAVED_INDEX:
+                continue
+            _refuse_stray_cell(grid, column)
             raise InputError(
                 f"{grid.source}: {name} has values but no name in the header. "
-                f"Name it, or leave it out with --drop {name}."
+                f"Name it, or leave it out with --drop {as_argument(name)}."
             )
     else:
         features = _chosen_features(grid, [column for column in chosen if column not in dropped], taken)
@@ -123,6 +128,17 @@ def _chosen_features(grid: Grid, features: list[int], taken: dict[str, int]) -> 
         repeated = next(column for column in features if features.count(column) > 1)
         raise InputError(f"The features name the column {quoted(grid.names[repeated])} more than once.")
     return features
+
+
+def _refuse_stray_cell(grid: Grid, column: int) -> None:
+    """A column with no name and few values is a remark beside the table."""
+    filled = [row for row, cell in enumerate(grid.texts(column)) if cell]
+    if 0 < 2 * len(filled) <= len(grid):
+        raise InputError(
+            f"{grid.source}, {grid.place(filled[0])}: {quoted(grid.cell(filled[0], column))} stands beside "
+            "the table, in a column with no name. Remove it, or leave it out with "
+            f"--drop {as_argument(grid.names[column])}."
+        )
 
 
 def _has_row_index(grid: Grid) -> bool:
