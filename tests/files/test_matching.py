@@ -1,11 +1,16 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import karush
+from karush.cli import app
 from karush.data.encoding import Encoder
 from karush.data.rows import dense
 from karush.files.matching import matched_rows
+from karush.report import tables
 
 NAMED = "name,size,rooms,city,sold\np,1.5,1,Bern,no\nq,2.5,2,New York,yes\nr,3.5,3+,Bern,yes\n"
 ENCODED = [[1.5, 0, 0, 0], [2.5, 1, 0, 1]]
@@ -102,6 +107,38 @@ def test_labels_that_stood_first_may_be_left_out(match):
 def test_labels_that_were_cut_out_do_not_shift_the_features(match):
     with pytest.raises(karush.InputError, match="column 1 does not hold the classes"):
         match("0,1,5,9\n1,2,6,9\n0,3,8,9\n", "7,8,9\n", {"target": "x1", "drop": ["x4"]})
+
+
+def test_labels_are_not_taken_for_a_feature_where_a_dropped_column_is_absent(match):
+    training, options = "70,1.5,5,0\n77,2.5,6,1\n84,3.5,8,0\n", {"drop": ["x1"]}
+    with pytest.raises(karush.InputError, match="column 3 holds the classes"):
+        match(training, "1.5,5,0\n2.5,6,1\n", options)
+    for new in ("70,1.5,5\n77,2.5,6\n", "70,1.5,5,\n77,2.5,6,\n", "1.5,5\n2.5,6\n"):
+        assert match(training, new, options).X.tolist() == [[1.5, 5], [2.5, 6]]
+
+
+def test_points_that_may_separate_thousands_get_a_note_in_new_rows(named):
+    assert "thousands" in " ".join(named("size;rooms;city\n950;1;Bern\n1.200;1;Bern\n").notes)
+
+
+def test_too_many_rows_for_a_sheet_are_refused_before_any_cell_is_written(monkeypatch, tmp_path):
+    monkeypatch.setattr(tables, "_sheet_cell", lambda *_: pytest.fail("a cell was written"))
+    with (tmp_path / "big.xlsx").open("wb") as stream, pytest.raises(karush.InputError, match="does not fit"):
+        tables.write_blocks(stream, [{"row": np.arange(100_000)}] * 11, ".xlsx")
+
+
+def test_the_test_rows_may_be_another_sheet_of_the_training_workbook(tmp_path):
+    path = str(tmp_path / "w.xlsx")
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"x": [1, 2, 5, 6], "y": list("aabb")}).to_excel(book, sheet_name="train", index=False)
+        pd.DataFrame({"x": [0, 7, 8], "y": list("abb")}).to_excel(book, sheet_name="test", index=False)
+
+    def tested(*more):
+        arguments = ["solve", path, "--solver", "native", "--json", "--test", path, *more]
+        return json.loads(CliRunner().invoke(app, arguments).stdout)["test"]
+
+    assert "--test-sheet chooses another" in " ".join(tested()["notes"])
+    assert tested("--test-sheet", "test")["rows"] == 3
 
 
 def test_a_first_row_of_known_levels_is_no_header(match):

@@ -4,6 +4,8 @@ import lzma
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from karush.errors import InputError
@@ -53,6 +55,7 @@ SAVED_DIFFERENTLY = {
     "names in capitals": "SIZE , Colour,KIND\n" + BODY,
     "a label in capitals": CLEAN.replace("blue,yes", "blue,YES"),
     "a label with a full stop": CLEAN.replace("red,no", "red,no."),
+    "zero-width padding": CLEAN.replace("blue,yes", "blue,yes\u200b").replace("3,", "\u20603,"),
     "typeset minus": CLEAN.replace("-", "−"),
     "full-width digits": CLEAN.replace("1.5", "１．５"),
 }
@@ -150,10 +153,65 @@ def test_standard_scaling_leaves_a_constant_column_at_zero(read):
 
 
 def column(values):
-    return "x,y\n" + "".join(f"{value},{'ab'[row % 2]}\n" for row, value in enumerate(values))
+    return "x,y\n" + "".join(f'"{value}",{"ab"[row % 2]}\n' for row, value in enumerate(values))
+
+
+@pytest.mark.parametrize("form", ["{}%", "${}.00", "USD {}.50", "1,2{}.50 EUR", "{} kg"])
+def test_one_word_does_not_make_levels_of_amounts(read, form):
+    with pytest.raises(InputError, match=r"line 2.*number with a unit"):
+        read(column([*map(form.format, range(10, 40)), "unknown"] * 3))
+
+
+@pytest.mark.parametrize(
+    "form", ["20{}-01", "Apr-{}", "Apr 20{}", "01Apr20{}", "Friday, April 01, 20{}", "{}-Dec"]
+)
+def test_dates_are_pointed_out_however_they_are_spelled(read, form):
+    with pytest.raises(InputError, match=r"line 2.*is a date"):
+        read(column([*map(form.format, range(10, 32))] * 3))
+    assert "looks like a date" in " ".join(read(column([*map(form.format, (10, 11))] * 3)).notes)
+
+
+@pytest.mark.parametrize("levels", ["1:10 1:20 neat", "4-4-2 4-3-3 other", "5% 10% control"])
+def test_a_few_levels_that_look_like_dates_or_amounts_get_a_note(read, levels):
+    examples = read(column(levels.split() * 3))
+    assert set(examples.X["x"]) == set(levels.split()) and "--categorical x" in " ".join(examples.notes)
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [["01", "1", "x"], ["-", "0", "+"], [f"Decile {k}" for k in range(30)]],
+    ids=["zeros", "signs", "no month"],
+)
+def test_codes_stay_as_they_are_written(read, levels):
+    assert read(column(levels * 5)).X["x"].tolist() == levels * 5
+
+
+@pytest.mark.parametrize(("other", "noted"), [("950", True), ("9.5", False), ("9.500", False)])
+def test_points_that_may_separate_thousands_get_a_note(read, other, noted):
+    examples = read(column(["1.200", other, "12.500"]))
+    assert examples.X["x"][0] == 1.2 and ("thousands" in " ".join(examples.notes)) == noted
+
+
+def parquet(x):
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table({"x": x, "y": ["a", "b"]}), sink)
+    return sink.getvalue().to_pybytes()
+
+
+def test_parquet_categories_that_are_read_as_numbers_get_a_note(read):
+    content = parquet(pa.array(["1", "2"]).dictionary_encode())
+    assert "--categorical" in " ".join(read(content, "t.parquet").notes)
+    assert "--categorical" not in " ".join(read(content, "t.parquet", categorical=["x"]).notes)
+
+
+def test_parquet_text_that_is_not_utf8_is_refused(read):
+    with pytest.raises(InputError, match=r"column 'x'.*not UTF-8"):
+        read(parquet(pa.array([b"K\xf6ln", b"Bonn"]).view(pa.string())), "t.parquet")
 
 
 REFUSED = [
+    (column("12345." * 6), {}, "line 7.*stands among numbers"),
+    (column("1-2" * 6), {}, "line 3.*stands among numbers"),
     (CLEAN.replace("3,", "three,"), {}, "line 4, column 'size': 'three' is not a number"),
     ('x,y\n1,"a\nb"\n\n2,c\noops,c\n', {}, "line 6, column 'x'"),
     (CLEAN.replace("3,", "NA,"), {}, "line 4, column 'size': the value is missing.*--missing drop"),

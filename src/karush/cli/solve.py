@@ -8,6 +8,7 @@ import typer
 
 from karush.cli import options, outputs
 from karush.cli.running import NOT_PROVEN, json_text, working
+from karush.errors import InputError
 
 Solver = Annotated[
     str | None,
@@ -40,6 +41,10 @@ Test = Annotated[
     Path | None,
     typer.Option("--test", metavar="FILE", help="Score the model on these rows.", readable=False),
 ]
+TestSheet = Annotated[
+    str | None,
+    typer.Option("--test-sheet", metavar="NAME", help="The sheet of the --test workbook: a name or number."),
+]
 Save = Annotated[
     Path | None,
     typer.Option("--save", metavar="MODEL", help="Write the model, for predict and verify.", readable=False),
@@ -61,6 +66,7 @@ def solve(
     interpret: Interpret = False,
     statistics: Statistics = None,
     test: Test = None,
+    test_sheet: TestSheet = None,
     tol: options.Tol = 1e-9,
     time_limit: options.TimeLimit = None,
     json: options.Json = False,
@@ -78,6 +84,8 @@ def solve(
     """
     with working() as progress:
         given = options.problem_options(shared, loss_matrix)
+        if test_sheet is not None and test is None:
+            raise InputError("--test-sheet needs --test FILE, which may be the training workbook.")
         inputs = [file, *filter(None, [test])]
         written = {"report": report, "plot": plot, "table": table, "save": save, "libsvm": libsvm}
         outputs.require_outputs(inputs, **written)
@@ -96,7 +104,7 @@ def solve(
             from karush.cli.keeping import keep, require_keepable
 
             require_keepable(problem.model, inputs, save, libsvm)
-        held_out = read_test(problem, test) if test else None
+        held_out = read_test(problem, test, sheet=test_sheet) if test else None
         progress("solving")
         chosen = None if form is None else form.lower()
         if solver is None:

@@ -13,12 +13,14 @@ import pyarrow.compute as pc
 
 from karush.errors import InputError
 from karush.files.grid import TEXT, THOUSANDS, Grid, as_float, is_number, level, written
-from karush.files.spelling import folded, plain, quoted
+from karush.files.spelling import as_argument, folded, plain, quoted
 from karush.records import Array
 
 # A column such as 0, 1, 2, 3+ is a set of levels: few whole numbers, and words that are no accident.
 _CODED_LEVELS = 10
 _DELIBERATE_REPEATS = 5
+# Up to this many values that repeat may be levels that look like dates or amounts: titres, doses, 4-4-2.
+_FEW_LEVELS = 20
 # In codes this short, letter case often carries meaning: the letters a and A, the genotypes Aa and AA.
 _CODE_LENGTH = 2
 # Arrow goes on to the end of a column that it cannot convert, so it gets the first cells first.
@@ -26,13 +28,30 @@ _PROBED_CELLS = 100
 
 _FORMATTED = re.compile(r"[-+−(]?[$€£¥]? ?[-+−]?\d[\d.,'’\s]*[%$€£¥)]?")
 _WITH_UNIT = re.compile(r"[-+−]?\d+([.,]\d+)? ?[^\d\s]{1,6}")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_AMOUNT = re.compile(
+    r"[-+−(]?(([A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?|kr\.?) ?)?"
+    r"[-+−]?\d[\d.,'’\s]*[^\d\s]{0,6}|[A-Z]{3} [-−]?[\d.,'’]*\d[.,]\d\d"
+)
+_DIGITS = re.compile(r"[-+−()\d.,'’\s]")
+_GAP_MARK = re.compile(r"[-–—−._*]+")
+_NUMERIC_DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}([ T].*)?|\d{1,2}:\d\d(:\d\d)?")
+_MONTH = (
+    r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    r"|(nov|dec)(ember)?)\.?"
+)
+_DAY = r"\d\d?(\.|st|nd|rd|th)?"
 _DATE = re.compile(
-    rf"(\d{{1,4}}([-/.])\d{{1,2}}\2\d{{1,4}}|\d\d?\.?[ -]{_MONTH}[ -]\d{{2,4}}"
-    rf"|{_MONTH} \d\d?, ?\d{{4}})([ T,].*)?"
-    r"|(\d+ days?,? )?\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?",
+    r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+    r"(\d{1,4}(?P<mark>[-/.])\d{1,2}(?P=mark)\d{1,4}"
+    r"|(19|20)\d\d[-/](0[1-9]|1[0-2])|(0?[1-9]|1[0-2])[-/](19|20)\d\d"
+    rf"|({_DAY}|\d{{4}})[ /-]?{_MONTH}(,?[ /-]?\d{{2,4}})?"
+    rf"|{_MONTH}[ /-]?({_DAY}([ ,/-] ?\d{{2,4}})?|\d{{4}}))"
+    r"([ T,:].*)?|(\d+ days?,? )?\d{1,2}:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?",
     re.IGNORECASE,
 )
+
+_CORRECT = "Correct it, or write NA there and use --missing drop."
+_IF_LEVELS = "If the column holds levels, name it in --categorical."
 
 
 class _Distinct:
@@ -82,7 +101,7 @@ def read_columns(
             if column in numeric:
                 word = next(cell for cell in found.cells if not is_number(cell))
                 raise found.fault(word, "is not a number, and this column must hold numbers.")
-            _refuse_formatted_numbers(found)
+            notes += _judge_formatted_numbers(found)
             _refuse_stray_words(found)
         spellings, merged = _spellings(found)
         values[column] = np.array([spellings[cell] for cell in found.cells], dtype=object)[found.codes]
@@ -93,7 +112,26 @@ def read_columns(
     for column in floats:
         for row in np.flatnonzero(~np.isfinite(values[column]))[:1]:
             raise grid.fault(row, column, f"{quoted(grid.cell(row, column))} is not a finite number.")
-    return values, notes
+    return values, notes + grouping_notes(grid, floats)
+
+
+def grouping_notes(grid: Grid, columns: Sequence[int]) -> list[str]:
+    """Beside 950, the point in 1.200 may well separate thousands."""
+
+    def grouped(cells: Any) -> bool:
+        return pc.all(pc.match_substring_regex(cells, r"^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$")).as_py()
+
+    notes = []
+    for column in columns:
+        cells = grid.columns[column]
+        if cells.type != TEXT or not 0 < pc.sum(pc.match_substring(cells, ".")).as_py() < len(cells):
+            continue
+        if grouped(cells[:_PROBED_CELLS]) and grouped(cells):
+            notes.append(
+                f"In column {grid.names[column]}, every point has three digits after it, and is read as a "
+                "decimal mark. If it separates thousands, save the numbers without it."
+            )
+    return notes
 
 
 def _floats(cells: Any) -> Array | None:
@@ -114,51 +152,69 @@ def _refuse_stray_words(found: _Distinct) -> None:
     counts = found.counts
     numbers = [cell for cell in counts if is_number(cell)]
     words = [cell for cell in counts if not is_number(cell)]
+    # Such a mark is a gap however often it occurs, unless it is one of the signs -, 0 and +.
+    marks = [word for word in words if _GAP_MARK.fullmatch(word) and "+" not in counts]
+    if marks and 2 * sum(counts[n] for n in numbers) > counts.total() - sum(counts[m] for m in marks):
+        raise found.fault(marks[0], f"is not a number, but stands among numbers. {_CORRECT} {_IF_LEVELS}")
     mostly_words = 2 * sum(counts[word] for word in words) > counts.total()
     coded = len(numbers) <= _CODED_LEVELS and all(number.lstrip("+-").isdecimal() for number in numbers)
     if coded and (mostly_words or min(counts[word] for word in words) >= _DELIBERATE_REPEATS):
         return
-    levels = "If the column holds levels, name it in --categorical."
     if mostly_words:
-        raise found.fault(numbers[0], f"is a number, but most of the column is text. {levels}")
-    raise found.fault(
-        words[0],
-        "is not a number, but most of the column is. "
-        f"Correct it, or write NA there and use --missing drop. {levels}",
-    )
+        raise found.fault(numbers[0], f"is a number, but most of the column is text. {_IF_LEVELS}")
+    raise found.fault(words[0], f"is not a number, but most of the column is. {_CORRECT} {_IF_LEVELS}")
 
 
-def _refuse_formatted_numbers(found: _Distinct) -> None:
-    """As text, each amount or date would become an indicator column of its own."""
+def _judge_formatted_numbers(found: _Distinct) -> list[str]:
+    """As text, each amount or date would become an indicator column of its own. A few get a note only."""
     cells = found.cells
-    word = next(cell for cell in cells if not is_number(cell))
-    # One cell such as "unknown" does not make levels of the dates around it.
-    dates = [cell for cell in cells if _DATE.fullmatch(cell)]
-    if 2 * len(dates) > len(cells):
-        raise found.fault(
-            dates[0],
-            "is a date or a time. Leave the column out with --drop, let it name the rows with --id, "
-            "make a level of each value with --categorical, or turn it into numbers.",
+    words = [cell for cell in cells if not is_number(cell)]
+    # One cell such as "unknown" does not make levels of the dates or amounts around it.
+    alike = [cell for cell in cells if _DATE.fullmatch(cell)]
+    if 2 * len(alike) > len(cells):
+        kind, certain = "a date or a time", all(map(_NUMERIC_DATE.fullmatch, cells))
+        remedy = "Turn the column into numbers, let it name the rows with --id,"
+    else:
+        kind, remedy = "a number with a unit or with grouped digits", "Save the column as plain numbers,"
+        certain = all(map(_FORMATTED.fullmatch, cells)) or (
+            all(map(_WITH_UNIT.fullmatch, cells))
+            and (len(cells) > _CODED_LEVELS or any(re.search(r"\d[.,]\d", cell) for cell in cells))
         )
-    if all(map(_FORMATTED.fullmatch, cells)) or (
-        all(map(_WITH_UNIT.fullmatch, cells))
-        and (len(cells) > _CODED_LEVELS or any(re.search(r"\d[.,]\d", cell) for cell in cells))
-    ):
+        alike = words if certain else _of_one_unit(words)
+        if not certain and 2 * len(alike) <= len(cells):
+            return []
+    if certain or len(cells) > _FEW_LEVELS or len(cells) == len(found.codes):
         raise found.fault(
-            word,
-            "is a number with a unit or with grouped digits. Save the column as plain numbers, "
-            "leave it out with --drop, or make a level of each value with --categorical.",
+            alike[0],
+            f"is {kind}. {remedy} leave it out with --drop, "
+            "or make a level of each value with --categorical.",
         )
+    name = found.grid.names[found.column]
+    return [
+        f"In column {name}, {quoted(alike[0])} looks like {kind}, but each value is read as a level. "
+        f"If that is meant, say so with --categorical {as_argument(name)}."
+    ]
+
+
+def _of_one_unit(words: list[str]) -> list[str]:
+    """The amounts in the commonest unit. Codes such as 1A and 2B have no unit in common."""
+    units = defaultdict(list)
+    for word in filter(_AMOUNT.fullmatch, words):
+        units[_DIGITS.sub("", word).lower()].append(word)
+    return max(units.values(), key=len, default=[])
 
 
 def _spellings(found: _Distinct) -> tuple[dict[str, str], list[str]]:
     """Map each cell to the most frequent spelling of its level, and each number to its shortest."""
+    # Beside words, digits are a code, and 01 is not 1.
+    coded = not all(map(is_number, found.cells))
+    names = {cell: cell if coded and cell.lstrip("+-").isdecimal() else level(cell) for cell in found.cells}
     levels = defaultdict(list)
     for cell, _ in found.counts.most_common():
-        levels[folded(level(cell))].append(cell)
+        levels[folded(names[cell])].append(cell)
     spellings, notes = {}, []
     for key, (usual, *others) in levels.items():
-        spellings.update(dict.fromkeys([usual, *others], plain(level(usual))))
+        spellings.update(dict.fromkeys([usual, *others], plain(names[usual])))
         for other in others:
             if plain(other) == plain(usual):
                 continue

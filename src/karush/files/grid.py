@@ -27,6 +27,10 @@ _NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.
 _WHOLE = re.compile(r"([-+]?\d{1,100})(\.0*)?")
 # The decimal comma, the minus sign of typeset text, and the characters of East Asian keyboards.
 _MARKS = str.maketrans(",．−－＋０１２３４５６７８９", "..--+0123456789")
+# White space, and the characters of no width that come with text copied from a web page.
+_PADDING = (
+    "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
+)
 _MISSING = pa.array(sorted(MISSING), TEXT)
 
 
@@ -60,11 +64,15 @@ def written(value: Any) -> str:
     """A value as a cell of text. `str` of a float gives the same float back, so no digit is lost."""
     if isinstance(value, float):
         return str(value + 0.0).removesuffix(".0")
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(value).strip(_PADDING)
 
 
 def text_column(cells: Sequence[str]) -> Any:
-    return pc.utf8_trim_whitespace(pa.array(cells, TEXT))
+    return unpadded(pa.array(cells, TEXT))
+
+
+def unpadded(cells: Any) -> Any:
+    return pc.utf8_trim(cells, _PADDING)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +82,7 @@ class Grid:
     A column holds text without padding or nulls, or else numbers. Lists and records are not read: their
     column has Arrow's null type. `unnamed` lists the columns that a header left blank, as a saved row index
     is. `notes` says what the reader passed over, and `blanks` what an empty cell may have been.
+    `categories` lists the columns that the file itself calls categorical.
     """
 
     source: str
@@ -84,6 +93,7 @@ class Grid:
     unnamed: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
     blanks: str = ""
+    categories: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         for name, count in Counter(self.names).items():

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from karush.data.encoding import LARGEST_VALUE, Encoder
 from karush.errors import InputError
-from karush.files.columns import read_columns
+from karush.files.columns import grouping_notes, read_columns
 from karush.files.grid import Grid, is_number, level
 from karush.files.libsvm import libsvm_blocks
 from karush.files.placing import Places, Wanted
@@ -180,6 +180,8 @@ class _TableRows:
         if not len(kept):
             return Block(None, kept, read, notes=notes)
         grid = grid.take(kept) if len(kept) < read else grid
+        named = zip(self.places.features, self.encoder.columns or self.places.features, strict=True)
+        notes += tuple(grouping_notes(grid, [j for j, name in named if name not in self.encoder.levels]))
         ids = {}
         if self.places.id is not None:
             ids[grid.names[self.places.id]] = np.array(grid.texts(self.places.id), dtype=object)

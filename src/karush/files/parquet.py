@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 
 from karush.errors import InputError
 from karush.files.body import BLOCK_CELLS, BLOCK_ROWS
-from karush.files.grid import TEXT, Grid
+from karush.files.grid import TEXT, Grid, unpadded
 from karush.files.limits import refuse_expansion, refuse_size
-from karush.files.spelling import folded, listed, plain
+from karush.files.spelling import folded, listed, plain, quoted
 from karush.files.streams import located, shown, unpacked
 
 # Levels are this short, and a column of them may shrink by any factor.
@@ -43,14 +43,16 @@ def _grids(source: str, stream: Any, packed: int, wanted: Sequence[str], whole: 
 
     names = tuple(plain(field.name) or f"column{index + 1}" for index, field in enumerate(fields))
     unnamed = tuple(i for i, field in enumerate(fields) if not field.name or field.name == "Unnamed: 0")
+    categories = tuple(i for i, field in enumerate(fields) if pa.types.is_dictionary(field.type))
     # The names are checked before columns are asked for by them.
-    empty = Grid(source, names, (), np.zeros(1), "data row", unnamed)
+    empty = Grid(source, names, (), np.zeros(1), "data row", unnamed, categories=categories)
     flat = [field.name for field in fields if _is_flat(field.type)]
     # A long text that is stored once for many rows must be measured before it is repeated.
     file = pq.ParquetFile(stream, metadata=about, read_dictionary=flat)
     done = repeated = 0
     for batch in file.iter_batches(max(BLOCK_ROWS, BLOCK_CELLS // width), columns=flat):
         found = dict(zip(batch.schema.names, batch.columns, strict=True))
+        _refuse_bad_text(source, found)
         repeated += sum(map(_repeated_size, found.values()))
         refuse_expansion(source, repeated - _ORDINARY_TEXT * (done + len(batch)) * width, packed)
         refuse_size(source, size=repeated * whole)
@@ -74,6 +76,18 @@ def _without_index(schema: Any, wanted: Sequence[str]) -> tuple[list[Any], tuple
 
 def _is_flat(kind: Any) -> bool:
     return not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
+
+
+def _refuse_bad_text(source: str, columns: dict[str, Any]) -> None:
+    """Arrow does not check the encoding of the strings that it reads."""
+    for name, values in columns.items():
+        try:
+            values.validate(full=True)
+        except pa.ArrowInvalid:
+            raise InputError(
+                f"{source}: the column {quoted(name)} is damaged, or its text is not UTF-8. "
+                "Write the file again, with its text in UTF-8."
+            ) from None
 
 
 def _repeated_size(values: Any) -> int:
@@ -100,6 +114,6 @@ def _column(values: Any) -> Any:
     elif pa.types.is_duration(values.type):
         return pa.nulls(len(values))
     try:
-        return pc.utf8_trim_whitespace(values.cast(TEXT)).fill_null("")
+        return unpadded(values.cast(TEXT)).fill_null("")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return pa.nulls(len(values))

@@ -126,6 +126,8 @@ class Wanted:
                     f"{grid.source}: column {target + 1} does not hold the classes. The training table had "
                     "no header, so its columns count by position: give the same ones, or the features only."
                 )
+        if width == len(names) - 1 == len(self.features) + 1:
+            self._refuse_two_readings(grid, names)
         notes += (f"The {width:,} columns are taken for those of the training table, without {self.target}.",)
         for kept in (set(names) - {self.target}, set(self.features)):
             if width == len(kept):
@@ -134,6 +136,18 @@ class Wanted:
             f"{grid.source} has {width:,} columns. The training table had no header, so its columns count "
             f"by position: give the same {len(names):,}, or {len(names) - 1:,} without the labels."
         )
+
+    def _refuse_two_readings(self, grid: Grid, names: tuple[str, ...]) -> None:
+        """One column is absent: the labels, or else the one that is no feature."""
+        unlabelled = [name for name in names if name != self.target]
+        labelled = [name for name in names if name in (*self.features, self.target)]
+        shifted = any(labelled.index(name) != unlabelled.index(name) for name in self.features)
+        if shifted and self._holds_labels(grid, column := labelled.index(self.target or "")):
+            raise InputError(
+                f"{grid.source}: column {column + 1} holds the classes, so the columns could be "
+                f"{listed(labelled)} of the training table, or {listed(unlabelled)}. It had no header, so "
+                f"give the same {len(names):,} columns, whose labels may be empty, or the features only."
+            )
 
     def _in_order(self, grid: Grid, free: list[int]) -> Places:
         d = len(self.features)

@@ -186,7 +186,13 @@ def _features(
         if declared:
             columns[name] = pd.Categorical(column, categories=levels[name])
     identifiers.refuse_many_indicators(grid.source, levels)
-    return columns, levels, notes[:3]
+    return columns, levels, notes[:3] + _category_notes(grid, roles, values)
+
+
+def _category_notes(grid: Grid, roles: Roles, values: dict[int, Array]) -> list[str]:
+    names = [grid.names[j] for j in grid.categories if j in roles.features and values[j].dtype != object]
+    note = f"Read as numbers, though the file stores them as categories: {listed(names)}."
+    return [f"{note} To make levels of them, use --categorical."] if names else []
 
 
 def _numbers_first(level: str) -> tuple[bool, float, str]:

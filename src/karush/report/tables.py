@@ -92,17 +92,20 @@ def _arrow_column(column: Array) -> Any:
 def _write_sheet(stream: IO[bytes], blocks: Iterable[Columns]) -> None:
     from openpyxl import Workbook
 
-    book, height = Workbook(write_only=True), 1
+    # Cells are slow to write, so a table that does not fit is refused before the first.
+    gathered, height = [], 1
+    for columns in blocks:
+        height += len(next(iter(columns.values())))
+        if height > MOST_SHEET_ROWS or len(columns) > MOST_SHEET_COLUMNS:
+            raise _too_large(f"{MOST_SHEET_ROWS:,} rows and {MOST_SHEET_COLUMNS:,} columns")
+        gathered.append(columns)
+    book = Workbook(write_only=True)
     sheet = book.create_sheet("karush")
     try:
-        for count, columns in enumerate(blocks):
-            values = [column.tolist() for column in columns.values()]
-            height += len(values[0])
-            if height > MOST_SHEET_ROWS or len(values) > MOST_SHEET_COLUMNS:
-                raise _too_large(f"{MOST_SHEET_ROWS:,} rows and {MOST_SHEET_COLUMNS:,} columns")
+        for count, columns in enumerate(gathered):
             if not count:
                 sheet.append([_sheet_cell(sheet, name) for name in columns])
-            for row in zip(*values, strict=True):
+            for row in zip(*(column.tolist() for column in columns.values()), strict=True):
                 sheet.append([_sheet_cell(sheet, value) for value in row])
     finally:
         book.save(stream)  # which also removes openpyxl's temporary file

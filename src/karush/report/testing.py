@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -75,21 +75,23 @@ def read_test(problem: Problem, path: Path, *, sheet: str | None = None) -> Held
     if not isinstance(data, Dataset):
         raise InputError("--test needs a model of data. A program predicts nothing.")
     keys = data.origin.recipe["data"] if data.origin else {}
-    blocks = tuple(
-        matched_rows(
-            path,
-            data.encoder,
-            data.origin,
-            data.classes,
-            header=keys.get("header") if keys.get("header") is False else None,
-            sheet=sheet,
-            missing=keys.get("missing") or "error",
-            labelled=True,
+    header = False if keys.get("header") is False else None
+    reading: Any = {"header": header, "sheet": sheet, "missing": keys.get("missing") or "error"}
+    try:
+        blocks = tuple(
+            replace(block, notes=tuple(map(_for_test, block.notes)))
+            for block in matched_rows(path, data.encoder, data.origin, data.classes, labelled=True, **reading)
         )
-    )
+    except InputError as error:
+        raise InputError(_for_test(str(error))) from None
     if not any(block.truth and block.truth.counts.any() for block in blocks):
         raise InputError(f"{shown(path)} has no row of the classes that the model was fitted to.")
     return HeldOut(shown(path), blocks, problem.loss_matrix)
+
+
+def _for_test(message: str) -> str:
+    """The readers advise --sheet, which here belongs to the training file."""
+    return message.replace(" --sheet", " --test-sheet")
 
 
 def score_test(solution: Solution, held_out: HeldOut) -> Tested:
