@@ -118,7 +118,7 @@ class SavedModel:
 
     @property
     def classes(self) -> tuple[Any, ...]:
-        """The labels in sorted order; of two, the second is the positive one."""
+        """As in the solution; of two, the second is the positive one."""
         return self._predictor.rule.classes
 
     @property

@@ -85,3 +85,11 @@ def test_no_output_replaces_the_file_that_comes_on_standard_input(rows):
         line = [sys.executable, "-m", "karush", "solve", "-", "--table", rows]
         result = subprocess.run(line, stdin=piped, capture_output=True, text=True)
     assert "would be lost" in result.stderr and rows.read_text() == ROWS
+
+
+def test_a_reader_that_leaves_early_does_not_cost_the_model(rows):
+    model = rows.with_name("model")
+    line = [sys.executable, "-m", "karush", "solve", rows, "--solver", "native", "--save", model]
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0 and karush.load(model).status == "optimal"

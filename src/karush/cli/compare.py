@@ -81,7 +81,7 @@ def compare(
             progress=progress,
         )
         text = json_text(comparison.to_dict()) if json else str(comparison)
-    print(text)
+    outputs.show(text)
     for reason in comparison.unread if json else ():
         print(printable(f"Not read: {reason}"), file=sys.stderr)
     if csv:

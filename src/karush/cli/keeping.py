@@ -26,7 +26,6 @@ def keep(solution: Solution, save: Path | None, libsvm: Path | None) -> None:
     if save and _is_fitted(solution, save):
         outputs.write(save, lambda: saved.saved_bytes(solution))
     if libsvm and _is_fitted(solution, libsvm):
-        sys.stdout.flush()
         with working():
             notes = solution.to_libsvm(libsvm)
         print(*map(printable, [f"Wrote {libsvm}.", *notes]), sep="\n", file=sys.stderr)

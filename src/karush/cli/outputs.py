@@ -67,9 +67,20 @@ def require_outputs(inputs: Iterable[Path], **outputs: Path | None) -> None:
             raise InputError(f"--{other} and --{flag} would both write {path}. Give each its own name.")
 
 
+def show(text: str) -> None:
+    """The answer goes before the files, so that a full disk does not cost it, nor `| head` them."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        close_output()
+
+
+def close_output() -> None:
+    """Python would flush a broken standard output again at exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def write(path: Path, content: Callable[[], str | bytes]) -> None:
-    """Commands print their answer first, so that a full disk does not cost it."""
-    sys.stdout.flush()
     with working() as progress:
         progress(f"writing {path}")
         write_atomically(path, content())

@@ -87,7 +87,7 @@ def path(
         found = replace(found, title=problem.title, notes=(*notes, *found.notes))
         progress("preparing the results")
         text = json_text(found.to_dict()) if json else str(found)
-    print(text)
+    outputs.show(text)
     if report:
         from karush.pages.path import page
 

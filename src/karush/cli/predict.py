@@ -118,8 +118,7 @@ def _destination(output: Path | None) -> Iterator[IO[bytes]]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
     except OSError as error:
-        # Python would flush again at exit, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        outputs.close_output()
         if isinstance(error, BrokenPipeError):
             raise typer.Exit from None
         raise InputError(f"Cannot write the predictions: {error.strerror}.") from None

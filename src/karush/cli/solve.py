@@ -144,7 +144,7 @@ def solve(
             text = json_text(objects.cross_check_object(result, details))
         else:
             text = terminal.cross_check_text(result, details)
-    print(text)
+    outputs.show(text)
     if save or libsvm:
         keep(solution, save, libsvm)
     if table:
