@@ -106,8 +106,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "estimators":
-        return import_module("karush.estimators")
+    if name in ("classic", "estimators"):
+        return import_module(f"karush.{name}")
     for module, names in _MODULES.items():
         if name in names.split():
             return getattr(import_module(f"karush.{module}"), name)

@@ -1,0 +1,1 @@
+"""Bump hunting with PRIM."""
