@@ -31,8 +31,8 @@ class Encoder:
     @classmethod
     def fit(cls, X: Any) -> tuple[Encoder, Any]:
         """The encoder for X, and X encoded."""
-        table = _unwrapped(X)
-        if not _is_frame(table):
+        table = unwrapped(X)
+        if not is_frame(table):
             matrix = _checked(_as_matrix(table), X, None)
             return cls(matrix.shape[1]), matrix
         encoder = cls.of(table)
@@ -67,10 +67,10 @@ class Encoder:
         return np.repeat([name not in self.levels for name in self.columns], widths)
 
     def transform(self, X: Any) -> Any:
-        return X.X if isinstance(X, EncodedRows) else self._encoded(_unwrapped(X), X)
+        return X.X if isinstance(X, EncodedRows) else self._encoded(unwrapped(X), X)
 
     def _encoded(self, table: Any, X: Any) -> Any:
-        if self.columns is not None and _is_frame(table):
+        if self.columns is not None and is_frame(table):
             return _checked(self._from_frame(table, X), X, self)
         if self.levels:
             raise InputError("The model was given a DataFrame with text columns, so X must be one too.")
@@ -115,7 +115,7 @@ class Encoder:
         )
 
 
-def _unwrapped(X: Any) -> Any:
+def unwrapped(X: Any) -> Any:
     table = X.X if isinstance(X, NumberedRows) else X
     polars = sys.modules.get("polars")
     if polars and isinstance(table, polars.LazyFrame):
@@ -143,7 +143,7 @@ def _row_number(X: Any, row: int) -> int:
     return int(X.numbers[row]) if isinstance(X, NumberedRows) else row
 
 
-def _is_frame(X: Any) -> bool:
+def is_frame(X: Any) -> bool:
     return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
 
 
@@ -186,7 +186,7 @@ def _as_matrix(X: Any, one_row: int | None = None) -> Any:
             matrix.sum_duplicates()
         return matrix
     try:
-        array = X.to_numpy(dtype=float, na_value=np.nan) if _is_frame(X) else np.asarray(X, dtype=float)
+        array = X.to_numpy(dtype=float, na_value=np.nan) if is_frame(X) else np.asarray(X, dtype=float)
     except (TypeError, ValueError) as error:
         lengths = (
             [len(row) if isinstance(row, Sized) else 1 for row in X] if isinstance(X, list | tuple) else []

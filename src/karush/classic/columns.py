@@ -1,0 +1,84 @@
+"""Input for the methods that take a text column as it is, and not as indicators."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from karush.data.encoding import Encoder, is_frame, unwrapped
+from karush.data.maps import MOST_MAPPED_CELLS
+from karush.errors import InputError
+from karush.records import Array
+
+UNSEEN = -1
+
+
+@dataclass(frozen=True)
+class Columns:
+    """`levels` has `None` for a column of numbers. A text column's cell is the position among its levels."""
+
+    names: tuple[str, ...]
+    levels: tuple[tuple[Any, ...] | None, ...]
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> Columns:
+        if encoder.columns is None:
+            return cls(encoder.names, (None,) * encoder.width)
+        return cls(tuple(map(str, encoder.columns)), tuple(map(encoder.levels.get, encoder.columns)))
+
+    @property
+    def has_text(self) -> bool:
+        return any(levels is not None for levels in self.levels)
+
+
+def validated(estimator: Any, X: Any, *, reset: bool) -> Array:
+    """X as dense floats. With `reset`, the estimator learns `columns_` and scikit-learn's attributes of X."""
+    from sklearn.utils.validation import validate_data
+
+    X = unwrapped(X)
+    if reset:
+        if isinstance(X, list | tuple | np.ndarray) and _holds_words(X):
+            raise InputError("X holds text. For text columns, pass a DataFrame.")
+        estimator.columns_ = Columns.of(Encoder.of(X)) if is_frame(X) else None
+    columns = estimator.columns_
+    if columns and columns.has_text:
+        if not is_frame(X):
+            raise InputError("The model was given a DataFrame with text columns, so X must be one too.")
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        X = _coded(X, columns)
+    if sp.issparse(X) and np.prod(X.shape, dtype=float) > MOST_MAPPED_CELLS:
+        raise InputError(
+            f"X would fill {X.shape[0]:,} × {X.shape[-1]:,} cells, and the limit for sparse rows is "
+            f"{MOST_MAPPED_CELLS:,}. Use fewer columns."
+        )
+    if is_frame(X):
+        for row, column in np.argwhere(X.isna().to_numpy())[:1]:
+            raise _missing(row, X.columns[column])
+    X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+    estimator.columns_ = columns or Columns.of(Encoder(X.shape[1]))
+    return X.toarray() if sp.issparse(X) else X
+
+
+def _holds_words(X: Any) -> bool:
+    cells = np.asarray(X[:1], dtype=object).ravel() if np.ndim(X) else ()
+    return any(isinstance(cell, str) and cell.isalpha() for cell in cells)
+
+
+def _coded(table: Any, columns: Columns) -> Any:
+    coded = {}
+    for (name, column), levels in zip(table.items(), columns.levels, strict=True):
+        if levels is not None:
+            for row in np.flatnonzero(column.isna())[:1]:
+                raise _missing(row, name)
+            column = Encoder(1, (name,), {name: levels}).level_codes(column)
+        coded[name] = column
+    return type(table)(coded, index=table.index)
+
+
+def _missing(row: int, name: Any) -> InputError:
+    return InputError(
+        f"X has a missing value (NaN) in row {row}, column {name!r}. Drop the row or fill it in."
+    )
