@@ -48,7 +48,7 @@ def audit(
     FILE holds the rows that it was trained on. Exits with 0 if the model is within --tol, 1 if it is not or
     that could not be decided, and 2 for bad input.
     """
-    given = dict.fromkeys(options._PROBLEM_OPTIONS) | locals()
+    given = locals()
     with working() as progress:
         hard = (cost or "").strip().lower() in ("inf", "infinity")
         reading = options.problem_options(given | {"cost": None, "epsilon": None})

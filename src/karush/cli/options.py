@@ -4,7 +4,7 @@ import csv
 import inspect
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +12,8 @@ from typing import Annotated, Any
 import typer
 
 from karush.errors import InputError
+
+Command = Callable[..., None]
 
 
 def option(flag: str, metavar: str, text: str) -> Any:
@@ -107,21 +109,27 @@ _AS_GIVEN = (
 _CLASS_WEIGHT = re.compile(r"\s*(.+?)\s*=\s*([-+−]?[\d.][\d.eE+/-]*)\s*(?:[,;]|$)")
 
 
-def reads_a_problem(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the data and model options, after FILE. Its `**shared` receives them."""
-    file, *own, _ = inspect.signature(command).parameters.values()
-    shared = [
-        file.replace(name=name, annotation=kind, default=None) for name, kind in _PROBLEM_OPTIONS.items()
-    ]
-    parameters = [file, *shared, *own]
-    # Typer reads a command's options from these two.
-    vars(command)["__signature__"] = inspect.Signature(parameters)
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
+def with_options(*names: str) -> Callable[[Command], Command]:
+    """Gives a command these data and model options, after FILE. Its `**shared` receives them."""
+
+    def decorated(command: Command) -> Command:
+        file, *own, _ = inspect.signature(command).parameters.values()
+        shared = [file.replace(name=name, annotation=_PROBLEM_OPTIONS[name], default=None) for name in names]
+        parameters = [file, *shared, *own]
+        # Typer reads a command's options from these two.
+        vars(command)["__signature__"] = inspect.Signature(parameters)
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
+
+    return decorated
 
 
-def problem_options(parameters: dict[str, Any], losses: str | None = None) -> dict[str, Any]:
+reads_a_problem = with_options(*_PROBLEM_OPTIONS)
+
+
+def problem_options(given: Mapping[str, Any], losses: str | None = None) -> dict[str, Any]:
     """The shared options, and a loss matrix, as the options of `load_problem`."""
+    parameters: dict[str, Any] = dict.fromkeys(_PROBLEM_OPTIONS) | dict(given)
     options = {name: parameters[name] for name in _AS_GIVEN} | {"map": parameters["feature_map"]}
     for name, key in (("C", "cost"), ("coef0", "coef0"), ("epsilon", "epsilon")):
         text = parameters[key]

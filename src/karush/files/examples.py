@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from karush.data.origin import Origin
 from karush.errors import InputError
 from karush.files.spelling import listed
 from karush.records import Array
+
+TargetKind = Literal["classes", "quantity", "response", "optional"]
+"""A `response` is a quantity, or classes if it is text or a positive class is named. An `optional` target
+holds classes, and a table has one only if it is named. If not, `y` is all 0 and `origin.target` `None`."""
 
 # With more distinct labels than this, labels that occur only once point to a measurement or a name.
 _PLAUSIBLE_CLASSES = 20

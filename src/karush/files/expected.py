@@ -64,9 +64,13 @@ def _matches(key: str, found: Any, wanted: Any, tolerance: float) -> bool:
         return sorted(found) == sorted(wanted)
     if key.partition(".")[0] not in _NUMERIC:
         return bool(found == wanted)
+    return is_close(found, wanted, tolerance)
+
+
+def is_close(found: Any, wanted: Any, tolerance: float) -> bool:
     try:
         found, wanted = np.asarray(found, dtype=float), np.asarray(wanted, dtype=float)
-    except ValueError:
+    except (TypeError, ValueError):
         # Rows of unequal length are no matrix, and so not the one that was found.
         return False
     # An expected zero has no size of its own, so it borrows that of the largest entry.

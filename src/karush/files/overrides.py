@@ -43,19 +43,20 @@ def overridden(
     ]
     keys |= {_KEYS.get(name, name): options[name] for name in _MODEL_OPTIONS if name in options}
     _apply_to_parts(keys, options)
-    data_keys = data.given() | {name: options[name] for name in _DATA_OPTIONS if name in options}
-    if "trials" in data_keys and kind != "logistic":
+    data = overridden_data(data, options)
+    if data.trials is not None and kind != "logistic":
         raise InputError(f"--trials does not apply to the {kind} model; it needs --model logistic.")
+    return validated(ModelSection, keys | {"type": kind}, _SOURCE), data, notes
+
+
+def overridden_data(data: DataSection, options: Mapping[str, Any]) -> DataSection:
+    keys = data.given() | {name: options[name] for name in _DATA_OPTIONS if name in options}
     if "drop" in options:
         # Dropping one more column must not bring back those that the file drops.
-        data_keys["drop"] = [*(data.drop or ()), *options["drop"]]
+        keys["drop"] = [*(data.drop or ()), *options["drop"]]
     elif "features" in options:
-        data_keys.pop("drop", None)
-    return (
-        validated(ModelSection, keys | {"type": kind}, _SOURCE),
-        validated(DataSection, data_keys, _SOURCE),
-        notes,
-    )
+        keys.pop("drop", None)
+    return validated(DataSection, keys, _SOURCE)
 
 
 def refuse_options(options: Mapping[str, Any], source: str) -> None:

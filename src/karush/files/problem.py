@@ -25,11 +25,14 @@ if TYPE_CHECKING:
     from karush.models.base import Model
     from karush.program import Program
 
-_TOP_KEYS = (*ProblemFile.model_fields, *ProgramFile.model_fields)
+METHODS = ("tree", "forest", "cluster", "bumps", "rules")
+"""The sections for the classic methods, each named like its command."""
+
+_TOP_KEYS = (*ProblemFile.model_fields, *ProgramFile.model_fields, *METHODS)
 _SOURCE_KEYS = ("rows", "columns", "path", "bundled")
 _LAYOUT_KEYS = ("header", "sheet")
 _WORKBOOKS = (".xl", ".ods")
-_NOT_COMPARED = "The options change the problem, so the file's expected answer is not compared."
+NOT_COMPARED = "The options change the problem, so the file's expected answer is not compared."
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ class Problem:
 
 def reading_notes(problem: Problem) -> tuple[str, ...]:
     """Its notes, for a command that compares no expected answer anyway."""
-    return tuple(note for note in problem.notes if note != _NOT_COMPARED)
+    return tuple(note for note in problem.notes if note != NOT_COMPARED)
 
 
 def load_problem(path: str | os.PathLike[str], **options: Any) -> Problem:
@@ -98,15 +101,15 @@ def _loaded(path: Path, written: ProblemFile | ProgramFile, folder: Path, option
         refuse_options(given, str(path))
         return _program_problem(written, str(path))
     section, data, notes = overridden(written.model, written.data, given)
-    examples = read_examples(data, str(path), folder, numeric=section.regresses)
+    examples = read_examples(data, str(path), folder, target="quantity" if section.regresses else "classes")
     if "positive" in given and "loss_matrix" not in given:
         section = _with_losses_kept(section, written.data, examples)
-    examples = _with_recipe(examples, section, data)
+    examples = with_recipe(examples, section.given(), data)
 
     expected = written.expected
     if expected and _fitted_keys(section, data) != _fitted_keys(written.model, written.data):
         expected = None
-        notes.append(_NOT_COMPARED)
+        notes.append(NOT_COMPARED)
 
     # Imported last, so that a faulty file is reported without the wait for CVXPY.
     from karush.files.building import build_model, loss_matrix
@@ -141,11 +144,11 @@ def _with_losses_kept(section: ModelSection, written: DataSection, examples: Exa
     return section.model_copy(update={"loss_matrix": [row[::-1] for row in section.loss_matrix[::-1]]})
 
 
-def _with_recipe(examples: Examples, section: ModelSection, data: DataSection) -> Examples:
+def with_recipe(examples: Examples, model: dict[str, Any], data: DataSection) -> Examples:
     """The reader has spelled out the columns in use, so the recipe needs no others."""
     unneeded = (*_SOURCE_KEYS, "drop", "categorical")
     keys = {key: value for key, value in data.given().items() if key not in unneeded}
-    recipe = {"data": keys | examples.origin.recipe["data"], "model": section.given()}
+    recipe = {"data": keys | examples.origin.recipe["data"], "model": model}
     return replace(examples, origin=replace(examples.origin, recipe=recipe))
 
 
@@ -168,7 +171,8 @@ def _faulty_line(text: str, complaint: str) -> str:
     return f" That line reads {quoted(line)}." if line else ""
 
 
-def _read_problem_file(path: Path) -> ProblemFile | ProgramFile:
+def problem_keys(path: Path) -> tuple[dict[str, Any], str]:
+    """The keys of a problem file of a version that is known, and its text."""
     text = "".join(text_lines(path))
     try:
         keys = respelled(tomllib.loads(text), _TOP_KEYS)
@@ -189,6 +193,13 @@ def _read_problem_file(path: Path) -> ProblemFile | ProgramFile:
             f"{path} is a problem file of version {version}, and this karush reads up to version {VERSION}. "
             "Upgrade karush to open it."
         )
+    return keys, text
+
+
+def _read_problem_file(path: Path) -> ProblemFile | ProgramFile:
+    keys, text = problem_keys(path)
+    for method in sorted(keys.keys() & METHODS):
+        raise InputError(f"{path} has a [{method}] section. Run it with `karush {method} {path}`.")
     if not declares_program(keys):
         return validated(ProblemFile, keys, str(path))
     if "constants" in keys:

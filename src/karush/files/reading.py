@@ -46,11 +46,16 @@ def kind_of(path: Path) -> Kind:
 
 
 def read_grid(
-    path: Path, *, header: bool | None = None, sheet: str | int | None = None, wanted: Sequence[str] = ()
+    path: Path,
+    *,
+    header: bool | None = None,
+    sheet: str | int | None = None,
+    wanted: Sequence[str] = (),
+    labelled: bool = True,
 ) -> Grid:
     """Read a table. With `header=None` the first row is judged, helped by the `wanted` column names."""
     grid = Grid.stacked(list(_blocks(path, header, sheet, wanted, whole=True)))
-    if len(grid.names) < 2:
+    if labelled and len(grid.names) < 2:
         advice = ", separated by commas, semicolons, tabs or spaces" * (grid.unit == "line")
         raise InputError(f"{grid.source} has only one column. A table needs features and labels{advice}.")
     refuse_totals(grid)

@@ -20,7 +20,7 @@ _MOST_COMMAS = 20  # in one column's name
 class Roles:
     """Positions of columns. `left_out` are those that have no role."""
 
-    target: int
+    target: int | None
     features: list[int]
     categorical: list[int]
     left_out: list[int]
@@ -31,8 +31,7 @@ class Roles:
     @property
     def used(self) -> list[int]:
         """The columns whose values reach the model."""
-        extras = [column for column in (self.weights, self.trials) if column is not None]
-        return [*self.features, self.target, *extras]
+        return [*self.features, *(j for j in (self.target, self.weights, self.trials) if j is not None)]
 
 
 def wanted_names(data: DataSection) -> list[str]:
@@ -41,17 +40,19 @@ def wanted_names(data: DataSection) -> list[str]:
     return [name for name in (*(getattr(data, role) for role in _SINGLE_ROLES), *lists) if name]
 
 
-def assign_roles(grid: Grid, data: DataSection) -> Roles:
+def assign_roles(grid: Grid, data: DataSection, *, labelled: bool = True) -> Roles:
     dropped = set(columns_named(data.drop or (), grid))
     chosen = None if data.features is None else columns_named(data.features, grid)
     taken = _single_roles(grid, data, dropped)
     if "id" not in taken and 0 not in (*taken.values(), *dropped, *(chosen or ())) and _has_row_index(grid):
         taken["id"] = 0
     free = [column for column in range(len(grid.names)) if column not in dropped | set(taken.values())]
-    if len(free) < 1 + ("target" not in taken):
+    guessed = labelled and "target" not in taken
+    if len(free) < 1 + guessed:
         left = ", but the options leave too few" * bool(dropped or taken.keys() - {"target"})
-        raise InputError(f"{grid.source} needs a column of labels and at least one of features{left}.")
-    if "target" not in taken:
+        needed = "a column of labels and at least one" if labelled else "at least one column"
+        raise InputError(f"{grid.source} needs {needed} of features{left}.")
+    if guessed:
         taken["target"] = free.pop()
         if taken["target"] in grid.unnamed:
             _refuse_stray_cell(grid, taken["target"])
@@ -75,7 +76,7 @@ def assign_roles(grid: Grid, data: DataSection) -> Roles:
             raise InputError(f"The column {quoted(grid.names[taken[role]])} holds the {role}, not levels.")
     left_out = sorted(set(range(len(grid.names))) - {*features, *taken.values()})
     categorical = sorted(set(categorical) & set(features))
-    return Roles(taken["target"], features, categorical, left_out, *map(taken.get, _SINGLE_ROLES[1:]))
+    return Roles(taken.get("target"), features, categorical, left_out, *map(taken.get, _SINGLE_ROLES[1:]))
 
 
 def columns_named(names: Sequence[str], grid: Grid) -> list[int]:

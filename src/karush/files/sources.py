@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from karush.errors import InputError
-from karush.files.examples import Examples
+from karush.files.examples import Examples, TargetKind
 from karush.files.grid import Grid, default_names
 from karush.files.libsvm import read_libsvm
 from karush.files.preparing import rows_of_classes, scaled, with_positive
@@ -16,16 +16,21 @@ from karush.files.table import table_examples
 _LIBSVM_KEYS = {"path", "classes", "positive", "scale"}
 
 
-def read_examples(data: DataSection, source: str, folder: Path, *, numeric: bool = False) -> Examples:
+def read_examples(
+    data: DataSection, source: str, folder: Path, *, target: TargetKind = "classes", indicators: bool = True
+) -> Examples:
     """`source` names the problem file in messages, and `data.path` is relative to `folder`.
 
-    A `numeric` target is a quantity to predict, and not classes.
+    The notes say whether text columns will become `indicators`.
     """
+    if target == "response" and (data.positive is not None or data.classes is not None):
+        target = "classes"
+    numeric = target == "quantity"
     for key, name in (("classes", "`data.classes`"), ("positive", "--positive")):
         if getattr(data, key) is not None and (numeric or data.trials is not None):
             kind = "regression" if numeric else "counts of successes"
             raise InputError(f"{source}: {name} does not apply to {kind}, whose target has no classes.")
-    examples = _as_written(data, source, folder, numeric)
+    examples = _as_written(data, source, folder, target, indicators)
     if data.classes is not None and data.path is not None:
         note = f"Kept the {len(examples.y):,} rows of the chosen classes."
         examples = replace(examples, notes=(*examples.notes, note))
@@ -35,19 +40,27 @@ def read_examples(data: DataSection, source: str, folder: Path, *, numeric: bool
     return examples if data.scale is None else scaled(examples, data.scale)
 
 
-def _as_written(data: DataSection, source: str, folder: Path, numeric: bool) -> Examples:
+def _as_written(
+    data: DataSection, source: str, folder: Path, target: TargetKind, indicators: bool
+) -> Examples:
+    labelled = target != "optional" or data.target is not None
     if data.path is not None:
         path = folder / data.path
         if kind_of(path) != "table":
-            return _libsvm_examples(path, data, numeric)
-        grid = read_grid(path, header=data.header, sheet=data.sheet, wanted=wanted_names(data))
+            return _libsvm_examples(path, data, target != "classes")
+        grid = read_grid(
+            path, header=data.header, sheet=data.sheet, wanted=wanted_names(data), labelled=labelled
+        )
     elif data.bundled is not None:
         grid = _bundled_grid(data.bundled)
+        if not labelled:
+            data = data.model_copy(update={"target": grid.names[-1]})
     else:
         rows = data.rows or []
-        names = data.columns or (*default_names(len(rows[0]) - 1 if rows else 0), "y")
+        width = len(rows[0]) if rows else 1
+        names = data.columns or ((*default_names(width - 1), "y") if labelled else default_names(width))
         grid = Grid.of_values(source, names, rows)
-    return table_examples(grid, data, numeric=numeric)
+    return table_examples(grid, data, target, indicators=indicators)
 
 
 def _libsvm_examples(path: Path, data: DataSection, numeric: bool) -> Examples:

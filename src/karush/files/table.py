@@ -9,7 +9,7 @@ from karush.data.origin import Origin
 from karush.errors import InputError
 from karush.files import identifiers
 from karush.files.columns import read_columns
-from karush.files.examples import Examples, class_labels
+from karush.files.examples import Examples, TargetKind, class_labels
 from karush.files.grid import Grid, as_float, is_number
 from karush.files.preparing import rows_of_classes
 from karush.files.roles import Roles, assign_roles
@@ -20,9 +20,11 @@ from karush.records import Array
 _MANY_GAPS = 0.1  # past this share of the rows, losing the column may be the smaller loss
 
 
-def table_examples(grid: Grid, data: DataSection, *, numeric: bool = False) -> Examples:
+def table_examples(
+    grid: Grid, data: DataSection, target: TargetKind = "classes", *, indicators: bool = True
+) -> Examples:
     """Only the columns in use are looked at, so a fault elsewhere in the table does no harm."""
-    roles, total = assign_roles(grid, data), len(grid)
+    roles, total = assign_roles(grid, data, labelled=target != "optional"), len(grid)
     origin = _origin(grid, roles, data)
     changes = _role_notes(grid, roles, data)
     numbers, gaps = _complete_rows(grid, roles, drop=data.missing == "drop")
@@ -32,20 +34,24 @@ def table_examples(grid: Grid, data: DataSection, *, numeric: bool = False) -> E
         grid = grid.take(numbers)
 
     values, remarks = read_columns(grid, roles.used, text=roles.categorical)
-    y = _target(grid, roles, values[roles.target], data, numeric)
     weights = _amounts(grid, roles.weights, values, "a weight")
     trials = _amounts(grid, roles.trials, values, "a count of trials")
-    if trials is not None:
-        _refuse_bad_successes(grid, roles.target, y, trials)
-    elif not numeric:
-        remarks += _lone_label_notes(grid, y)
-    if data.target is None and data.path is not None:
-        kind = "successes" if trials is not None else "targets" if numeric else "labels"
-        remarks.append(_default_target_note(grid, roles.target, y, kind))
+    y = np.zeros(len(grid), dtype=int)
+    if roles.target is not None:
+        y = values[roles.target]
+        numeric = target == "quantity" or (target == "response" and y.dtype != object)
+        y = _target(grid, roles.target, y, data, numeric)
+        if trials is not None:
+            _refuse_bad_successes(grid, roles.target, y, trials)
+        elif not numeric:
+            remarks += _lone_label_notes(grid, y)
+        if data.target is None and data.path is not None:
+            kind = "successes" if trials is not None else "targets" if numeric else "labels"
+            remarks.append(_default_target_note(grid, roles.target, y, kind))
 
     kept = rows_of_classes(y, data.classes, grid.source)
     columns, levels, suspects = _features(grid, roles, values, kept)
-    changes += [_indicator_note(levels)] if levels else []
+    changes += [_indicator_note(levels)] if levels and indicators else []
     if changes and data.path is not None:
         changes.insert(0, f"Read {total:,} rows of {len(grid.names):,} columns.")
     return Examples(
@@ -63,7 +69,8 @@ def table_examples(grid: Grid, data: DataSection, *, numeric: bool = False) -> E
 def _origin(grid: Grid, roles: Roles, data: DataSection) -> Origin:
     """Its recipe has the keys that name columns, each spelled as the table does."""
     names = grid.names
-    keys: dict[str, Any] = {"target": names[roles.target], "features": [names[j] for j in roles.features]}
+    keys: dict[str, Any] = {} if roles.target is None else {"target": names[roles.target]}
+    keys["features"] = [names[j] for j in roles.features]
     for role in ("weights", "trials", "id"):
         if getattr(data, role) is not None:
             keys[role] = names[getattr(roles, role)]
@@ -71,9 +78,9 @@ def _origin(grid: Grid, roles: Roles, data: DataSection) -> Origin:
         keys["categorical"] = [names[j] for j in roles.categorical]
     recipe = {"data": keys, "model": {}}
     if roles.id is None:
-        return Origin(recipe, keys["target"])
+        return Origin(recipe, keys.get("target"))
     ids = np.array(grid.texts(roles.id), dtype=object)
-    return Origin(recipe, keys["target"], id_name=names[roles.id], ids=ids)
+    return Origin(recipe, keys.get("target"), id_name=names[roles.id], ids=ids)
 
 
 def _role_notes(grid: Grid, roles: Roles, data: DataSection) -> list[str]:
@@ -121,9 +128,9 @@ def _complete_rows(grid: Grid, roles: Roles, *, drop: bool) -> tuple[Array, list
     return np.flatnonzero(~incomplete), [f"{grid.names[used[k]]} ({counts[k]:,})" for k in order if counts[k]]
 
 
-def _target(grid: Grid, roles: Roles, y: Array, data: DataSection, numeric: bool) -> Array:
-    subject = f"{grid.source}: the target column {quoted(grid.names[roles.target])}"
-    if not numeric and roles.trials is None:
+def _target(grid: Grid, column: int, y: Array, data: DataSection, numeric: bool) -> Array:
+    subject = f"{grid.source}: the target column {quoted(grid.names[column])}"
+    if not numeric and data.trials is None:
         other = "" if y.dtype == object else " To predict a quantity, use --model svr."
         remedy = f"Name the column of class labels with --target.{other}"
         return class_labels(y, subject, remedy, guessed=data.target is None)

@@ -18,6 +18,7 @@ from karush.report.programs import NO_INTERIOR
 
 if TYPE_CHECKING:
     from karush.checks import Check, CrossCheck
+    from karush.files.expected import Comparison
     from karush.interpretation import Interpretation
     from karush.solution import Solution
 
@@ -65,8 +66,12 @@ def solution_object(solution: Solution, details: Details = NO_DETAILS) -> Json:
     if details.tested:
         found["test"] = details.tested.to_dict()
     if details.comparison:
-        found["expected"] = {"matches": not details.comparison.mismatches, **plain(details.comparison)}
+        found["expected"] = expected_object(details.comparison)
     return found
+
+
+def expected_object(comparison: Comparison) -> Json:
+    return {"matches": not comparison.mismatches, **plain(comparison)}
 
 
 def cross_check_object(cross_check: CrossCheck, details: Details = NO_DETAILS) -> Json:

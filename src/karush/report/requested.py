@@ -71,6 +71,11 @@ def decision_lines(classes: tuple[Any, ...], decisions: Decisions | None) -> Lin
     ]
 
 
+def about_lines(title: str, description: str) -> Lines:
+    stop = "." if description and title[-1:] not in ("", ".", "?", "!") else ""
+    return layout.paragraph(" ".join(f"{title}{stop} {description}".split()))
+
+
 def comparison_lines(comparison: Comparison | None) -> Lines:
     if comparison is None or not comparison.keys:
         return []
@@ -89,7 +94,7 @@ def _shown(value: Any) -> str:
         return str(value).lower()
     try:
         return layout.vector(value, _ENTRIES, digits=11)
-    except ValueError:
+    except (TypeError, ValueError):
         # An expected matrix whose rows differ in length.
         return str(value)
 

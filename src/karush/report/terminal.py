@@ -65,11 +65,9 @@ def check_text(check: Check, details: Details = NO_DETAILS, model: Subject | Non
 
 
 def _sections(solution: Solution, details: Details, verdict: str) -> list[Lines]:
-    stop = "." if details.description and details.title[-1:] not in ("", ".", "?", "!") else ""
-    about = " ".join(f"{details.title}{stop} {details.description}".split())
     return [
         paragraph(verdict) + model_lines(solution.model) + layout.items(details.notes, _NOTES, "note"),
-        paragraph(about),
+        requested.about_lines(details.title, details.description),
         answer.pair_lines(solution) if solution.pairs else answer.coefficient_lines(solution),
         programs.value_lines(solution),
         programs.constraint_lines(solution),

@@ -1,0 +1,38 @@
+"""The page of a result that has sections of text and pictures, but no certificate."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from karush.pages.figures import picture
+from karush.pages.prose import blocks, sentences
+from karush.pages.rendering import render
+from karush.report.layout import Lines, TableLine, Wrapped
+
+if TYPE_CHECKING:
+    from karush.cli.classic import Outcome
+
+
+def page(title: str, description: str, outcome: Outcome, closing: Lines) -> str:
+    return render(
+        "plain.html",
+        title=title,
+        description=description,
+        about=outcome.about,
+        notes=outcome.notes,
+        verdict=outcome.verdict,
+        tone="notable",
+        support=sentences(closing),
+        pictures=[picture(view, f"p{k}") for k, view in enumerate(outcome.views().values())],
+        sections=[
+            (heading, "\n".join(lines) if _is_drawn(lines) else blocks(lines))
+            for heading, lines in outcome.sections.items()
+            if lines
+        ],
+    )
+
+
+def _is_drawn(lines: Lines) -> bool:
+    """Indented lines that are neither prose nor a table, such as those of a tree, keep their shape."""
+    plain = [line for line in lines if not isinstance(line, TableLine | Wrapped)]
+    return 2 * sum(not line[:1].isalnum() for line in plain if line) > len(lines)
