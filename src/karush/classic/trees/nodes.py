@@ -1,0 +1,169 @@
+"""A grown tree as flat arrays, and how rows descend it. Saved models predict through this module alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from karush.classic.trees.loops import Loop
+from karush.data.parallel import over_blocks
+from karush.records import Array
+
+_BATCH = 256
+"""Rows that descend together, a level at a time, so that their waits for memory overlap."""
+_BLOCK = 16_384
+"""Rows that pass through all trees before the next do, so that they stay in the cache."""
+_DEPTH = 10
+"""A usual depth, to estimate the work."""
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """Node 0 is the root. The children of a node are consecutive, and come after it.
+
+    A split on a number has two children: x ≤ threshold, then x > threshold. A split on a text column has one
+    for each level that its training rows had, in the order of the codes. A row of any other level stops there.
+
+    The class counts are sparse, since most nodes hold few classes: node i has `weights[k]` rows of class
+    `classes[k]`, for k from `starts[i]` to `starts[i + 1]`. `counts` has them as a table.
+    """
+
+    feature: Array
+    """The column that a node splits on, or −1 at a leaf."""
+    threshold: Array
+    """NaN at a leaf and at a split on a text column."""
+    first: Array
+    """The first child, or 0 at a leaf."""
+    branches: Array
+    """The number of children."""
+    level: Array
+    """The level code on the branch into a node, or −1 if its parent does not split on a text column."""
+    starts: Array
+    classes: Array
+    weights: Array
+    n_classes: int
+
+    def __post_init__(self) -> None:
+        types = {"threshold": np.float64, "weights": np.float64, "starts": np.int64}
+        for name in ("feature", "threshold", "first", "branches", "level", "starts", "classes", "weights"):
+            object.__setattr__(self, name, np.array(getattr(self, name), types.get(name, np.int32)))
+
+    def __len__(self) -> int:
+        return len(self.feature)
+
+    def __repr__(self) -> str:
+        return f"<Nodes: {len(self)} nodes, {self.n_leaves} leaves>"
+
+    def children(self, node: int) -> range:
+        return range(self.first[node], self.first[node] + self.branches[node])
+
+    @property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self.feature < 0))
+
+    @cached_property
+    def depths(self) -> Array:
+        """Of every node. The root's is 0."""
+        depths = np.zeros(len(self), np.int64)
+        for node in np.flatnonzero(self.feature >= 0):
+            depths[self.first[node] : self.first[node] + self.branches[node]] = depths[node] + 1
+        return depths
+
+    @cached_property
+    def counts(self) -> Array:
+        """n_y, a line for each node and a column for each class."""
+        counts = np.zeros((len(self), self.n_classes))
+        counts[np.repeat(np.arange(len(self)), np.diff(self.starts)), self.classes] = self.weights
+        return counts
+
+    def descend(self, X: Array) -> Array:
+        """The node at which each row stops. Text columns of X hold level codes, and −1 for an unseen level."""
+        return self.vote(_plain(X), np.arange(len(X)), np.empty((0, 0)), walker(len(X)))
+
+    def probabilities(self, X: Array) -> Array:
+        """n_y/n at the node where each row stops."""
+        return probabilities([self], X)
+
+    def vote(self, X: Array, rows: Array, votes: Array, walk: Callable[..., Any]) -> Array:
+        """Where these rows stop. Adds n_y/n of that node to their lines of `votes`, unless that is empty."""
+        stops = np.zeros(len(rows), np.uint32)
+        splits = self.feature, self.threshold, self.first, self.branches, self.level
+        counts = self.starts, self.classes, self.weights
+        walk(splits, counts, X, rows, stops, np.empty(_BATCH, np.uint32), votes)
+        return stops
+
+
+def probabilities(trees: Sequence[Nodes], X: Array) -> Array:
+    """The mean of the trees' probabilities. Each row sums them in order, however many threads there are."""
+    X, votes = _plain(X), np.zeros((len(X), trees[0].n_classes))
+    walk = walker(len(X) * len(trees))
+
+    def vote(block: slice) -> None:
+        rows = np.arange(block.start, block.stop)
+        for tree in trees:
+            tree.vote(X, rows, votes, walk)
+
+    # Short calls spend their time waiting for Python's lock, so few rows stay on one thread.
+    over_blocks(vote, len(X), work=5 * _DEPTH * len(X) * len(trees) * (len(X) > 2 * _BATCH), most=_BLOCK)
+    votes /= len(trees)
+    return votes
+
+
+def walker(descents: int) -> Callable[..., Any]:
+    return _WALK.suited_to(_DEPTH * descents)
+
+
+def _plain(X: Array) -> Array:
+    """One kind of array, so that the loop is compiled once."""
+    X = np.ascontiguousarray(X, np.float64).view()
+    X.flags.writeable = False
+    return X
+
+
+def _walk(splits: Any, counts: Any, X: Array, rows: Array, stops: Array, moving: Array, votes: Array) -> None:
+    feature, threshold, first, branches, level = splits
+    for start in range(0, len(rows) if feature[0] >= 0 else 0, _BATCH):
+        count = min(_BATCH, len(rows) - start)
+        for k in range(count):
+            moving[k] = start + k
+        while count:
+            kept = 0
+            for k in range(count):
+                i = moving[k]
+                node = stops[i]
+                x = X[np.uint64(rows[i]), np.uint32(feature[node])]
+                if threshold[node] == threshold[node]:
+                    child = first[node] + (x > threshold[node])
+                else:
+                    child = _branch(level, first[node], first[node] + branches[node] - 1, x)
+                    if level[child] != x:
+                        continue
+                stops[i] = child
+                moving[np.uint32(kept)] = i
+                kept += int(feature[np.uint32(child)] >= 0)
+            count = kept
+    starts, classes, weights = counts
+    for i in range(len(rows) if len(votes) else 0):
+        n = 0.0
+        for k in range(starts[stops[i]], starts[stops[i] + 1]):
+            n += weights[k]
+        for k in range(starts[stops[i]], starts[stops[i] + 1]):
+            votes[rows[i], classes[k]] += weights[k] / n
+
+
+def _branch(level: Array, low: int, high: int, x: float) -> int:
+    """The first child whose level is at least x, or else the last."""
+    while low < high:
+        middle = (low + high) // 2
+        if level[middle] < x:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+_WALK = Loop(_walk, _branch)
