@@ -25,7 +25,7 @@ from karush.records import Array
 if TYPE_CHECKING:
     from karush.models.base import Model
 
-_MODELS: dict[str, Any] = {
+MODELS: dict[str, Any] = {
     "hard-margin": HardMarginSVM,
     "soft-margin": SoftMarginSVM,
     "logistic": LogisticRegression,
@@ -33,8 +33,8 @@ _MODELS: dict[str, Any] = {
     "l1": L1SVM,
     "svr": SupportVectorRegression,
 }
-_KERNELS: dict[str, Any] = {"rbf": RBF, "poly": Polynomial, "sigmoid": Sigmoid}
-_MAPS: dict[str, Any] = {"polar": PolarMap, "poly": PolynomialMap, "distance": DistanceMap}
+KERNELS: dict[str, Any] = {"rbf": RBF, "poly": Polynomial, "sigmoid": Sigmoid}
+MAPS: dict[str, Any] = {"polar": PolarMap, "poly": PolynomialMap, "distance": DistanceMap}
 
 
 def build_model(section: ModelSection, examples: Examples) -> Model:
@@ -43,15 +43,15 @@ def build_model(section: ModelSection, examples: Examples) -> Model:
         "intercept": section.intercept,
         "C": section.C,
         "epsilon": section.epsilon,
-        "kernel": _part(section.kernel, _KERNELS),
-        "features": _part(section.map, _MAPS),
+        "kernel": _part(section.kernel, KERNELS),
+        "features": _part(section.map, MAPS),
         "weights": _weights(section, examples),
         "trials": examples.trials,
     }
     if section.reference is not None:
         arguments["reference"] = _class_named(section.reference, examples)
     given = {name: value for name, value in arguments.items() if value is not None}
-    return _MODELS[section.type](examples.model_input, examples.y, **given)
+    return MODELS[section.type](examples.model_input, examples.y, **given)
 
 
 def loss_matrix(section: ModelSection, classes: tuple[Any, ...]) -> Array | None:

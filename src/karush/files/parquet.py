@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from karush.errors import InputError
 from karush.files.body import BLOCK_CELLS, BLOCK_ROWS
 from karush.files.grid import TEXT, Grid, unpadded
+from karush.files.layout import SAVED_INDEX
 from karush.files.limits import refuse_expansion, refuse_size
 from karush.files.spelling import folded, listed, plain, quoted
 from karush.files.streams import located, shown, unpacked
@@ -42,7 +43,7 @@ def _grids(source: str, stream: Any, packed: int, wanted: Sequence[str], whole: 
     refuse_size(source, columns=width, rows=rows * whole, cells=rows * width * whole)
 
     names = tuple(plain(field.name) or f"column{index + 1}" for index, field in enumerate(fields))
-    unnamed = tuple(i for i, field in enumerate(fields) if not field.name or field.name == "Unnamed: 0")
+    unnamed = tuple(i for i, field in enumerate(fields) if field.name in ("", SAVED_INDEX))
     categories = tuple(i for i, field in enumerate(fields) if pa.types.is_dictionary(field.type))
     # The names are checked before columns are asked for by them.
     empty = Grid(source, names, (), np.zeros(1), "data row", unnamed, categories=categories)

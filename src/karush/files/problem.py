@@ -17,7 +17,8 @@ from karush.files.reading import kind_of
 from karush.files.schema import VERSION, DataSection, Expected, ModelSection, ProblemFile, validated
 from karush.files.sources import read_examples
 from karush.files.spelling import label_named, quoted, respelled
-from karush.files.text import extension, text_lines
+from karush.files.streams import extension
+from karush.files.text import text_lines
 from karush.files.variants import varied
 from karush.records import Array
 

@@ -9,8 +9,6 @@ from karush.errors import InputError
 from karush.files.limits import MAX_LINE
 from karush.files.streams import CHUNK, byte_stream, extension, shown, survey
 
-__all__ = ["extension", "lines_of", "text_chunks", "text_lines"]
-
 _BINARIES = {".arrow", ".feather", ".mat", ".npy", ".npz", ".numbers", ".pkl", ".rda", ".rds", ".xlsb"}
 _NOT_TEXT = "is not UTF-8 text. Save it as UTF-8 (in a spreadsheet program, as 'CSV UTF-8')"
 

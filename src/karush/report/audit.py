@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from karush.records import Status
 from karush.report import layout, proof
-from karush.report.json import _certificate, plain
+from karush.report.json import certificate_object, plain
 from karush.report.layout import Lines, counted, number, paragraph
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _PLAIN = "name claim status optimal objective optimum gap tol differing rows fai
 
 def audit_object(audit: Audit) -> dict[str, Any]:
     return {name: plain(getattr(audit, name)) for name in _PLAIN.split()} | {
-        "certificate": _certificate(audit.certificate),
+        "certificate": certificate_object(audit.certificate),
         "parts": audit.parts and [audit_object(part) for part in audit.parts],
     }
 

@@ -83,7 +83,7 @@ def cross_check_object(cross_check: CrossCheck, details: Details = NO_DETAILS) -
 
 def check_object(check: Check, details: Details = NO_DETAILS) -> Json:
     return plain(check) | {
-        "certificate": _certificate(check.certificate),
+        "certificate": certificate_object(check.certificate),
         "notes": [*details.notes, *check.notes],
     }
 
@@ -102,7 +102,7 @@ def _solution(solution: Solution, *, form: bool) -> Json:
     found: Json = {name: plain(getattr(solution, name)) for name in _ATTRIBUTES} | {
         "model": solution.model.title,
         "unique": {name: plain(unique[name]) for name in ("w", "b", "alpha")},
-        "certificate": _certificate(solution.certificate) if solution.certificate else None,
+        "certificate": certificate_object(solution.certificate) if solution.certificate else None,
         "witness": _witness(solution.witness) if solution.witness else None,
         "notes": list(unique.notes),
     }
@@ -125,7 +125,7 @@ def _agreement(cross_check: CrossCheck) -> Json:
     return {name: plain(getattr(cross_check, name)) for name in ("routes", "agree", "conflicts", "skipped")}
 
 
-def _certificate(certificate: Certificate) -> Json:
+def certificate_object(certificate: Certificate) -> Json:
     conditions = certificate.conditions
     return plain(
         {condition.name: condition.residual for condition in conditions}

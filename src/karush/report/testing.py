@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from karush.data.counts import Counts
+from karush.data.counts import counts_of
 from karush.data.dataset import Dataset
 from karush.data.embedding import within_range
 from karush.data.numbered import EncodedRows
@@ -116,6 +116,5 @@ def score_test(solution: Solution, held_out: HeldOut) -> Tested:
 
 
 def _training_rows(data: Any) -> Block:
-    counts = data.counts if isinstance(data, Counts) else np.ones(data.n, dtype=np.int64)
-    truth = Truth(np.arange(data.n), data.codes if data.targets is None else data.targets, counts)
+    truth = Truth(np.arange(data.n), data.codes if data.targets is None else data.targets, counts_of(data))
     return Block(data.X, data.numbers, data.n, truth)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from karush.report import layout, proof
-from karush.report.json import Json, _certificate, plain
+from karush.report.json import Json, certificate_object, plain
 from karush.tolerances import DEFAULT_TOL
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def verification_object(result: Verification) -> Json:
         "objective": plain(result.objective),
         "tol": result.tol,
         "data": result.data,
-        "certificate": _certificate(result.certificate) if result.certificate else None,
+        "certificate": certificate_object(result.certificate) if result.certificate else None,
         "failures": plain(result.failures),
         "notes": sentences(result),
     }

@@ -40,7 +40,7 @@ def check_program(
     solvers = tools(Budget().within(time_limit))
     x, z = given_values(form, values, best.x), given_multipliers(form, multipliers, best.z)
     if values and not general.certify(ConePoint(x, best.z)).certificate.holds(tol):
-        x = _completed_values(form, values, solvers)
+        x = completed_values(form, values, solvers)
     if multipliers and form.auxiliary_rows:
         z = _completed_multipliers(form, ConePoint(x, z), solvers)
     certificate = general.certify(ConePoint(x, z)).certificate
@@ -80,7 +80,7 @@ def check_program(
     )
 
 
-def _completed_values(form: ConeForm, values: Mapping[str, Any], solvers: Tools) -> Array:
+def completed_values(form: ConeForm, values: Mapping[str, Any], solvers: Tools) -> Array:
     """The other variables at their best, and each auxiliary one at the value of its function."""
     whole = form.structure
     x, free = given_values(form, values, 0 * whole.q), np.ones(len(whole.q), dtype=bool)

@@ -9,28 +9,12 @@ from typing import Any
 import numpy as np
 
 from karush.data.encoding import Encoder
-from karush.data.kernels import RBF, Kernel, Polynomial, Sigmoid
-from karush.data.maps import DistanceMap, FeatureMap, PolarMap, PolynomialMap
+from karush.data.kernels import Kernel, Polynomial
+from karush.data.maps import FeatureMap
 from karush.data.scaling import Scaling
 from karush.errors import InputError
+from karush.files.building import KERNELS, MAPS
 from karush.files.saved import schema
-from karush.models.hard_margin import HardMarginSVM
-from karush.models.l1_svm import L1SVM
-from karush.models.logistic import LogisticRegression
-from karush.models.regression import SupportVectorRegression
-from karush.models.soft_margin import SoftMarginSVM
-from karush.models.squared_slack import SquaredSlackSVM
-
-MODELS: dict[str, Any] = {
-    "hard-margin": HardMarginSVM,
-    "soft-margin": SoftMarginSVM,
-    "squared-slack": SquaredSlackSVM,
-    "l1": L1SVM,
-    "svr": SupportVectorRegression,
-    "logistic": LogisticRegression,
-}
-_KERNELS: dict[str, Any] = {"rbf": RBF, "poly": Polynomial, "sigmoid": Sigmoid}
-_MAPS: dict[str, Any] = {"polar": PolarMap, "poly": PolynomialMap, "distance": DistanceMap}
 
 
 def name_in(table: dict[str, Any], thing: Any) -> str | None:
@@ -92,7 +76,7 @@ def map_keys(features: Any) -> dict[str, Any]:
     features = scaling.then if scaling else features
     if features is None:
         return {"map_scaling": scaling_keys(scaling)}
-    if (name := name_in(_MAPS, features)) is None:
+    if (name := name_in(MAPS, features)) is None:
         raise InputError(
             f"The feature map {type(features).__name__} is Python code, which a saved model cannot hold. "
             "Map the columns first, and fit a model to the result."
@@ -106,14 +90,14 @@ def map_keys(features: Any) -> dict[str, Any]:
 
 
 def map_of(record: schema.Record, d: int) -> FeatureMap | None:
-    features = _MAPS[record.map.type](**record.map.model_dump(exclude={"type"})) if record.map else None
+    features = MAPS[record.map.type](**record.map.model_dump(exclude={"type"})) if record.map else None
     return scaling_of(record.map_scaling, d, features) or features
 
 
 def kernel_keys(kernel: Any, *, expanded: bool) -> dict[str, Any] | None:
     if kernel is None or isinstance(kernel, str):
         return {"type": kernel} if kernel else None
-    if (name := name_in(_KERNELS, kernel)) is None:
+    if (name := name_in(KERNELS, kernel)) is None:
         raise InputError(
             "The kernel is a Python function, which a saved model cannot hold. Use RBF, Polynomial or "
             'Sigmoid, or pass its Gram matrix with kernel="precomputed".'
@@ -139,11 +123,11 @@ def kernel_of(keys: schema.Kernel | None) -> Kernel | str | None:
     if keys is None:
         return None
     parameters = keys.model_dump(exclude={"type", "expanded"}, exclude_none=True)
-    wanted = {field.name for field in fields(_KERNELS[keys.type])} if keys.type in _KERNELS else set()
+    wanted = {field.name for field in fields(KERNELS[keys.type])} if keys.type in KERNELS else set()
     if parameters.keys() != wanted:
         raise InputError(f"the {keys.type} kernel takes {', '.join(sorted(wanted)) or 'no parameters'}")
     if keys.expanded and (keys.type != "poly" or parameters["coef0"] < 0):
         raise InputError("only a polynomial kernel with coef0 ≥ 0 can be expanded")
     if keys.type == "poly":
         return (_Expanded if keys.expanded else _Unexpanded)(**parameters)
-    return _KERNELS[keys.type](**parameters) if keys.type in _KERNELS else keys.type
+    return KERNELS[keys.type](**parameters) if keys.type in KERNELS else keys.type

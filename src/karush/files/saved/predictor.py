@@ -18,7 +18,7 @@ from karush.data.maps import MOST_MAPPED_CELLS, MOST_MAPPED_COLUMNS
 from karush.data.origin import Origin
 from karush.data.rows import dense, picked
 from karush.errors import InputError
-from karush.files.building import loss_matrix
+from karush.files.building import MODELS, loss_matrix
 from karush.files.saved import parts
 from karush.files.saved.schema import Recipe, Record
 from karush.files.saved.vectors import ascending, unpacked, unpacked_rows, value_at
@@ -206,7 +206,7 @@ class Predictor:
 
 def _rule(record: Record, predictor: Predictor) -> Model:
     """A model with the classes and no rows, which turns decision values into probabilities and labels."""
-    kind = parts.MODELS.get(record.problem.type) or parts.MODELS[_LIKE[record.kind]]
+    kind = MODELS.get(record.problem.type) or MODELS[_LIKE[record.kind]]
     rule, none = kind.__new__(kind), np.zeros(0, dtype=np.intp)
     rule.data = Dataset(None, none, tuple(record.classes), none, none, none, predictor.encoder)
     if record.kind == "svm":

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from karush.errors import InputError, NoAnswerError
+from karush.files.building import MODELS
 from karush.files.saved import parts
 from karush.files.saved.schema import Function, Proof
 from karush.files.saved.vectors import packed, packed_at, unpacked, value_at
@@ -57,7 +58,7 @@ def _holds_at(model: Any, fit: Evidence, beta: Array, tol: float) -> bool:
 def on_fewest_rows(model: Any, fit: Evidence, tol: float) -> Evidence:
     """A program spreads a kernel's w over all rows. Σαᵢyᵢφ(xᵢ) needs the support only, if it is as good."""
     space = model.embedding.space
-    if space.explicit or not model.declared or not parts.name_in(parts.MODELS, getattr(model, "base", model)):
+    if space.explicit or not model.declared or not parts.name_in(MODELS, getattr(model, "base", model)):
         return fit
     point = fit.point
     beta = point.alpha * model.y if model.classes else point.alpha

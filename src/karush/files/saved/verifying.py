@@ -11,7 +11,8 @@ import scipy.sparse as sp
 from karush.data.dataset import Dataset
 from karush.data.rows import column_ranges, picked
 from karush.errors import InputError, NoAnswerError
-from karush.files.saved import parts, proofs
+from karush.files.building import MODELS
+from karush.files.saved import proofs
 from karush.files.saved.fingerprints import fingerprints
 from karush.files.saved.predictor import Predictor
 from karush.files.saved.schema import Record
@@ -72,7 +73,7 @@ def certificate_on(saved: Predictor, data: Dataset, tol: float) -> Certificate:
 
 def _rebuilt(saved: Predictor, data: Dataset) -> Model:
     problem = saved.record.problem
-    kind = parts.MODELS[problem.type]
+    kind = MODELS[problem.type]
     model = kind.__new__(kind)
     vars(model).update(
         C=problem.C and checked_C(problem.C), epsilon=problem.epsilon, reference=problem.reference

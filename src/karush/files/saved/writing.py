@@ -13,6 +13,7 @@ from karush.data.counts import Counts
 from karush.data.dataset import Dataset
 from karush.data.rows import picked
 from karush.errors import InputError, NoAnswerError
+from karush.files.building import MODELS
 from karush.files.saved import parts, proofs
 from karush.files.saved.document import record_bytes
 from karush.files.saved.fingerprints import fingerprints
@@ -110,7 +111,7 @@ def _kind(model: Model) -> str:
 
 def _problem(model: Any) -> Keys:
     base = getattr(model, "base", model)
-    name = parts.name_in(parts.MODELS, base)
+    name = parts.name_in(MODELS, base)
     if name is None:
         return {"type": "other", "intercept": model.intercept}
     reference, penalty = getattr(base, "reference", None), getattr(model, "penalty", None)

@@ -13,7 +13,7 @@ from karush.program.given import given_multipliers
 from karush.records import Array, ConePoint, Evidence
 from karush.solvers.tools import tools
 from karush.workflows.auditing.claims import Answer
-from karush.workflows.checking_programs import _completed_values
+from karush.workflows.checking_programs import completed_values
 
 
 class L1SquaredSlackSVM(L1SVM):
@@ -50,6 +50,4 @@ def cone_point(model: Any, answer: Answer, best: Evidence | None) -> ConePoint:
         multipliers = {"margin": 2 * model.costs * xi}  # stationarity in ξ
     form, values = model.general.form, {"w": w, "xi": xi} | ({"b": answer.b} if model.intercept else {})
     z = best.point.source.z if best else model.structure.origin().z
-    return ConePoint(
-        _completed_values(form, values, tools(Budget())), given_multipliers(form, multipliers, z)
-    )
+    return ConePoint(completed_values(form, values, tools(Budget())), given_multipliers(form, multipliers, z))
