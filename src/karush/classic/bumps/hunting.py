@@ -1,0 +1,134 @@
+"""From a peeling trajectory to one box: where to stop, where its sides belong, and which of them matter."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from karush.classic.bumps.chance import contrast, is_evident, price, rough_evidence
+from karush.classic.bumps.peeling import Peeled, paste, peel
+from karush.classic.bumps.ranks import Ranked, Region, Side, Sides
+from karush.records import Array
+
+# Moving and dropping sides share no one objective, so they could go round in a circle. Two or three rounds
+# are the rule.
+_MOST_ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Hunt:
+    alpha: float
+    paste_alpha: float
+    significance: float | None
+
+    def box(self, data: Ranked) -> tuple[Region | None, Peeled]:
+        """The box of these rows, if they have one, and the trajectory from all of them.
+
+        The box that stands out most may still hold a higher one, so the search goes on inside it until
+        what is left is flat, as far as a test can tell.
+        """
+        peeled = peel(data, self.alpha)
+        if self.significance is None:
+            return self._highest(data, peeled), peeled
+        margin = -math.log(self.significance)
+        box, within, trajectory, depth = Region(data, {}), data, peeled, 0
+        while inner := self._clearest(within, trajectory, margin):
+            for side, limit in inner.sides.items():
+                box.move(side, limit)
+            tau, within, depth = _halfway(inner), within.take(inner.inside), depth + 1
+            trajectory = peel(within, self.alpha)
+        if depth > 1:  # the later sides may have made earlier ones idle
+            _refine(box, margin, tau)
+        return (box if box.sides else None), peeled
+
+    def _highest(self, data: Ranked, peeled: Peeled) -> Region | None:
+        box = Region(data, peeled.box(int(np.argmax(peeled.sums / peeled.counts))))
+        paste(box, self.paste_alpha)
+        for side in list(box.sides):
+            if len(box.without(side)) == box.inside.sum():
+                box.move(side, None)
+        return box if box.sides else None
+
+    def _clearest(self, data: Ranked, peeled: Peeled, margin: float) -> Region | None:
+        """The box of the trajectory with the largest z, refined; `None` if it may be chance."""
+        if not peeled.steps:
+            return None
+        z = contrast(peeled.counts[1:], peeled.sums[1:], peeled.counts[0], peeled.sums[0])
+        box = Region(data, peeled.box(1 + int(np.argmax(z))))
+        paste(box, self.paste_alpha)
+        _refine(box, margin)
+        needed = margin + sum(price(box, side) for side in box.sides)
+        return box if is_evident(data.y, box.inside, needed) else None
+
+
+def _halfway(box: Region) -> float:
+    """τ, above which a row looks more like those inside than like those outside."""
+    y, inside = box.data.y, box.inside
+    return y.mean() if inside.all() else (y[inside].mean() + y[~inside].mean()) / 2
+
+
+def _refine(box: Region, margin: float, tau: float | None = None) -> None:
+    """Settle the sides of every column, and drop those that may be chance, until nothing changes."""
+    seen: list[Sides] = []
+    while box.sides and box.sides not in seen and len(seen) < _MOST_ROUNDS:
+        seen.append(dict(box.sides))
+        used = sorted({j for j, _ in box.sides})
+        level = _halfway(box) if tau is None else tau
+        for j in dict.fromkeys([*used, *range(len(box.data.sizes))]):
+            _settle(box, j, level)
+        _prune(box, margin)
+
+
+def _settle(box: Region, j: int, tau: float) -> None:
+    """With the other columns held, choose the interval or the levels that maximise Σ (yᵢ − τ) over the box.
+
+    This is pasting and peeling by any amount. It undoes the early peels, which are made nearly blind.
+    """
+    data, sides = box.data, box.data.sides_of(j)
+    ranks, counts, sums = data.tally(j, box.without(*sides))
+    if data.is_text[j]:
+        order = np.argsort(-sums / counts, kind="stable")
+        ranks, counts, sums = ranks[order], counts[order], sums[order]
+    start, stop = _best_run(counts, sums - tau * counts, data.fewest)
+    if data.is_text[j]:
+        box.move(sides[0], frozenset(ranks[:stop].tolist()) if stop < len(ranks) else None)
+    else:
+        box.move(sides[0], int(ranks[start]) if start else None)
+        box.move(sides[1], int(ranks[stop - 1]) if stop < len(ranks) else None)
+
+
+def _best_run(counts: Array, excess: Array, fewest: int) -> tuple[int, int]:
+    """The slice of groups with the largest total excess, among those of at least `fewest` rows."""
+    rows, total = np.append(0, counts.cumsum()), np.append(0.0, excess.cumsum())
+    first = int(rows.searchsorted(fewest))
+    latest = rows.searchsorted(rows[first:] - fewest, side="right") - 1
+    best = int(np.argmax(total[first:] - np.minimum.accumulate(total)[latest]))
+    return int(np.argmin(total[: latest[best] + 1])), first + best
+
+
+def _prune(box: Region, margin: float) -> None:
+    """Drop, weakest first, each side whose rows are not evidently higher than those that it alone cuts off."""
+
+    def trial(side: Side) -> tuple[Array, Array, float]:
+        rows = box.without(side)
+        return box.data.y[rows], box.inside[rows], margin + price(box, side)
+
+    def strength(side: Side) -> float:
+        y, inside, needed = trial(side)
+        return rough_evidence(y, inside) - needed
+
+    count = None
+    while count != len(box.sides):
+        count = len(box.sides)
+        for side in sorted(box.sides, key=strength):
+            if not is_evident(*trial(side)):
+                box.move(side, None)
+
+
+def by_importance(box: Region) -> list[Side]:
+    """The sides, first those of the column without which the mean would fall most."""
+    data = box.data
+    means = {j: data.y[box.without(*data.sides_of(j))].mean() for j, _ in box.sides}
+    return sorted(box.sides, key=lambda side: (means[side[0]], side))
