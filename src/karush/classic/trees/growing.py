@@ -10,11 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from karush.classic.trees.loops import spread
 from karush.classic.trees.nodes import Nodes
 from karush.classic.trees.splits import CELLS_PER_ROW, RADIX_BITS
 from karush.classic.trees.splitting import ADVANCE, LEAVES, MODULUS, NODES, RANDOM, STEPS
-from karush.data.parallel import over_blocks
 from karush.records import Array
+
+
+_ROWS_FOR_THREADS = 2_000
+"""A shorter column is ranked before another thread gets Python's lock."""
 
 
 class Rules(NamedTuple):
@@ -62,26 +66,29 @@ Sapling = namedtuple(
 )
 """A tree as it grows: the fields of `Nodes`, with the ranks `below` and `above` in place of a threshold."""
 
-Scratch = namedtuple("Scratch", "columns renumbered y w keys spare tally cells terms rank label weight left right")
+Scratch = namedtuple(
+    "Scratch", "columns renumbered y w keys spare tally cells terms rank label weight left right"
+)
 """For one node: y and w of its rows, with its classes renumbered from 0. `cells` is zero between uses."""
 
 
 class Grower:
     """Grows any number of trees on the same rows, from any number of threads."""
 
-    def __init__(self, X: Array, levels: Sequence[Any], y: Array, rules: Rules, *, trees: int = 1) -> None:
+    def __init__(
+        self, X: Array, levels: Sequence[Any], y: Array, rules: Rules, trees: int, threads: int
+    ) -> None:
         n, d = X.shape
         text, ranks = np.array([each is not None for each in levels]), np.empty((d, n), np.uint32)
         distinct = [np.zeros(1)] * d
 
-        def rank(block: slice) -> None:
-            for j in range(block.start, block.stop):
-                if text[j]:
-                    ranks[j] = X[:, j]
-                else:
-                    distinct[j], ranks[j] = np.unique(X[:, j], return_inverse=True)
+        def rank(j: int) -> None:
+            if text[j]:
+                ranks[j] = X[:, j]
+            else:
+                distinct[j], ranks[j] = np.unique(X[:, j], return_inverse=True)
 
-        over_blocks(rank, d, work=30 * n * d, most=max(1, 1_000_000 // n))
+        spread(rank, d, threads if n > _ROWS_FOR_THREADS else 1)
         self.data, self.rules = Ranked(ranks, text, y.astype(np.uint32)), rules
         self.n_classes = int(y.max()) + 1
         self._values, self._offsets = np.concatenate(distinct), np.cumsum([0, *map(len, distinct)])
@@ -95,7 +102,9 @@ class Grower:
         while not self._advance(self.data, self.rules, t, s) and not self.cancelled.is_set():
             if t.starts[t.state[NODES]] + len(t.rows) > len(t.classes):
                 t = t._replace(classes=np.tile(t.classes, 2), weights=np.tile(t.weights, 2))
-        return Grown(self._nodes(t), t.gains, tuple(self._step(t, k) for k in range(min(steps, t.state[STEPS]))))
+        return Grown(
+            self._nodes(t), t.gains, tuple(self._step(t, k) for k in range(min(steps, t.state[STEPS])))
+        )
 
     def _sapling(self, w: Array, seed: int, steps: int) -> Sapling:
         rows, d = np.flatnonzero(w).astype(np.uint32), len(self.data.text)

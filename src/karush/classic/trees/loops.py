@@ -1,8 +1,12 @@
 """Loops that Python runs on textbook input, and Numba on anything larger, with the same results."""
 
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Lock
 from typing import Any
+
+from karush.data.parallel import CORES, over_blocks
 
 _WORTH_COMPILING = 50_000
 """Values visited. Python needs about as long for these as Numba does to load."""
@@ -11,6 +15,25 @@ _WORTH_COMPILING = 50_000
 # There is no fastmath: ties must fall alike, compiled or not.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 _LOCK = Lock()
+
+
+def spread(task: Callable[[int], None], count: int, threads: int = CORES) -> None:
+    """`task` on each of range(count). After an error or Ctrl-C, no thread starts another."""
+    waiting = deque(range(count))
+
+    def drain(_: slice) -> None:
+        try:
+            while (k := claim()) is not None:
+                task(k)
+        finally:
+            waiting.clear()
+
+    def claim() -> int | None:
+        with suppress(IndexError):
+            return waiting.popleft()
+        return None
+
+    over_blocks(drain, max(1, min(threads, count)), work=float("inf"), most=1)
 
 
 class Loop:

@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from karush.classic.trees.loops import Loop
-from karush.data.parallel import over_blocks
+from karush.classic.trees.loops import Loop, spread
+from karush.data.parallel import CORES
 from karush.records import Array
 
 _BATCH = 256
 """Rows that descend together, a level at a time, so that their waits for memory overlap."""
 _BLOCK = 16_384
 """Rows that pass through all trees before the next do, so that they stay in the cache."""
+_BLOCK_CELLS = 1 << 21
+"""The votes of a block, rows × classes, stay within 16 MB."""
 _DEPTH = 10
 """A usual depth, to estimate the work."""
 
@@ -82,7 +84,7 @@ class Nodes:
 
     def descend(self, X: Array) -> Array:
         """The node at which each row stops. Text columns of X hold level codes, and −1 for an unseen level."""
-        return self.vote(_plain(X), np.arange(len(X)), np.empty((0, 0)), walker(len(X)))
+        return self.vote(_plain(X), np.arange(len(X)), np.empty((0, 0)), _walker(len(X)))
 
     def probabilities(self, X: Array) -> Array:
         """n_y/n at the node where each row stops."""
@@ -97,23 +99,56 @@ class Nodes:
         return stops
 
 
-def probabilities(trees: Sequence[Nodes], X: Array) -> Array:
-    """The mean of the trees' probabilities. Each row sums them in order, however many threads there are."""
-    X, votes = _plain(X), np.zeros((len(X), trees[0].n_classes))
-    walk = walker(len(X) * len(trees))
-
-    def vote(block: slice) -> None:
-        rows = np.arange(block.start, block.stop)
-        for tree in trees:
-            tree.vote(X, rows, votes, walk)
-
-    # Short calls spend their time waiting for Python's lock, so few rows stay on one thread.
-    over_blocks(vote, len(X), work=5 * _DEPTH * len(X) * len(trees) * (len(X) > 2 * _BATCH), most=_BLOCK)
-    votes /= len(trees)
-    return votes
+def probabilities(trees: Sequence[Nodes], X: Array, threads: int = CORES) -> Array:
+    """The mean of the trees' probabilities."""
+    mean = np.empty((len(X), trees[0].n_classes))
+    _poll(trees, X, lambda block, votes: np.divide(votes, len(trees), out=mean[block]), threads)
+    return mean
 
 
-def walker(descents: int) -> Callable[..., Any]:
+def predictions(
+    trees: Sequence[Nodes], X: Array, threads: int = CORES, *, unseen: Sequence[Array] | None = None
+) -> Array:
+    """The first class of the greatest mean probability, without a table of all rows × classes.
+
+    `unseen` has packed bits for each tree, and lets it vote on those rows only. A row with no vote gets −1.
+    """
+    chosen = np.empty(len(X), np.int64)
+
+    def choose(block: slice, votes: Array) -> None:
+        chosen[block] = np.where(votes.any(axis=1), (votes / len(trees)).argmax(axis=1), -1)
+
+    _poll(trees, X, choose, threads, unseen)
+    return chosen
+
+
+def _poll(
+    trees: Sequence[Nodes],
+    X: Array,
+    use: Callable[[slice, Array], Any],
+    threads: int,
+    unseen: Sequence[Array] | None = None,
+) -> None:
+    """Each row sums its votes in the order of the trees, so threads change no digit."""
+    X, walk, K = _plain(X), _walker(len(X) * len(trees)), trees[0].n_classes
+    # Short calls spend their time waiting for Python's lock, so few rows stay in one block.
+    size = min(max(-(-len(X) // threads), 2 * _BATCH), _BLOCK, _BLOCK_CELLS // K)
+    size = 8 * (size // 8 + 1)  # whole bytes of `unseen`
+
+    def vote(k: int) -> None:
+        block = slice(k * size, (k + 1) * size)
+        part = X[block]
+        rows, votes = np.arange(len(part)), np.zeros((len(part), K))
+        for number, tree in enumerate(trees):
+            if unseen is not None:
+                rows = np.flatnonzero(np.unpackbits(unseen[number][block.start // 8 : block.stop // 8]))
+            tree.vote(part, rows, votes, walk)
+        use(block, votes)
+
+    spread(vote, -(-len(X) // size), threads)
+
+
+def _walker(descents: int) -> Callable[..., Any]:
     return _WALK.suited_to(_DEPTH * descents)
 
 

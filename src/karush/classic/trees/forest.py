@@ -1,0 +1,155 @@
+"""Many trees, each on a bootstrap sample and with random columns to choose from, which vote."""
+
+from __future__ import annotations
+
+import math
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted, check_random_state
+
+from karush.classic.trees.base import TreeClassifier, limit, shares, whole
+from karush.classic.trees.growing import Grower, Rules
+from karush.classic.trees.loops import spread
+from karush.classic.trees.nodes import Nodes, predictions
+from karush.data.parallel import CORES
+from karush.errors import InputError
+from karush.records import Array
+
+MOST_TREES = 100_000
+"""The vote settles within a few thousand trees."""
+MOST_FOREST_BYTES = 16 * 10**9
+"""The memory of a good laptop. It is judged from the first tree, before the others are grown."""
+
+
+class RandomForest(TreeClassifier):
+    """Breiman's forest. Each node tries `max_features` random columns, and more only if none can split it.
+
+    `max_features` is "sqrt", "log2", a count, a share of the columns, or `None` for all. `n_jobs=None` uses
+    all cores, and no choice of it changes the forest of a `random_state`.
+
+    After `fit`: `trees_`, `classes_` and `feature_importances_`. With `bootstrap` and `oob_score`, also
+    `oob_score_` and `oob_error_`: each row is judged by the trees that did not see it, and a row that all
+    trees saw is left out. `oob_rows_` counts the rows judged; if there is none, both figures are NaN.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_features: str | float | None = "sqrt",
+        max_depth: int | None = None,
+        min_samples_split: int = 2,
+        min_samples_leaf: int = 1,
+        bootstrap: bool = True,
+        oob_score: bool = True,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.criterion = criterion
+        self.max_features = max_features
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.bootstrap = bootstrap
+        self.oob_score = oob_score
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = self._rows(X, y)
+        for name in ("bootstrap", "oob_score"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+        rules = Rules(
+            **self._shared_rules(),
+            max_leaves=limit("max_leaf_nodes", None, 1),
+            max_features=self._columns_tried(X.shape[1]),
+            shuffle=True,
+            by_gain=False,
+        )
+        seeds, threads = self._seeds(), self._threads()
+        grower = Grower(X, self.columns_.levels, y, rules, len(seeds), threads)
+        trees, gains, unseen = zip(*self._grow(grower, seeds), strict=True)
+        self.trees_ = list(trees)
+        if self.bootstrap and self.oob_score:
+            predicted = predictions(trees, X, threads, unseen=unseen)
+            self.oob_rows_ = int(np.count_nonzero(predicted >= 0))
+            self.oob_score_ = int((predicted == y).sum()) / self.oob_rows_ if self.oob_rows_ else math.nan
+            self.oob_error_ = 1 - self.oob_score_
+        self.feature_importances_ = shares(sum(gains))
+        return self
+
+    def _grow(self, grower: Grower, seeds: Array) -> list[tuple[Nodes, Array, Array]]:
+        """Each tree, its columns' shares of its gain, and a bit for each row that it did not see."""
+        n, grown = len(grower.data.y), {}
+
+        def grow(k: int) -> None:
+            random = np.random.default_rng(seeds[k])
+            copies = np.bincount(random.integers(n, size=n), minlength=n) if self.bootstrap else np.ones(n)
+            nodes, gains, _ = grower.grow(copies, seed=int(random.integers(1 << 62)))
+            grown[k] = nodes, shares(gains), np.packbits(copies == 0)
+            if k == 0:
+                _check_size([*vars(nodes).values(), *grown[0][1:]], len(seeds))
+
+        try:
+            spread(grow, len(seeds), self._threads())
+        finally:
+            grower.cancelled.set()  # after Ctrl-C, the other threads drop their trees
+        return [grown[k] for k in range(len(seeds))]
+
+    def _seeds(self) -> Array:
+        """One for each tree, so that it does not matter which thread grows it."""
+        if (count := whole("n_estimators", self.n_estimators, 1)) > MOST_TREES:
+            raise InputError(f"n_estimators can be at most {MOST_TREES:,}. A few hundred trees usually do.")
+        if isinstance(self.random_state, np.random.Generator):
+            return self.random_state.integers(1 << 62, size=count)
+        try:
+            return check_random_state(self.random_state).randint(1 << 62, size=count, dtype=np.int64)
+        except ValueError:
+            raise InputError(
+                "random_state must be None, a whole number from 0 to 2³² − 1 or a NumPy generator, "
+                f"not {self.random_state!r}."
+            ) from None
+
+    def _columns_tried(self, d: int) -> int:
+        match self.max_features:
+            case None:
+                return d
+            case "sqrt":
+                return math.isqrt(d)
+            case "log2":
+                return max(1, d.bit_length() - 1)
+            case bool():
+                pass
+            case Integral() as count if 1 <= int(count) <= d:
+                return int(count)
+            case Real() as share if 0 < float(share) <= 1:
+                return max(1, int(float(share) * d))
+        raise InputError(
+            f'max_features must be "sqrt", "log2", a count from 1 to {d:,}, a share above 0 and up to 1, '
+            f"or None for all columns, not {self.max_features!r}."
+        )
+
+    def _threads(self) -> int:
+        """As in scikit-learn, −1 is all cores and −2 all but one."""
+        jobs = -1 if self.n_jobs is None else self.n_jobs
+        if isinstance(jobs, bool) or not isinstance(jobs, Integral) or jobs == 0:
+            raise InputError(f"n_jobs must be a number of threads, or None for all cores, not {jobs!r}.")
+        return min(int(jobs), CORES) if jobs > 0 else max(1, CORES + 1 + int(jobs))
+
+    def _trees(self) -> list[Nodes]:
+        check_is_fitted(self)
+        return self.trees_
+
+
+def _check_size(arrays: list[Any], trees: int) -> None:
+    size = trees * sum(np.asarray(array).nbytes for array in arrays)
+    if size > MOST_FOREST_BYTES:
+        raise InputError(
+            f"{trees:,} such trees would take {size / 1e9:,.0f} GB, and the limit is "
+            f"{MOST_FOREST_BYTES / 1e9:,.0f} GB. Grow fewer, or set max_depth or min_samples_leaf."
+        )

@@ -1,0 +1,110 @@
+"""One classification tree, by the classroom algorithm or by Gini's index or entropy."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
+
+from sklearn.utils.validation import check_is_fitted
+
+from karush.classic.columns import validated
+from karush.classic.trees.base import TreeClassifier, limit, shares
+from karush.classic.trees.growing import Grower, Rules
+from karush.classic.trees.nodes import Nodes
+from karush.errors import InputError
+from karush.estimators.weights import sample_weights
+from karush.records import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_STEPS = 1_000
+"""Steps kept for showing: more than anyone reads. The tree itself grows on."""
+MOST_STEP_CELLS = 10_000_000
+"""A step can list every row and column, so large data keeps fewer: at most about 100 MB of them."""
+WEIGHT_RANGE = 1e100
+"""Within this factor of 1, the squares of sums of weights neither overflow nor vanish."""
+
+
+class DecisionTree(TreeClassifier):
+    """A tree with one branch for each level of a text column, and a threshold for a number.
+
+    `criterion="error"` is the classroom algorithm: take the open node with the most misclassified rows, and
+    split it on the column that leaves the fewest errors. `"gini"` and `"entropy"` take the split that
+    lowers that impurity most, and under `max_leaf_nodes` the node where it falls most.
+
+    Of nodes that tie, the older goes first. Of splits with equally few errors, the one with the lower Gini
+    index wins; then the first column, and the lowest threshold. A node is split even if that gains nothing,
+    since the next split may (XOR), so only a limit or identical rows leave a leaf with mixed classes.
+
+    After `fit`: `nodes_`, `classes_`, `feature_importances_`, and for `"error"` the first splits in `steps_`.
+    """
+
+    def __init__(
+        self,
+        criterion: str = "error",
+        *,
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        min_samples_split: int = 2,
+        min_samples_leaf: int = 1,
+    ) -> None:
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A weight of k counts as k copies of the row, but as one row towards the `min_samples` limits."""
+        X, y = self._rows(X, y)
+        (n, d), w = X.shape, sample_weights(sample_weight, len(y))
+        if w.max() > WEIGHT_RANGE or w[w > 0].min() < 1 / WEIGHT_RANGE:
+            raise InputError(f"sample_weight must be 0, or from {1 / WEIGHT_RANGE:g} to {WEIGHT_RANGE:g}.")
+        classroom = self.criterion == "error"
+        rules = Rules(
+            **self._shared_rules(),
+            max_leaves=limit("max_leaf_nodes", self.max_leaf_nodes, 1),
+            max_features=d,
+            shuffle=False,
+            by_gain=not classroom and self.max_leaf_nodes is not None,
+        )
+        steps = min(n, MOST_STEPS, 1 + MOST_STEP_CELLS // (n + 4 * d)) if classroom else 0
+        grower = Grower(X, self.columns_.levels, y, rules, 1, self._threads())
+        self.nodes_, gains, self.steps_ = grower.grow(w, steps=steps)
+        self.feature_importances_ = shares(gains)
+        return self
+
+    def apply(self, X: Any) -> Array:
+        """The node at which each row stops: a leaf, or a split that has no branch for the row's level."""
+        return self._trees()[0].descend(validated(self, X, reset=False))
+
+    def get_depth(self) -> int:
+        return int(self._trees()[0].depths.max())
+
+    def get_n_leaves(self) -> int:
+        return self._trees()[0].n_leaves
+
+    def text(self) -> str:
+        """The tree, a line for each node."""
+        from karush.classic.trees.showing import text
+
+        check_is_fitted(self)
+        return text(self)
+
+    def explain(self) -> str:
+        """How the tree was grown, step by step."""
+        from karush.classic.trees.showing import explanation
+
+        check_is_fitted(self)
+        return explanation(self)
+
+    def steps(self) -> pd.DataFrame:
+        """For each step, how many rows each column gets right."""
+        from karush.classic.trees.showing import steps_table
+
+        check_is_fitted(self)
+        return steps_table(self)
+
+    def _trees(self) -> list[Nodes]:
+        check_is_fitted(self)
+        return [self.nodes_]
