@@ -16,7 +16,6 @@ from karush.classic.trees.splits import CELLS_PER_ROW, RADIX_BITS
 from karush.classic.trees.splitting import ADVANCE, LEAVES, MODULUS, NODES, RANDOM, STEPS
 from karush.records import Array
 
-
 _ROWS_FOR_THREADS = 2_000
 """A shorter column is ranked before another thread gets Python's lock."""
 

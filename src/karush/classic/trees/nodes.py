@@ -28,7 +28,7 @@ class Nodes:
     """Node 0 is the root. The children of a node are consecutive, and come after it.
 
     A split on a number has two children: x ≤ threshold, then x > threshold. A split on a text column has one
-    for each level that its training rows had, in the order of the codes. A row of any other level stops there.
+    for each level that its training rows had, in the order of the codes. A row of another level stops there.
 
     The class counts are sparse, since most nodes hold few classes: node i has `weights[k]` rows of class
     `classes[k]`, for k from `starts[i]` to `starts[i + 1]`. `counts` has them as a table.
@@ -83,7 +83,7 @@ class Nodes:
         return counts
 
     def descend(self, X: Array) -> Array:
-        """The node at which each row stops. Text columns of X hold level codes, and −1 for an unseen level."""
+        """The node where each row stops. Text columns of X hold level codes, and −1 for an unseen level."""
         return self.vote(_plain(X), np.arange(len(X)), np.empty((0, 0)), _walker(len(X)))
 
     def probabilities(self, X: Array) -> Array:

@@ -31,8 +31,8 @@ CELLS_PER_ROW = 4
 u = np.uint64  # an unsigned index spares Numba its test for negative ones
 
 
-def sort_keys(keys: Array, spare: Array, tally: Array, m: int, span: int) -> Array:
-    """The first m keys in the order of their ranks, which are at most `span`. Returns `keys` or `spare`."""
+def sort_keys(keys: Array, spare: Array, tally: Array, m: int, span: int) -> bool:
+    """Sort the first m keys by their ranks, which are at most `span`. True if they end up in `spare`."""
     if m <= _FEW:
         for i in range(1, m):
             key, j = keys[i], i
@@ -40,7 +40,7 @@ def sort_keys(keys: Array, spare: Array, tally: Array, m: int, span: int) -> Arr
                 keys[u(j)] = keys[u(j - 1)]
                 j -= 1
             keys[u(j)] = key
-        return keys
+        return False
     bits, widest = 1, 5
     while span >> bits:
         bits += 1
@@ -62,7 +62,7 @@ def sort_keys(keys: Array, spare: Array, tally: Array, m: int, span: int) -> Arr
             spare[u(tally[place])] = keys[i]
             tally[place] += 1
         keys, spare = spare, keys
-    return keys
+    return passes % 2 == 1
 
 
 def line_up(s: Any, ranks: Array, rows: Array, K: int, merge: bool) -> int:
@@ -91,7 +91,7 @@ def line_up(s: Any, ranks: Array, rows: Array, K: int, merge: bool) -> int:
             rest += 1
     if merge:
         count = _empty_cells(s, low, low, K)
-    keys = sort_keys(s.keys, s.spare, s.tally, rest, high - low)
+    keys = s.spare if sort_keys(s.keys, s.spare, s.tally, rest, high - low) else s.keys
     for i in range(rest):
         row, at = u(keys[i] & ROW), u(count + i)
         s.rank[at], s.label[at], s.weight[at] = low + (keys[i] >> 32), s.y[row], s.w[row]

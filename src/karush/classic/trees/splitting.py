@@ -120,7 +120,7 @@ def _divide(data: Any, t: Any, s: Any, node: int, feature: int) -> None:
         for i in range(m):
             rank = np.int64(ranks[rows[i]])
             s.keys[i], span = rank << 32 | np.int64(rows[i]), max(span, rank)
-        keys = sort_keys(s.keys, s.spare, s.tally, m, span)
+        keys = s.spare if sort_keys(s.keys, s.spare, s.tally, m, span) else s.keys
         for i in range(m):
             rows[i] = keys[i] & ROW
             if i == 0 or keys[i] >> 32 != keys[i - 1] >> 32:
