@@ -80,7 +80,7 @@ class RandomForest(TreeClassifier):
             self.oob_rows_ = int(np.count_nonzero(predicted >= 0))
             self.oob_score_ = int((predicted == y).sum()) / self.oob_rows_ if self.oob_rows_ else math.nan
             self.oob_error_ = 1 - self.oob_score_
-        self.feature_importances_ = shares(sum(gains))
+        self.feature_importances_ = shares(np.sum(gains, axis=0))
         return self
 
     def _grow(self, grower: Grower, seeds: Array) -> list[tuple[Nodes, Array, Array]]:
@@ -116,7 +116,8 @@ class RandomForest(TreeClassifier):
             ) from None
 
     def _columns_tried(self, d: int) -> int:
-        match self.max_features:
+        wanted: Any = self.max_features
+        match wanted:
             case None:
                 return d
             case "sqrt":
@@ -125,10 +126,10 @@ class RandomForest(TreeClassifier):
                 return max(1, d.bit_length() - 1)
             case bool():
                 pass
-            case Integral() as count if 1 <= int(count) <= d:
-                return int(count)
-            case Real() as share if 0 < float(share) <= 1:
-                return max(1, int(float(share) * d))
+            case Integral() if 1 <= int(wanted) <= d:
+                return int(wanted)
+            case Real() if 0 < float(wanted) <= 1:
+                return max(1, int(float(wanted) * d))
         raise InputError(
             f'max_features must be "sqrt", "log2", a count from 1 to {d:,}, a share above 0 and up to 1, '
             f"or None for all columns, not {self.max_features!r}."

@@ -11,6 +11,7 @@ import numpy as np
 
 from karush.classic.trees.loops import Loop, spread
 from karush.data.parallel import CORES
+from karush.errors import InputError
 from karush.records import Array
 
 _BATCH = 256
@@ -53,6 +54,28 @@ class Nodes:
         types = {"threshold": np.float64, "weights": np.float64, "starts": np.int64}
         for name in ("feature", "threshold", "first", "branches", "level", "starts", "classes", "weights"):
             object.__setattr__(self, name, np.array(getattr(self, name), types.get(name, np.int32)))
+        if not self._is_tree():
+            raise InputError("The nodes do not form a tree with positive class counts.")
+
+    def _is_tree(self) -> bool:
+        """The compiled descent checks no index, and nodes may come from a damaged file."""
+        shape, split = (self.feature.size,), np.flatnonzero(self.feature >= 0)
+        if any(
+            a.shape != shape for a in (self.feature, self.threshold, self.first, self.branches, self.level)
+        ):
+            return False
+        first, branches = self.first[split].astype(np.int64), self.branches[split]
+        return bool(
+            len(self) > 0
+            and np.all((first > split) & (branches >= 2) & (first + branches <= len(self)))
+            and branches.sum() == len(self) - 1
+            and self.starts.shape == (len(self) + 1,)
+            and self.starts[0] == 0
+            and np.all(self.starts[1:] > self.starts[:-1])
+            and self.classes.shape == self.weights.shape == (self.starts[-1],)
+            and np.all((self.classes >= 0) & (self.classes < self.n_classes))
+            and np.all((self.weights > 0) & (self.weights < np.inf))
+        )
 
     def __len__(self) -> int:
         return len(self.feature)
@@ -82,6 +105,10 @@ class Nodes:
         counts[np.repeat(np.arange(len(self)), np.diff(self.starts)), self.classes] = self.weights
         return counts
 
+    @cached_property
+    def _width(self) -> int:
+        return int(self.feature.max()) + 1
+
     def descend(self, X: Array) -> Array:
         """The node where each row stops. Text columns of X hold level codes, and −1 for an unseen level."""
         return self.vote(_plain(X), np.arange(len(X)), np.empty((0, 0)), _walker(len(X)))
@@ -92,6 +119,8 @@ class Nodes:
 
     def vote(self, X: Array, rows: Array, votes: Array, walk: Callable[..., Any]) -> Array:
         """Where these rows stop. Adds n_y/n of that node to their lines of `votes`, unless that is empty."""
+        if X.shape[1] < self._width:
+            raise InputError(f"The tree splits on column {self._width:,}, but X has {X.shape[1]:,} columns.")
         stops = np.zeros(len(rows), np.uint32)
         splits = self.feature, self.threshold, self.first, self.branches, self.level
         counts = self.starts, self.classes, self.weights

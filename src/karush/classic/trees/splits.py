@@ -72,7 +72,7 @@ def line_up(s: Any, ranks: Array, rows: Array, K: int, merge: bool) -> int:
     """
     m, low, high = len(rows), ROW, 0
     for i in range(m):
-        rank = np.int64(ranks[rows[i]])
+        rank: Any = np.int64(ranks[rows[i]])
         s.keys[i] = rank
         low, high = min(low, rank), max(high, rank)
     if low == high:

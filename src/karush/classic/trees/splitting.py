@@ -118,7 +118,7 @@ def _divide(data: Any, t: Any, s: Any, node: int, feature: int) -> None:
     if data.text[feature]:
         span = 0
         for i in range(m):
-            rank = np.int64(ranks[rows[i]])
+            rank: Any = np.int64(ranks[rows[i]])
             s.keys[i], span = rank << 32 | np.int64(rows[i]), max(span, rank)
         keys = s.spare if sort_keys(s.keys, s.spare, s.tally, m, span) else s.keys
         for i in range(m):
