@@ -1,0 +1,139 @@
+"""What KMeans and KMedoids share: the checks of their input, the order of clusters, and the picture."""
+
+from __future__ import annotations
+
+import warnings
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from karush.data.maps import MOST_MAPPED_CELLS
+from karush.errors import InputError
+from karush.records import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from karush.classic.clusters.bounds import Bound
+
+MOST_ITERATIONS = 10**9
+"""Far beyond any descent. It keeps the counts within a machine's integers."""
+
+
+class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    n_clusters: int
+    max_iter: int
+    random_state: Any
+    certify: bool
+    labels_: Array
+    inertia_: float
+
+    def _begin(self, X: Any) -> tuple[Array, int]:
+        """The rows and k. If this fit fails, the one before must not pass for it."""
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        if not isinstance(self.certify, bool | np.bool_):
+            raise InputError(f"certify must be True or False, not {self.certify!r}.")
+        X, k = self._rows(X, reset=True), whole("n_clusters", self.n_clusters, 1)
+        if k > len(X):
+            raise InputError(
+                f"{k:,} clusters need at least as many rows, but there are {len(X):,} (n_samples={len(X)}). "
+                "Ask for fewer clusters."
+            )
+        self._n_features_out = k
+        return X, k
+
+    def _rows(self, X: Any, *, reset: bool = False) -> Array:
+        if not reset:
+            check_is_fitted(self)
+        elif type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size and _is_finite(X):
+            # scikit-learn's checks would take longer than a small fit.
+            self.n_features_in_ = X.shape[1]
+            return writable(X)
+        if sp.issparse(X) and np.prod(X.shape, dtype=float) > MOST_MAPPED_CELLS:
+            raise InputError(
+                f"X would fill {X.shape[0]:,} × {X.shape[-1]:,} cells, and the limit for sparse rows is "
+                f"{MOST_MAPPED_CELLS:,}. Use fewer columns."
+            )
+        try:
+            X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+        except ValueError as error:
+            cause = str(error).split(f"\n{type(self).__name__} does not accept")[0]
+            advice = ". Leave text columns out, or turn them into indicators." * ("string to float" in cause)
+            raise InputError(
+                cause + advice + " Drop those rows or fill them in." * ("NaN" in cause)
+            ) from None
+        return writable(X.toarray() if sp.issparse(X) else X)
+
+    def _random(self) -> np.random.RandomState:
+        try:
+            return check_random_state(self.random_state)
+        except ValueError:
+            raise InputError(
+                f"The seed (random_state) must be a whole number from 0 to 2³² − 1, not {self.random_state!r}."
+            ) from None
+
+    def _warn_if_empty(self, cause: str) -> None:
+        if (found := np.count_nonzero(np.bincount(self.labels_))) < self.n_clusters:
+            message = f"Only {found:,} of the {self.n_clusters:,} clusters have rows: {cause}."
+            warnings.warn(f"{message} Ask for fewer clusters.", ConvergenceWarning, stacklevel=3)
+
+    def _keep(self, bound: Bound) -> None:
+        self.bound_, self.lower_bound_ = bound, bound.lower
+
+    def plot(self, ax: Axes | None = None, *, view: str | None = None) -> Axes:
+        """The rows of `fit` by cluster, with the centres; projected if there are more than two columns."""
+        from karush.classic.clusters.drawing import views
+        from karush.pictures.views import show
+
+        check_is_fitted(self)
+        return show(views(self), ax, view)
+
+    def summary(self) -> str:
+        """The objective, the sizes and the centres, as `karush cluster` prints them."""
+        from karush.classic.clusters.showing import text
+
+        check_is_fitted(self)
+        return text(self)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "labels_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def whole(name: str, value: Any, least: int, most: int = MOST_ITERATIONS) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+    return int(value)
+
+
+def choice(name: str, value: Any, *choices: str) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def writable(X: Array) -> Array:
+    """The one kind of array that the loops are compiled for. They do not write to it."""
+    return X if X.flags.carray else np.array(X, order="C")
+
+
+def by_first_row(labels: Array, k: int) -> Array:
+    """The clusters in the order of their first rows, so that equal clusterings are numbered alike."""
+    first = np.full(k, len(labels))
+    np.minimum.at(first, labels, np.arange(len(labels)))
+    return first.argsort(kind="stable")
+
+
+def _is_finite(X: Array) -> bool:
+    return bool(np.isfinite(X).all())

@@ -1,0 +1,147 @@
+"""k-means: min Σᵢ ‖xᵢ − μ_{c(i)}‖² over k centres μ and the clusters c(i)."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from karush.classic.clusters import lloyd
+from karush.classic.clusters.base import Clusterer, by_first_row, choice, whole, writable
+from karush.classic.clusters.passes import squares
+from karush.data.arguments import finite, numbers
+from karush.data.parallel import CORES, over_blocks
+from karush.errors import InputError
+from karush.records import Array
+
+MOST_RESTARTS = 100_000
+"""A thousand times what the defaults use. More would only be a slip of the hand."""
+WIDEST, NARROWEST = 1e140, 1e-140
+"""The spread of the data, so that its squares and their sum neither overflow nor vanish."""
+
+# One pass measures n·k distances over d columns. Sizes below are in such steps.
+_CHEAP_RESTARTS, _MOST_AUTOMATIC = 250_000, 50  # together about a millisecond or two
+_CHEAP_ITERATIONS = 10_000_000  # so long, `tol` is not heeded and the descent goes on to its very end
+_COMPILED = 1_000_000  # above this, Python's share of a pass is negligible
+_BATCH = 64  # restarts drawn at a time
+
+
+class KMeans(Clusterer):
+    """k clusters with the least sum of squared distances to their means that the restarts find.
+
+    `init` is `"k-means++"` or an array of k centres. `n_init="auto"` restarts up to 50 times while that is
+    cheap, and once on large data. `algorithm="hartigan"` moves single rows where Lloyd's steps stall, and
+    `"lloyd"` does not. `tol` is the centres' squared drift at which to stop, relative to the columns' mean
+    variance. With `certify`, `bound_` and `lower_bound_` say how far from optimal the result can be.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        algorithm: str = "hartigan",
+        random_state: Any = None,
+        certify: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.algorithm = algorithm
+        self.random_state = random_state
+        self.certify = certify
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X, k = self._begin(X)
+        if self.certify:
+            from karush.classic.clusters.bounds import kmeans_bound, require_boundable
+
+            require_boundable("kmeans", len(X))
+        # A median, which an outlier cannot drag away from the other rows as it would the mean.
+        sample = np.sort(X[:: -(-len(X) // 32)], axis=0)
+        origin = sample[len(sample) // 2]
+        shifted = _shifted(X, origin)
+        rules, restarts = self._rules(shifted, k), self._restarts(X.size * k)
+        if isinstance(self.init, str):
+            choice("init, unless it is an array of centres,", self.init, "k-means++")
+            centres, labels, _, self.n_iter_ = _best(shifted, k, restarts, self._random(), rules)
+            order = by_first_row(labels, k)
+        else:
+            centres = _shifted(writable(numbers("init", self.init, (k, X.shape[1]))), origin, least=0)
+            labels, _, self.n_iter_ = lloyd.descend(shifted, centres, *rules)
+            order, restarts = np.arange(k), 1
+        self.cluster_centers_, self.n_init_, self._X = centres[order] + origin, restarts, X
+        self.labels_, self.inertia_ = lloyd.nearest(X, self.cluster_centers_)
+        self._warn_if_empty("there are no more distinct rows")
+        if self.certify:
+            self._keep(kmeans_bound(X, self.labels_, k))
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Each row's nearest centre."""
+        return lloyd.nearest(self._rows(X), self._centres)[0]
+
+    def transform(self, X: Any) -> Array:
+        """Each row's distance to each centre."""
+        return np.sqrt(squares(self._rows(X), self._centres).T, order="C")
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Minus the sum of squares of X, so that more is better."""
+        return -lloyd.nearest(self._rows(X), self._centres)[1]
+
+    @property
+    def _centres(self) -> Array:
+        return writable(np.asarray(self.cluster_centers_, dtype=float))
+
+    def _restarts(self, steps: int) -> int:
+        if isinstance(self.n_init, str) and self.n_init == "auto":
+            return min(max(_CHEAP_RESTARTS // steps, 1), _MOST_AUTOMATIC)
+        return whole("The number of restarts (n_init)", self.n_init, 1, MOST_RESTARTS)
+
+    def _rules(self, X: Array, k: int) -> tuple[int, float, bool, int]:
+        if (tol := finite("tol", self.tol)) < 0:
+            raise InputError(f"tol cannot be negative, but it is {tol:g}.")
+        means = np.einsum("ij->j", X) / len(X)
+        variance = max(float(np.einsum("ij,ij", X, X) / len(X) - means @ means), 0.0) / X.shape[1]
+        hartigan = choice("algorithm", self.algorithm, "hartigan", "lloyd") == "hartigan"
+        return (
+            whole("max_iter", self.max_iter, 1),
+            tol * variance,
+            hartigan,
+            _CHEAP_ITERATIONS // (X.size * k),
+        )
+
+
+def _shifted(X: Array, origin: Array, least: float = NARROWEST) -> Array:
+    with np.errstate(over="ignore"):
+        X = X - origin
+    spread = max(X.max(), -X.min())
+    if spread > WIDEST or 0 < spread < least:
+        raise InputError(
+            f"The values spread over about {spread:.0e}, and their squares would leave the range of "
+            "floating-point numbers. Scale the columns."
+        )
+    return X
+
+
+def _best(X: Array, k: int, restarts: int, random: Any, rules: tuple[Any, ...]) -> Any:
+    """The first best of the restarts. The cores share them, or if they are few, the rows of each."""
+    steps, trials = X.size * k, 2 + int(math.log(k))
+    descent = lloyd.compiled_best_descent if steps < _COMPILED else lloyd.best_descent
+    most, found = _BATCH if steps < _COMPILED else 1, []
+    for done in range(0, restarts, _BATCH):
+        draws = random.random_sample((min(_BATCH, restarts - done), k, trials))
+        work = 5 * steps * len(draws) if len(draws) >= CORES or steps < _COMPILED else 0
+        found += over_blocks(
+            lambda block, draws=draws: descent(X, draws[block], *rules),  # type: ignore[misc]
+            len(draws),
+            work=work,
+        )
+        found = [min(found, key=lambda each: each[2])]
+    return found[0]
