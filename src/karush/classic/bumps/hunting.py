@@ -15,6 +15,8 @@ from karush.records import Array
 # Moving and dropping sides share no one objective, so they could go round in a circle. Two or three rounds
 # are the rule.
 _MOST_ROUNDS = 6
+# Columns to start again from when peeling finds nothing. A box seldom shows on more.
+_SHADOWS = 2
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,30 @@ class Hunt:
         box = Region(data, peeled.box(1 + int(np.argmax(z))))
         paste(box, self.paste_alpha)
         _refine(box, margin)
-        needed = margin + sum(price(box, side) for side in box.sides)
-        return box if is_evident(data.y, box.inside, needed) else None
+        if _stands_out(box, margin):
+            return box
+        # Blind early peels can lose a small box. Its shadow on a single column may still show.
+        for j in sorted(range(len(data.sizes)), key=lambda j: -_shadow(data, j)[0])[:_SHADOWS]:
+            box = Region(data, _shadow(data, j)[1])
+            other = int(np.argmax([_shadow(data, k, box)[0] for k in range(len(data.sizes))]))
+            _settle(box, other, _halfway(box))
+            _refine(box, margin)
+            if _stands_out(box, margin):
+                return box
+        return None
+
+
+def _shadow(data: Ranked, j: int, within: Region | None = None) -> tuple[float, Sides]:
+    """The evidence for the best condition on column j alone, and its sides."""
+    box = Region(data, within.sides if within else {})
+    rows = box.without()
+    for _ in range(2):  # the first sets τ for the second
+        _settle(box, j, _halfway(box))
+    return rough_evidence(data.y[rows], box.inside[rows]), box.sides
+
+
+def _stands_out(box: Region, margin: float) -> bool:
+    return is_evident(*_trial(box, margin, *box.sides))
 
 
 def _halfway(box: Region) -> float:
@@ -70,15 +94,19 @@ def _halfway(box: Region) -> float:
 
 
 def _refine(box: Region, margin: float, tau: float | None = None) -> None:
-    """Settle the sides of every column, and drop those that may be chance, until nothing changes."""
+    """Settle and prune the sides, and offer every other column some, until nothing changes."""
     seen: list[Sides] = []
-    while box.sides and box.sides not in seen and len(seen) < _MOST_ROUNDS:
+    _prune(box, margin, tau)
+    while box.sides not in seen and len(seen) < _MOST_ROUNDS:
         seen.append(dict(box.sides))
-        used = sorted({j for j, _ in box.sides})
-        level = _halfway(box) if tau is None else tau
-        for j in dict.fromkeys([*used, *range(len(box.data.sizes))]):
+        level, used = _halfway(box) if tau is None else tau, {j for j, _ in box.sides}
+        for j in sorted(set(range(len(box.data.sizes))) - used):
             _settle(box, j, level)
-        _prune(box, margin)
+            sides = [side for side in box.data.sides_of(j) if side in box.sides]
+            if sides and not is_evident(*_trial(box, 0.0, *sides)):
+                for side in sides:
+                    box.move(side, None)
+        _prune(box, margin, tau)
 
 
 def _settle(box: Region, j: int, tau: float) -> None:
@@ -108,23 +136,37 @@ def _best_run(counts: Array, excess: Array, fewest: int) -> tuple[int, int]:
     return int(np.argmin(total[: latest[best] + 1])), first + best
 
 
-def _prune(box: Region, margin: float) -> None:
-    """Drop, weakest first, each side whose rows are not evidently higher than those that it alone cuts off."""
-
-    def trial(side: Side) -> tuple[Array, Array, float]:
-        rows = box.without(side)
-        return box.data.y[rows], box.inside[rows], margin + price(box, side)
+def _prune(box: Region, margin: float, tau: float | None) -> None:
+    """Drop the sides that may be chance. Idle sides hide the rows that speak for a true one, so only the
+    weakest go at a time, and the others settle in between.
+    """
 
     def strength(side: Side) -> float:
-        y, inside, needed = trial(side)
+        y, inside, needed = _trial(box, margin, side)
         return rough_evidence(y, inside) - needed
 
-    count = None
-    while count != len(box.sides):
-        count = len(box.sides)
-        for side in sorted(box.sides, key=strength):
-            if not is_evident(*trial(side)):
-                box.move(side, None)
+    dropped: set[Side] = set()
+    while box.sides:
+        level = _halfway(box) if tau is None else tau
+        for j in sorted({j for j, _ in box.sides}):
+            _settle(box, j, level)
+        weak = [side for side in box.sides if not is_evident(*_trial(box, margin, side))]
+        if not weak:
+            return
+        weakest = sorted(weak, key=strength)[: 1 + len(weak) // 3]
+        if dropped.issuperset(weakest):  # settling keeps bringing these back
+            break
+        dropped.update(weakest)
+        for side in weakest:
+            box.move(side, None)
+    while weak := [side for side in box.sides if not is_evident(*_trial(box, margin, side))]:
+        box.move(min(weak, key=strength), None)
+
+
+def _trial(box: Region, margin: float, *sides: Side) -> tuple[Array, Array, float]:
+    """The test of some sides: the box's rows against those that only these sides cut off."""
+    rows = box.without(*sides)
+    return box.data.y[rows], box.inside[rows], margin + sum(price(box, side) for side in sides)
 
 
 def by_importance(box: Region) -> list[Side]:

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from karush.classic.bumps import showing
 from karush.classic.bumps.boxes import Trajectory, described, holds, in_units
 from karush.classic.bumps.hunting import Hunt, by_importance
 from karush.classic.bumps.ranks import Ranked
@@ -17,6 +18,7 @@ from karush.classic.columns import validated
 from karush.data.parallel import serial_blas
 from karush.errors import InputError
 from karush.records import Array
+from karush.report import layout
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +29,8 @@ MOST_LEVELS = 1_000
 # A trajectory has about log(1/min_support)/alpha steps. Finer ones gain nothing, as the sides are settled.
 LEAST_ALPHA = 0.001
 NO_BOX = -1
+# More dots than this hide each other, and a fitted model need not keep them.
+_DRAWN_ROWS = 3_000
 
 
 class PRIM(RegressorMixin, BaseEstimator):
@@ -71,6 +75,9 @@ class PRIM(RegressorMixin, BaseEstimator):
                 )
         with serial_blas():
             self._cover(X, y)
+        shown = list(dict.fromkeys(j for sides in self._sides for j, _ in sides))[:2]
+        rows = np.random.default_rng(0).permutation(len(y))[:_DRAWN_ROWS]
+        self._sample, self._total = (shown, X[np.ix_(rows, np.array(shown, int))], y[rows]), len(y)
         return self
 
     def _cover(self, X: Array, y: Array) -> None:
@@ -81,7 +88,7 @@ class PRIM(RegressorMixin, BaseEstimator):
         fewest = max(1, math.ceil(round(self.min_support * n, 6)))  # 0.07 · 100 is a little over 7
         is_text = tuple(levels is not None for levels in columns.levels)
         data, rest = Ranked.of(X, (y - centre) / unit, is_text, fewest), np.arange(n)
-        hunt = Hunt(self.alpha, self.paste_alpha, self.significance)
+        hunt, overall = Hunt(self.alpha, self.paste_alpha, self.significance), data.y.mean()
         boxes, trajectories, self._sides = [], [], []
         for _ in range(self.max_boxes):
             box, peeled = hunt.box(data)
@@ -89,7 +96,8 @@ class PRIM(RegressorMixin, BaseEstimator):
             trajectories.append(
                 Trajectory(peeled.counts / n, centre + unit * (peeled.sums / peeled.counts), cut)
             )
-            if box is None:
+            # A box that is high only among the leavings is no bump.
+            if box is None or data.y[box.inside].mean() <= overall:
                 break
             order, sides = by_importance(box), in_units(box, X, rest)
             self._sides.append({side: sides[side] for side in order if side in sides})
@@ -111,6 +119,25 @@ class PRIM(RegressorMixin, BaseEstimator):
         """The mean of each row's first box, or of the rows in none."""
         places = self.apply(X)
         return np.array([*(box.mean for box in self.boxes_), self.rest_mean_])[places]
+
+    def table(self) -> pd.DataFrame:
+        """The mean, support, number of rows and rule of each box, and under −1 of the rest."""
+        import pandas as pd
+
+        check_is_fitted(self, "boxes_")
+        return pd.DataFrame(showing.summary(self)).set_index("box")
+
+    def text(self) -> str:
+        check_is_fitted(self, "boxes_")
+        return layout.page(layout.paragraph(showing.verdict(self)), showing.box_lines(self))
+
+    def plot(self, ax: Axes | None = None, *, view: str | None = None) -> Axes:
+        """The views are `trajectory` and, if there are any, `boxes`."""
+        from karush.classic.bumps.drawing import views
+        from karush.pictures.views import show
+
+        check_is_fitted(self, "boxes_")
+        return show(views(self), ax, view)
 
     def _check_parameters(self) -> None:
         for name in ("alpha", "paste_alpha", "min_support", "significance"):

@@ -1,0 +1,56 @@
+"""A fitted PRIM as text, as JSON and as a table."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from karush.report import layout
+from karush.report.layout import Lines
+
+if TYPE_CHECKING:
+    from karush.classic.bumps.prim import PRIM
+    from karush.records import Array
+
+
+def summary(prim: PRIM) -> list[dict[str, Any]]:
+    """A line for each box, and one for the rest."""
+    lines = [(k, box.mean, box.support, len(box.rows), box.rule) for k, box in enumerate(prim.boxes_)]
+    rest = prim._total - sum(len(box.rows) for box in prim.boxes_)
+    lines.append((-1, prim.rest_mean_, rest / prim._total, rest, "the rest"))
+    return [dict(zip(("box", "mean", "support", "rows", "rule"), line, strict=True)) for line in lines]
+
+
+def verdict(prim: PRIM) -> str:
+    kind, mean = "low" if prim.low else "high", layout.number(prim.trajectories_[0].mean[0], 4)
+    count = len(prim.boxes_)
+    if not count:
+        beyond = " than chance would give" if prim.significance else ""
+        return f"Found no box with a {kind}er mean{beyond}. The mean of all rows is {mean}."
+    found = f"Found {count} box{'es' * (count > 1)} with a {kind} mean, against {mean} in all rows."
+    found += " Nothing was tested, so this may be chance." * (prim.significance is None)
+    return found + " That is as many as were asked for; there may be more." * (count == prim.max_boxes)
+
+
+def box_lines(prim: PRIM) -> Lines:
+    lines: Lines = []
+    for line in summary(prim) if prim.boxes_ else ():
+        name = "The rest" if line["box"] < 0 else f"Box {line['box']}"
+        size = f"{layout.counted(line['rows'], 'row')} ({line['support']:.1%})"
+        lines += layout.paragraph(f"{name}: mean {layout.number(line['mean'], 4)} in {size}")
+        if line["box"] >= 0:
+            earlier = ", and in no earlier box" * (line["box"] > 0)
+            lines += layout.paragraph(line["rule"] + earlier, layout.INDENT, layout.INDENT * 2)
+    return lines
+
+
+def found(prim: PRIM, numbers: Array) -> dict[str, Any]:
+    """`numbers` are the file's numbers of the fitted rows."""
+    boxes = [vars(box) | {"size": len(box.rows), "rows": numbers[box.rows]} for box in prim.boxes_]
+    rest = summary(prim)[-1]
+    return {
+        "mean": prim.trajectories_[0].mean[0],
+        "n_boxes": len(boxes),
+        "boxes": boxes,
+        "rest": {"mean": rest["mean"], "support": rest["support"], "size": rest["rows"]},
+        "trajectories": prim.trajectories_,
+    }
