@@ -33,6 +33,8 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     certify: bool
     labels_: Array
     inertia_: float
+    cluster_centers_: Any
+    _X: Array
 
     def _begin(self, X: Any) -> tuple[Array, int]:
         """The rows and k. If this fit fails, the one before must not pass for it."""
@@ -76,13 +78,17 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             return check_random_state(self.random_state)
         except ValueError:
             raise InputError(
-                f"The seed (random_state) must be a whole number from 0 to 2³² − 1, not {self.random_state!r}."
+                f"The seed (random_state) is a whole number from 0 to 2³² − 1, not {self.random_state!r}."
             ) from None
 
     def _warn_if_empty(self, cause: str) -> None:
         if (found := np.count_nonzero(np.bincount(self.labels_))) < self.n_clusters:
             message = f"Only {found:,} of the {self.n_clusters:,} clusters have rows: {cause}."
             warnings.warn(f"{message} Ask for fewer clusters.", ConvergenceWarning, stacklevel=3)
+
+    @property
+    def _names(self) -> list[str]:
+        return [*getattr(self, "feature_names_in_", (f"x{j + 1}" for j in range(self.n_features_in_)))]
 
     def _keep(self, bound: Bound) -> None:
         self.bound_, self.lower_bound_ = bound, bound.lower

@@ -70,7 +70,7 @@ class Metric:
             over_blocks(fill, len(X), work=D.size * X.shape[1])
         except ValueError as error:
             raise InputError(
-                f"The metric {self.metric!r} cannot be used ({error}). Choose euclidean, manhattan, chebyshev, "
+                f"The metric {self.metric!r} cannot be used ({error}). Choose euclidean, manhattan, "
                 "cosine, correlation, hamming, precomputed, or another name of scipy.spatial.distance."
             ) from None
         return D

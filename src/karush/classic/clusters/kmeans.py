@@ -16,12 +16,12 @@ from karush.errors import InputError
 from karush.records import Array
 
 MOST_RESTARTS = 100_000
-"""A thousand times what the defaults use. More would only be a slip of the hand."""
+"""Far above what the defaults use. More would only be a slip of the hand."""
 WIDEST, NARROWEST = 1e140, 1e-140
 """The spread of the data, so that its squares and their sum neither overflow nor vanish."""
 
 # One pass measures n·k distances over d columns. Sizes below are in such steps.
-_CHEAP_RESTARTS, _MOST_AUTOMATIC = 250_000, 50  # together about a millisecond or two
+_CHEAP_RESTARTS, _MOST_AUTOMATIC = 250_000, 40  # together about a millisecond or two
 _CHEAP_ITERATIONS = 10_000_000  # so long, `tol` is not heeded and the descent goes on to its very end
 _COMPILED = 1_000_000  # above this, Python's share of a pass is negligible
 _BATCH = 64  # restarts drawn at a time
@@ -30,7 +30,7 @@ _BATCH = 64  # restarts drawn at a time
 class KMeans(Clusterer):
     """k clusters with the least sum of squared distances to their means that the restarts find.
 
-    `init` is `"k-means++"` or an array of k centres. `n_init="auto"` restarts up to 50 times while that is
+    `init` is `"k-means++"` or an array of k centres. `n_init="auto"` restarts up to 40 times while that is
     cheap, and once on large data. `algorithm="hartigan"` moves single rows where Lloyd's steps stall, and
     `"lloyd"` does not. `tol` is the centres' squared drift at which to stop, relative to the columns' mean
     variance. With `certify`, `bound_` and `lower_bound_` say how far from optimal the result can be.
@@ -63,9 +63,7 @@ class KMeans(Clusterer):
             from karush.classic.clusters.bounds import kmeans_bound, require_boundable
 
             require_boundable("kmeans", len(X))
-        # A median, which an outlier cannot drag away from the other rows as it would the mean.
-        sample = np.sort(X[:: -(-len(X) // 32)], axis=0)
-        origin = sample[len(sample) // 2]
+        origin = _origin(X)
         shifted = _shifted(X, origin)
         rules, restarts = self._rules(shifted, k), self._restarts(X.size * k)
         if isinstance(self.init, str):
@@ -73,7 +71,7 @@ class KMeans(Clusterer):
             centres, labels, _, self.n_iter_ = _best(shifted, k, restarts, self._random(), rules)
             order = by_first_row(labels, k)
         else:
-            centres = _shifted(writable(numbers("init", self.init, (k, X.shape[1]))), origin, least=0)
+            centres = _shifted(numbers("init", self.init, (k, X.shape[1])).copy(), origin, least=0)
             labels, _, self.n_iter_ = lloyd.descend(shifted, centres, *rules)
             order, restarts = np.arange(k), 1
         self.cluster_centers_, self.n_init_, self._X = centres[order] + origin, restarts, X
@@ -118,9 +116,16 @@ class KMeans(Clusterer):
         )
 
 
+def _origin(X: Array) -> Array:
+    """A median of each column that lies far from 0 for its spread, where subtracting is exact. Else 0."""
+    sample = np.sort(X[:: -(-len(X) // 32)], axis=0)
+    median = sample[len(sample) // 2]
+    return np.where(sample[-1] / 2 - sample[0] / 2 < abs(median) / 100, median, 0.0)
+
+
 def _shifted(X: Array, origin: Array, least: float = NARROWEST) -> Array:
     with np.errstate(over="ignore"):
-        X = X - origin
+        X = X - origin if origin.any() else X
     spread = max(X.max(), -X.min())
     if spread > WIDEST or 0 < spread < least:
         raise InputError(
@@ -134,7 +139,7 @@ def _best(X: Array, k: int, restarts: int, random: Any, rules: tuple[Any, ...]) 
     """The first best of the restarts. The cores share them, or if they are few, the rows of each."""
     steps, trials = X.size * k, 2 + int(math.log(k))
     descent = lloyd.compiled_best_descent if steps < _COMPILED else lloyd.best_descent
-    most, found = _BATCH if steps < _COMPILED else 1, []
+    found: list[Any] = []
     for done in range(0, restarts, _BATCH):
         draws = random.random_sample((min(_BATCH, restarts - done), k, trials))
         work = 5 * steps * len(draws) if len(draws) >= CORES or steps < _COMPILED else 0

@@ -60,7 +60,7 @@ class KMedoids(Clusterer):
 
             require_boundable("kmedoids", n)
         D = self._matrix(X)
-        search = compiled_pam if n < _COMPILED else pam
+        search: Any = compiled_pam if n < _COMPILED else pam
         self.initial_inertia_, self.n_iter_, self.n_swaps_, finished = search(
             D, medoids, given, width, max_iter
         )
@@ -117,7 +117,7 @@ class KMedoids(Clusterer):
             return X
         if n > MOST_ROWS:
             raise InputError(
-                f"k-medoids compares all pairs of rows, which takes {8e-9 * n * n:,.1f} GB for {n:,} rows. The "
+                f"k-medoids compares all pairs of rows, in {8e-9 * n * n:,.1f} GB for {n:,} rows. The "
                 f"limit is {MOST_ROWS:,} rows. Cluster a sample, or use k-means."
             )
         self._metric = Metric.of(self.metric, X)

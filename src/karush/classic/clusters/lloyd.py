@@ -77,11 +77,6 @@ def nearest(X: Array, centres: Array) -> tuple[Array, float]:
     return labels, _tally(X, labels, centres, np.empty(k, np.int64))
 
 
-def refine(X: Array, labels: Array, centres: Array) -> None:
-    """Make each centre the mean of its rows anew, without the rounding that its many small moves left."""
-    _recentre(X, labels, np.full(len(X), -1), np.zeros(len(centres), np.int64), centres, centres.copy())
-
-
 @compiled
 def _forget(labels: Array, counted: Array, sizes: Array, upper: Array, lower: Array, drift: Array) -> None:
     for i in range(len(labels)):

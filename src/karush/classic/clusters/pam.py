@@ -26,12 +26,12 @@ def pam(D: Array, medoids: Array, given: int, width: int, max_iter: int) -> tupl
     """
     n, k = len(D), len(medoids)
     near, d1, d2 = np.empty(n, np.int64), np.empty(n), np.empty(n)
-    _rank(D, medoids[:given], -1, near, d1, d2)
+    _rank(D, medoids[:given], near, d1, d2)
     for m in range(given, k):
         added, lost = np.empty(n), np.empty((0, n))
         _price(n, n * n, D, 0, near, d1, d2, added, lost)
         medoids[m] = _cheapest(added, lost, 0, medoids[:m], d1)[1]
-        _rank(D, medoids[: m + 1], m, near, d1, d2)
+        _rank(D, medoids[: m + 1], near, d1, d2)
     passes, swaps, finished = _swap(D, medoids, width, max_iter, near, d1.copy(), d2)
     return _sums(d1)[0], passes, swaps, finished
 
@@ -53,7 +53,7 @@ def _swap(
         m, j, gains = _cheapest(added[:count], lost, first, medoids, d1)
         if gains:
             medoids[m] = j
-            _rank(D, medoids, m, near, d1, d2)
+            _rank(D, medoids, near, d1, d2)
         swaps, idle = (swaps + 1, 0) if gains else (swaps, idle + 1)
         steps += 1
     return -(-steps // blocks), swaps, idle == blocks
@@ -99,7 +99,7 @@ def _cheapest(added: Array, lost: Array, first: int, medoids: Array, d1: Array) 
 
 
 @compiled
-def _rank(D: Array, medoids: Array, new: int, near: Array, d1: Array, d2: Array) -> None:
+def _rank(D: Array, medoids: Array, near: Array, d1: Array, d2: Array) -> None:
     """Each row's nearest medoid, with d₁ and d₂."""
     for i in range(len(D)):
         best, one, two = 0, np.inf, np.inf
