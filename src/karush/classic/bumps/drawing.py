@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from karush.classic.bumps.prim import PRIM
 
 _MOST_BOXES = 6  # more cannot be told apart
-_MOST_TICKS = 12
+_MOST_TICKS = 8
+_LETTERS_ACROSS, _LETTERS_BESIDE = 48, 14
 _JITTER = 0.3
 
 
@@ -53,13 +54,12 @@ def _boxes(prim: PRIM, response: str, ax: Axes) -> Drawn:
         axis.set_label_text(as_text(names[j]))
         if known := levels[j]:
             places = range(0, len(known), -(-len(known) // _MOST_TICKS))
-            axis.set_ticks(places, [as_text(known[place], 14) for place in places], fontsize=8)
-    if levels[shown[0]]:
-        ax.tick_params("x", labelrotation=20)
+            room = _LETTERS_ACROSS // len(places) if axis is ax.xaxis else _LETTERS_BESIDE
+            axis.set_ticks(places, [as_text(known[place], room) for place in places], fontsize=8)
     if len(shown) == 1:
         axes.append(y)
         ax.set_ylabel(as_text(response))
-    dots = ax.scatter(*axes, c=y, s=9, cmap="cividis_r", linewidths=0)
+    dots = ax.scatter(axes[0], axes[1], c=y, s=9, cmap="cividis_r", linewidths=0)
     ax.figure.colorbar(dots, ax=ax, label=as_text(response))
     limits = ax.get_xlim(), ax.get_ylim()
     for k, sides in enumerate(prim._sides[:_MOST_BOXES]):

@@ -17,6 +17,8 @@ from karush.records import Array
 _MOST_ROUNDS = 6
 # Columns to start again from when peeling finds nothing. A box seldom shows on more.
 _SHADOWS = 2
+# With more rows, a box of 3% that is 2σ high gives the very first peel a z of 4, so peeling is not blind.
+_BLIND_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Hunt:
         _refine(box, margin)
         if _stands_out(box, margin):
             return box
+        if len(data.y) > _BLIND_ROWS:
+            return None
         # Blind early peels can lose a small box. Its shadow on a single column may still show.
         for j in sorted(range(len(data.sizes)), key=lambda j: -_shadow(data, j)[0])[:_SHADOWS]:
             box = Region(data, _shadow(data, j)[1])

@@ -88,7 +88,7 @@ class PRIM(RegressorMixin, BaseEstimator):
         fewest = max(1, math.ceil(round(self.min_support * n, 6)))  # 0.07 · 100 is a little over 7
         is_text = tuple(levels is not None for levels in columns.levels)
         data, rest = Ranked.of(X, (y - centre) / unit, is_text, fewest), np.arange(n)
-        hunt, overall = Hunt(self.alpha, self.paste_alpha, self.significance), data.y.mean()
+        hunt = Hunt(self.alpha, self.paste_alpha, self.significance)
         boxes, trajectories, self._sides = [], [], []
         for _ in range(self.max_boxes):
             box, peeled = hunt.box(data)
@@ -96,14 +96,17 @@ class PRIM(RegressorMixin, BaseEstimator):
             trajectories.append(
                 Trajectory(peeled.counts / n, centre + unit * (peeled.sums / peeled.counts), cut)
             )
-            # A box that is high only among the leavings is no bump.
-            if box is None or data.y[box.inside].mean() <= overall:
+            if box is None:
                 break
             order, sides = by_importance(box), in_units(box, X, rest)
             self._sides.append({side: sides[side] for side in order if side in sides})
             boxes.append(described(self._sides[-1], columns, rest[box.inside], y))
             data, rest = data.take(~box.inside), rest[~box.inside]
-        self.boxes_, self.trajectories_ = tuple(boxes), tuple(trajectories)
+        # A box that is high only among the leavings is no bump. It stays only if a later one builds on it.
+        while boxes and np.sign(unit) * (boxes[-1].mean - y.mean()) <= 0:
+            rest = np.union1d(rest, boxes.pop().rows)
+            self._sides.pop()
+        self.boxes_, self.trajectories_ = tuple(boxes), tuple(trajectories[: len(boxes) + 1])
         self.rest_mean_ = float(y[rest].mean())
 
     def apply(self, X: Any) -> Array:
