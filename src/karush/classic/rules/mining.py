@@ -1,0 +1,141 @@
+"""`apriori`: the search, and advice where it would explode."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from karush.classic.rules.associations import Associations, gathered
+from karush.classic.rules.baskets import Baskets
+from karush.classic.rules.counting import Tally
+from karush.classic.rules.deriving import Thresholds, rules_of_last
+from karush.classic.rules.inputs import as_baskets
+from karush.classic.rules.levels import Level, frequent_levels
+from karush.classic.rules.limits import Allowance, ExplosionError
+from karush.data.arguments import finite
+from karush.errors import InputError
+from karush.records import Array
+from karush.report.layout import counted
+
+SUPPORT, CONFIDENCE = 0.1, 0.5
+# The searches behind the advice get this share of each limit, so that all of them take less than one.
+_TRIAL_SHARE = 0.05
+# The leading digits of the supports that advice may name.
+_ROUND = (10, 15, 20, 25, 30, 40, 50, 60, 70, 80, 90, 95, 99)
+
+
+def apriori(
+    baskets: Any,
+    min_support: float | None = None,
+    min_confidence: float | None = CONFIDENCE,
+    *,
+    min_count: int | None = None,
+    max_length: int | None = None,
+    min_lift: float | None = None,
+    max_consequent: int | None = 1,
+    layout: str | None = None,
+) -> Associations:
+    """The frequent item sets, and the rules A → B that they hold. All thresholds are inclusive.
+
+    `baskets` is an iterable of iterables of items, the path of a file, a 0/1 frame, array or sparse matrix,
+    or a table of text, whose items are `column=level`. `layout` says which, where that could be in doubt:
+    "baskets", "table", or "long" for rows of a basket's id and one item.
+
+    A set is frequent if it is in a share `min_support` of the baskets and in `min_count` of them. With
+    neither, the share is 0.1. It has up to `max_length` items, of which B has up to `max_consequent`
+    (None for any number). With `min_confidence=None` no rules are made.
+    """
+    if min_support is None and min_count is None:
+        min_support = SUPPORT
+    support = _share("support", min_support) or 0.0
+    asked = Thresholds(
+        _whole("min_count", min_count) or 1,
+        _share("confidence", min_confidence),
+        None if min_lift is None else finite("min_lift", min_lift),
+        _whole("max_length", max_length),
+        _whole("max_consequent", max_consequent),
+    )
+    data = as_baskets(baskets, layout)
+    return _mined(data, replace(asked, min_count=max(asked.min_count, _least_count(support, data.n))))
+
+
+def _mined(baskets: Baskets, asked: Thresholds) -> Associations:
+    tally = Tally(baskets, asked.min_count)
+    levels: list[Level] = []
+    try:
+        rules = _search(tally, asked, Allowance(), levels)
+    except ExplosionError as limit:
+        passed, length = str(limit), len(levels)
+    else:
+        return gathered(baskets, tally, asked, levels, rules)
+    levels.clear()
+    raise InputError(_advice(baskets, asked, passed, length))
+
+
+def _search(tally: Tally, asked: Thresholds, allowance: Allowance, levels: list[Level]) -> Array:
+    """The rules. `levels` is filled as far as the limits allow."""
+    rules = [np.empty((3, 0), np.int32)]
+    for level in frequent_levels(tally, asked.min_count, allowance):
+        rules += rules_of_last([*levels, level], tally.n, asked, allowance)
+        levels.append(level)
+        if len(levels) == asked.max_length:
+            break
+    return np.concatenate(rules, axis=1)
+
+
+def _advice(baskets: Baskets, asked: Thresholds, passed: str, length: int) -> str:
+    """Both remedies have been tried: the length by the search that failed, the support by bisection."""
+    n, remedies = baskets.n, []
+    supports = sorted({float(f"{digits}e{power}") for digits in _ROUND for power in range(-11, -1)} | {1.0})
+    supports = [support for support in supports if _least_count(support, n) > asked.min_count]
+    while supports:
+        middle = len(supports) // 2
+        count, allowance = _least_count(supports[middle], n), Allowance(_TRIAL_SHARE)
+        try:
+            _search(Tally(baskets, count), replace(asked, min_count=count), allowance, [])
+        except ExplosionError:
+            supports = [support for support in supports if _least_count(support, n) > count]
+            continue
+        if sets := allowance.used["item sets"]:
+            gives = f"{counted(sets, 'item set')} and {counted(allowance.used['rules'], 'rule')}"
+            remedies = [
+                f"a support of {supports[middle]:g} ({counted(count, 'basket')}), which gives {gives}"
+            ]
+        supports = [support for support in supports if _least_count(support, n) < count]
+    if length:
+        remedies.append(
+            f"sets of up to {counted(length, 'item')}, by max_length={length} (--max-length {length})"
+        )
+    if passed.endswith("rules"):
+        remedies.append("a higher confidence or lift")
+    return (
+        f"A support of {asked.min_count / n:.3g} ({asked.min_count:,} of {counted(n, 'basket')}) would take "
+        f"more than the limit of {passed}. Ask for {'; or for '.join(remedies) or 'fewer items'}."
+    )
+
+
+def _least_count(support: float, n: int) -> int:
+    """The least c with c/n ≥ support. The product alone can round upwards: 0.07 · 100 > 7."""
+    near = math.ceil(support * n)
+    return next(count for count in (near - 1, near, near + 1) if count / n >= support)
+
+
+def _share(name: str, value: Any) -> float | None:
+    if value is None:
+        return None
+    share = finite(f"The {name}", value)
+    if not 0 <= share <= 1:
+        counts = " For a number of baskets, use min_count (--min-count)." * (name == "support" and share > 1)
+        raise InputError(f"The {name} is a share from 0 to 1, such as 0.05 for 5%, not {share:g}.{counts}")
+    # A float32 stands for the decimal that it prints as.
+    return float(str(value)) if isinstance(value, np.floating) else share
+
+
+def _whole(name: str, value: Any) -> int | None:
+    if value is not None and (isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1):
+        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
+    return None if value is None else int(value)

@@ -1,0 +1,90 @@
+"""Baskets from the columns of a table, and from the long form."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from karush.classic.rules.baskets import Baskets, respelled
+from karush.classic.rules.judging import ID_NAME
+from karush.errors import InputError
+from karush.files.grid import is_missing, is_number, level, written
+from karush.report.layout import counted, some
+
+# Up to this many different numbers are levels, such as ratings. More are measurements.
+MOST_NUMERIC_LEVELS = 10
+FLAGS = "Each row is a basket of the columns in which it has 1 or true."
+_TRUTH = {"0": False, "1": True, "false": False, "true": True}
+
+
+def from_table(frame: pd.DataFrame, categorical: Collection[Any] = ()) -> Baskets:
+    """Items are `column=level`, or the columns' names if all hold 0 and 1. A gap is no item."""
+    columns, measured, notes, gaps = {}, [], [], 0
+    for name, column in frame.items():
+        try:
+            codes, values = pd.factorize(column)
+        except TypeError:
+            raise InputError(
+                f"The column {name!r} holds lists. If they are the baskets, give it alone."
+            ) from None
+        cells = [level(written(value)) for value in values.tolist()]
+        present = {cell for cell in cells if not is_missing(cell)}
+        if name not in categorical and column.dtype != "category":
+            if len(present) == len(frame) > 2 and ID_NAME.fullmatch(str(name)):
+                notes.append(f"Left out the column {name}, which names the rows.")
+                continue
+            if len(present) > MOST_NUMERIC_LEVELS and all(map(is_number, present)):
+                measured.append(name)
+                continue
+        # The code −1 of a gap finds the last entry.
+        levels, merged = respelled(
+            [*cells, ""], np.append(np.bincount(codes + 1)[1:], 0), f" in column {name}"
+        )
+        gaps += np.array([each is None for each in levels])[codes].sum()
+        columns[name] = codes, levels
+        notes += merged
+    if measured:
+        notes.append(
+            f"Left out {some(measured)}, with over {MOST_NUMERIC_LEVELS} different numbers. Cut a column "
+            "into ranges, or make a level of each number (--categorical, or the dtype category)."
+        )
+    if not columns:
+        raise InputError(" ".join(["The table has no column that gives items.", *notes]))
+    notes += [f"No item stands for the {counted(gaps, 'gap')} in the table."] * bool(gaps)
+    if not categorical and all(
+        (each or "0").lower() in _TRUTH for _, own in columns.values() for each in own
+    ):
+        truth = [
+            np.array([_TRUTH[(each or "0").lower()] for each in own])[at] for at, own in columns.values()
+        ]
+        return Baskets(list(columns), np.array(truth)).read_as("table", FLAGS, notes)
+    names: list[str | None] = []
+    numbered = []
+    for name, (codes, levels) in columns.items():
+        numbered.append(codes % len(levels) + len(names))
+        names += [each and f"{name}={each}" for each in levels]
+    owners = np.tile(np.arange(len(frame)), len(columns))
+    baskets = Baskets.of_names(names, np.concatenate(numbered), owners, len(frame))
+    return baskets.read_as("table", "Each row is a basket of the items column=level.", notes)
+
+
+def from_long(ids: pd.Series, items: pd.Series) -> Baskets:
+    """Rows of one id are one basket, wherever they stand. If no id repeats, a cell may list its items."""
+    owners, distinct = pd.factorize(ids.mask(ids == ""))
+    for row in np.flatnonzero(owners < 0)[:1]:
+        raise InputError(
+            f"Row {row} (counted from 0) has an item, but no basket in column {ids.name}. Fill it in."
+        )
+    cells = pd.Series(items.to_numpy(object), index=owners)
+    if len(distinct) == len(ids):
+        cells = cells.map(lambda cell: _listed(cell) if isinstance(cell, str) else cell).explode()
+    codes, values = pd.factorize(cells)
+    names, notes = respelled([*values.tolist(), ""], np.append(np.bincount(codes + 1)[1:], 0))
+    baskets = Baskets.of_names(names, codes % len(names), cells.index.to_numpy(), len(distinct))
+    reading = f"Column {ids.name} names the basket, and column {items.name} its items."
+    return baskets.read_as("long", reading, notes)
+
+
+def _listed(cell: str) -> list[str]:
+    return [item.strip(" '\"") for item in cell.strip("{}[]").replace(";", ",").split(",")]

@@ -1,0 +1,100 @@
+"""`karush rules`: frequent item sets and association rules."""
+
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from karush.cli import classic, options, outputs
+from karush.cli.options import Text, option
+from karush.cli.running import working
+
+_File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="One basket a line, a table, or a problem file (.toml); - for standard input.",
+        show_default=False,
+        readable=False,
+    ),
+]
+
+
+def _least(name: str, text: str) -> Any:
+    return typer.Option(f"--{name}", f"--min-{name}", metavar=name[0].upper(), help=text, show_default=False)
+
+
+@options.with_options("features", "drop", "id", "categorical", "header", "sheet")
+def rules(
+    file: _File,
+    support: Annotated[
+        Text, _least("support", "The least share of baskets: 0.01 or 1%. Default: 0.1.")
+    ] = None,
+    confidence: Annotated[Text, _least("confidence", "The least confidence. Default: 0.5.")] = None,
+    min_count: Annotated[int | None, option("--min-count", "N", "The least number of baskets.")] = None,
+    lift: Annotated[Text, _least("lift", "The least lift.")] = None,
+    max_length: Annotated[int | None, option("--max-length", "K", "The most items in a set or rule.")] = None,
+    max_consequent: Annotated[
+        int | None, option("--max-consequent", "K", "The most items on a rule's right. Default: 1.")
+    ] = None,
+    layout: Annotated[Text, option("--layout", "NAME", "baskets, table or long. Default: detect.")] = None,
+    separator: Annotated[
+        Text, option("--separator", "NAME", "Between a basket's items: comma, semicolon, tab, bar or space.")
+    ] = None,
+    item: Annotated[Text, option("--item", "COLUMN", "Long form: the items; --id is the basket.")] = None,
+    top: Annotated[
+        int | None,
+        typer.Option("--top", metavar="N", min=1, help="List N rules. Default: 10; in files and JSON, all."),
+    ] = None,
+    table: outputs.Table = None,
+    json: options.Json = False,
+    report: outputs.Report = None,
+    plot: outputs.Plot = None,
+    **shared: Any,
+) -> None:
+    """Find the items that occur together, and rules such as bread → butter."""
+    from karush.classic.rules import showing
+    from karush.classic.rules.settings import Settings, mined
+    from karush.report.tables import table_bytes
+
+    with working() as progress:
+        settings = {
+            "support": _share(support, "--support"),
+            "confidence": _share(confidence, "--confidence"),
+            "min_count": min_count,
+            "lift": None if lift is None else options.number(lift, "--lift"),
+            "max_length": max_length,
+            "max_consequent": max_consequent,
+            "layout": layout and layout.lower(),
+            "separator": separator and separator.lower(),
+            "item": item,
+        }
+        task = classic.task(file, "rules", Settings, settings, shared, table=table, report=report, plot=plot)
+        progress("counting item sets")
+        result = mined(task)
+        about = showing.about(result)
+        if task.data.path and not (task.settings.layout or item):
+            about[-1] += " If that is wrong, give --layout baskets, table or long."
+
+    def views() -> Any:
+        from karush.classic.rules import drawing
+
+        return drawing.views(result)
+
+    sections = showing.sections(result, top or showing.TOP)
+    notes = (*result.notes, *task.notes)
+    outcome = classic.Outcome(
+        showing.verdict(result), about, notes, sections, lambda: result.to_dict(top), views
+    )
+    classic.finish(task, outcome, json=json, report=report, plot=plot)
+    if table:
+        outputs.write(table, lambda: table_bytes(showing.rule_columns(result, top), table.suffix))
+
+
+def _share(text: str | None, flag: str) -> float | None:
+    if text is None:
+        return None
+    value = options.number(text.strip().removesuffix("%"), flag)
+    # In floats, 0.07 / 100 is above 0.0007.
+    return float(Decimal(repr(value)) / 100) if "%" in text else value
