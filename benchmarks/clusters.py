@@ -1,14 +1,14 @@
 """KMeans against scikit-learn, and KMedoids against the kmedoids package."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import kmedoids
-import numpy as np
 from datasets import load
 from races import Result, race
-from scipy.sparse import issparse
 from scipy.spatial.distance import cdist
 from sklearn import cluster
 from sklearn.datasets import load_iris, make_blobs
@@ -18,21 +18,21 @@ from karush.classic import KMeans, KMedoids
 TARGETS = {"k-means / scikit-learn": (1 / 1.5, 1 / 1.5), "k-medoids / kmedoids": (1 / 1.5, 1 / 1.5)}
 
 
-def _rows(name: str) -> Any:
-    X = load(name)[0]
-    return X.toarray() if issparse(X) else np.asarray(X, dtype=float)
-
-
 def _versus(work: str, case: str, ours: Any, peer: Any, X: Any) -> Result:
     (seconds, _), (peer_seconds, _) = race(partial(ours.fit, X), partial(peer.fit, X))
     return Result(work, case, seconds, None, peer_seconds, peer.inertia_ / ours.inertia_ - 1, True)
 
 
-def clusters() -> Iterator[Result]:
+def clusters(folder: Path) -> Iterator[Result]:
     means, medoids = TARGETS
-    iris, magic = load_iris().data, _rows("magic")
+    iris, magic = load_iris().data, load(folder, "magic", dense=True)[0]
     blobs = make_blobs(200_000, 20, centers=30, cluster_std=4, random_state=0)[0]
-    sets = [("iris", iris, 5), ("letter", _rows("letter"), 26), ("magic", magic, 8), ("blobs", blobs, 8)]
+    sets = [
+        ("iris", iris, 5),
+        ("letter", load(folder, "letter", dense=True)[0], 26),
+        ("magic", magic, 8),
+        ("blobs", blobs, 8),
+    ]
     for name, X, k in sets:
         for restarts in ("auto", 4):
             pair = (kind(k, n_init=restarts, random_state=0) for kind in (KMeans, cluster.KMeans))
@@ -46,7 +46,7 @@ def clusters() -> Iterator[Result]:
 
 
 if __name__ == "__main__":
-    for result in clusters():
+    for result in clusters(Path(sys.argv[1])):
         print(
             f"{result.case:36} {result.seconds:8.4f}s {result.ratio:5.2f}× {result.peer_error:+.1e}",
             flush=True,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from karush.classic.clusters.passes import squares
+from karush.classic.clusters.passes import NARROWEST, squares
 from karush.data.parallel import over_blocks
 from karush.errors import InputError
 from karush.records import Array
@@ -29,6 +29,8 @@ class Metric:
         if not isinstance(metric, str):
             raise InputError(f"metric must be a name or a function of two rows, not {metric!r}.")
         name = _SYNONYMS.get(metric.lower(), metric.lower())
+        if name == "euclidean" and 0 < abs(X).max() < NARROWEST:
+            raise InputError("The values are so small that their squares vanish. Scale the columns.")
         if name in ("seuclidean", "se", "s"):
             if not np.ptp(X, axis=0).all():
                 raise InputError("seuclidean divides by each column's variance. Leave constant columns out.")

@@ -43,6 +43,8 @@ def _clusters(fitted: Any, ax: Axes) -> Drawn:
     for c, centre in enumerate(centres if numbered else ()):
         ax.annotate(str(c), centre, ha="center", va="center_baseline", fontsize=7.5, color=INK, zorder=4)
     ax.set(xlabel=names[0], ylabel=names[1])
+    if names[1] == "cluster":
+        ax.locator_params(axis="y", integer=True)
     frame(ax, f"{'k-means' if medoids is None else 'k-medoids'}: {counted(k, 'cluster')}")
     sample = f"{len(shown):,} of {len(labels):,} rows are drawn." * (len(shown) < len(labels))
     legend_below(ax, remark=sample)

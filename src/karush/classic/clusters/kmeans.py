@@ -9,7 +9,7 @@ import numpy as np
 
 from karush.classic.clusters import lloyd
 from karush.classic.clusters.base import Clusterer, by_first_row, choice, whole, writable
-from karush.classic.clusters.passes import squares
+from karush.classic.clusters.passes import NARROWEST, WIDEST, squares
 from karush.data.arguments import finite, numbers
 from karush.data.parallel import CORES, over_blocks
 from karush.errors import InputError
@@ -17,8 +17,6 @@ from karush.records import Array
 
 MOST_RESTARTS = 100_000
 """Far above what the defaults use. More would only be a slip of the hand."""
-WIDEST, NARROWEST = 1e140, 1e-140
-"""The spread of the data, so that its squares and their sum neither overflow nor vanish."""
 
 # One pass measures n·k distances over d columns. Sizes below are in such steps.
 _CHEAP_RESTARTS, _MOST_AUTOMATIC = 250_000, 40  # together about a millisecond or two
@@ -31,9 +29,10 @@ class KMeans(Clusterer):
     """k clusters with the least sum of squared distances to their means that the restarts find.
 
     `init` is `"k-means++"` or an array of k centres. `n_init="auto"` restarts up to 40 times while that is
-    cheap, and once on large data. `algorithm="hartigan"` moves single rows where Lloyd's steps stall, and
-    `"lloyd"` does not. `tol` is the centres' squared drift at which to stop, relative to the columns' mean
-    variance. With `certify`, `bound_` and `lower_bound_` say how far from optimal the result can be.
+    cheap, and once on large data. `algorithm="hartigan"` moves single rows where Lloyd's steps stall,
+    `"auto"` does so while that is cheap, and `"lloyd"` never. `tol` is the centres' squared drift at which to
+    stop, relative to the columns' mean variance. With `certify`, `bound_` and `lower_bound_` say how far from
+    optimal the result can be.
     """
 
     def __init__(
@@ -44,7 +43,7 @@ class KMeans(Clusterer):
         n_init: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
-        algorithm: str = "hartigan",
+        algorithm: str = "auto",
         random_state: Any = None,
         certify: bool = False,
     ) -> None:
@@ -102,18 +101,14 @@ class KMeans(Clusterer):
             return min(max(_CHEAP_RESTARTS // steps, 1), _MOST_AUTOMATIC)
         return whole("The number of restarts (n_init)", self.n_init, 1, MOST_RESTARTS)
 
-    def _rules(self, X: Array, k: int) -> tuple[int, float, bool, int]:
+    def _rules(self, X: Array, k: int) -> tuple[int, float, int, int]:
         if (tol := finite("tol", self.tol)) < 0:
             raise InputError(f"tol cannot be negative, but it is {tol:g}.")
         means = np.einsum("ij->j", X) / len(X)
         variance = max(float(np.einsum("ij,ij", X, X) / len(X) - means @ means), 0.0) / X.shape[1]
-        hartigan = choice("algorithm", self.algorithm, "hartigan", "lloyd") == "hartigan"
-        return (
-            whole("max_iter", self.max_iter, 1),
-            tol * variance,
-            hartigan,
-            _CHEAP_ITERATIONS // (X.size * k),
-        )
+        max_iter, cheap = whole("max_iter", self.max_iter, 1), _CHEAP_ITERATIONS // (X.size * k)
+        moving = {"auto": cheap, "hartigan": max_iter, "lloyd": 0}
+        return max_iter, tol * variance, moving[choice("algorithm", self.algorithm, *moving)], cheap
 
 
 def _origin(X: Array) -> Array:

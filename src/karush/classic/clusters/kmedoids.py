@@ -64,6 +64,8 @@ class KMedoids(Clusterer):
         self.initial_inertia_, self.n_iter_, self.n_swaps_, finished = search(
             D, medoids, given, width, max_iter
         )
+        if medoids.min() < 0 or not np.isfinite(self.initial_inertia_):
+            raise InputError("The sum of the dissimilarities overflows. Scale them down.")
         if max_iter and not finished:
             message = f"Swaps still gained after max_iter={max_iter} passes. Raise it."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)

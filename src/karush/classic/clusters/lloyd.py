@@ -20,12 +20,12 @@ _CLEAR_GAIN = 1 - 1e-12
 
 @register_jitable
 def descend(
-    X: Array, centres: Array, max_iter: int, tol: float, hartigan: bool, patience: int
+    X: Array, centres: Array, max_iter: int, tol: float, hartigan: int, patience: int
 ) -> tuple[Array, float, int]:
     """Moves `centres` in place. Returns the labels, the sum of squares and the number of iterations.
 
     It ends when the centres' squared drifts sum to `tol` or less. In the first `patience` iterations it
-    ends only when nothing moves.
+    ends only when nothing moves. Single rows are moved in the first `hartigan` iterations.
     """
     (n, d), k = X.shape, len(centres)
     labels, counted, sizes = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(k, np.int64)
@@ -40,7 +40,7 @@ def descend(
             _forget(labels, counted, sizes, upper, lower, drift)
             continue
         shift = _drifted(before, centres, drift)
-        if hartigan and shift <= tol:
+        if iteration <= hartigan and shift <= tol:
             _move_rows(X, labels, counted, sizes, centres, upper, lower)
             shift = _drifted(before, centres, drift)
         if shift == 0 or (shift <= tol and iteration >= patience):
@@ -54,7 +54,7 @@ def descend(
 
 
 def best_descent(
-    X: Array, draws: Array, max_iter: int, tol: float, hartigan: bool, patience: int
+    X: Array, draws: Array, max_iter: int, tol: float, hartigan: int, patience: int
 ) -> tuple[Array, Array, float, int]:
     """The centres, and what `descend` returns, for the first best of the starts in `draws`."""
     best = (np.empty((0, 0)), np.empty(0, np.int64), np.inf, 0)

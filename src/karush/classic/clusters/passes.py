@@ -14,6 +14,8 @@ from karush.data.compiled import compiled
 from karush.data.parallel import over_blocks
 from karush.records import Array
 
+WIDEST, NARROWEST = 1e140, 1e-140
+"""The spread of the data, so that its squares and their sum neither overflow nor vanish."""
 TILE = 64
 """Rows that are measured together. Their columns and their distances stay in the nearest cache."""
 _STEPS_PER_NANOSECOND = 3
