@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 from karush.classic import apriori
-from karush.classic.rules import counting, deriving, levels, limits
+from karush.classic.rules import counting, deriving, levels, limits, mining
 from karush.errors import InputError
 
 DATA = Path(__file__).parents[4] / "shared" / "data"
@@ -35,6 +35,7 @@ def test_sets_and_rules_are_those_of_brute_force(seed, monkeypatch):
         monkeypatch.setattr(counting, "_BLOCK_TERMS", 300)
         monkeypatch.setattr(levels, "_BLOCK_CANDIDATES", 5)
         monkeypatch.setattr(deriving, "_BLOCK_SETS", 5)
+        monkeypatch.setattr(mining, "_DEFERRED_RULES", 200)
     rng = np.random.default_rng(seed)
     X = rng.random((150, 8)) < rng.uniform(0.1, 0.9, 8)
     baskets, most = [np.flatnonzero(row).tolist() for row in X], (1, 2, None)[seed % 3]

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from karush.classic.rules.limits import MAX_LISTED
+from karush.classic.rules.deriving import Thresholds, rules_of
+from karush.classic.rules.limits import MAX_LISTED, Allowance
 from karush.errors import InputError
 from karush.records import Array
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
     from karush.classic.rules.baskets import Baskets
     from karush.classic.rules.counting import Tally
-    from karush.classic.rules.deriving import Thresholds
     from karush.classic.rules.levels import Level
 
 _ITEMSET_COLUMNS = pd.Index(["support", "itemsets", "count", "length"])
@@ -34,7 +34,11 @@ class Findings:
     items: Array
     sets: Sequence[Array]
     counts: Array
-    rules: Array
+    derive: Callable[[], Array]
+
+    @cached_property
+    def rules(self) -> Array:
+        return self.derive()
 
     @cached_property
     def lengths(self) -> Array:
@@ -107,7 +111,10 @@ class Associations:
         order = np.lexsort((-found.counts, found.lengths))
         counts = found.counts[order]
         columns = (counts / found.n, found.frozensets[order], counts, found.lengths[order])
-        return pd.DataFrame(dict(enumerate(columns)), copy=False).set_axis(_ITEMSET_COLUMNS, axis=1)
+        # Making an index of names takes pandas as long as a small search, so one is kept.
+        frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
+        frame.columns = _ITEMSET_COLUMNS.view()
+        return frame
 
     @cached_property
     def rules(self) -> pd.DataFrame:
@@ -160,11 +167,12 @@ class Associations:
 
 
 def gathered(
-    baskets: Baskets, tally: Tally, asked: Thresholds, levels: list[Level], rules: Array
+    baskets: Baskets, tally: Tally, asked: Thresholds, levels: list[Level], rules: Array | None
 ) -> Associations:
     items = np.fromiter(tally.items, object, len(tally.items))
     counts = np.concatenate([np.empty(0, np.int64), *(level.counts for level in levels)])
-    found = Findings(baskets.n, items, [level.sets for level in levels], counts, rules)
+    derive = partial(rules_of, levels, baskets.n, asked, Allowance()) if rules is None else rules.view
+    found = Findings(baskets.n, items, [level.sets for level in levels], counts, derive)
     about = (baskets.n, len(baskets.items), baskets.layout, baskets.reading, baskets.notes)
     return Associations(*about, asked, found, tally.most)
 

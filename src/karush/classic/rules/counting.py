@@ -42,8 +42,8 @@ class Tally:
     def __init__(self, baskets: Baskets, min_count: int) -> None:
         self.n, self.words = baskets.n, -(-baskets.n // 64)
         self._all = baskets.matrix
-        self._packed = _packed(self._all, self.words) if isinstance(self._all, np.ndarray) else None
-        counts = np.diff(self._all.indptr) if self._packed is None else _ones(self._packed)
+        self._dense = isinstance(self._all, np.ndarray)
+        counts = _row_counts(self._all) if self._dense else np.diff(self._all.indptr)
         self.most = int(counts.max(initial=0))
         # Names break the ties, so that the order of the input leaves no trace.
         named = sorted(np.flatnonzero(counts >= min_count).tolist(), key=lambda i: str(baskets.items[i]))
@@ -58,8 +58,8 @@ class Tally:
 
     @cached_property
     def _bits(self) -> Array:
-        if self._packed is not None:
-            return self._packed[self._rows]
+        if self._dense:
+            return _packed(self._all[self._rows], self.words)
         if 8 * self.words * len(self.items) > MAX_BITSET_BYTES:
             raise ExplosionError(f"{MAX_BITSET_BYTES:,} bytes of bitsets")
         bits, entries = np.zeros((len(self.items), self.words), np.uint64), self._matrix.tocoo()
@@ -111,6 +111,17 @@ class Tally:
             yield a[kept], b[kept], product.data[kept].astype(np.int64)
 
 
+def _row_counts(matrix: Array) -> Array:
+    """One pass in the order of memory, which is most of the time for a wide frame."""
+    if matrix.strides[1] == 1:
+        return np.fromiter(map(np.count_nonzero, matrix), np.int64, len(matrix))
+    counts, octets = np.zeros(len(matrix), np.int64), matrix.T.view(np.uint8)
+    # Sums of 255 flags fit in a byte, and bytes are added many at a time.
+    for start in range(0, len(octets), 255):
+        counts += octets[start : start + 255].sum(axis=0, dtype=np.uint8)
+    return counts
+
+
 def _packed(matrix: Array, words: int) -> Array:
     octets = np.zeros((len(matrix), 8 * words), np.uint8)
     octets[:, : -(-matrix.shape[1] // 8)] = np.packbits(matrix, axis=1)
@@ -118,4 +129,4 @@ def _packed(matrix: Array, words: int) -> Array:
 
 
 def _ones(bits: Array) -> Array:
-    return np.bitwise_count(bits).sum(axis=1, dtype=np.uint32)
+    return np.add.reduce(np.bitwise_count(bits), axis=1, dtype=np.uint32)

@@ -29,10 +29,20 @@ class Thresholds:
     max_consequent: int | None
 
 
-def rules_of_last(
+def rules_of(
+    levels: Sequence[Level], n: int, asked: Thresholds, allowance: Allowance, above: int = 0
+) -> Array:
+    """The rules of more than `above` items, a column each. The rows number S, A and B through all levels."""
+    blocks = [np.empty((3, 0), np.int32)]
+    for k in range(above, len(levels)):
+        blocks += _rules_of_last(levels[: k + 1], n, asked, allowance)
+    return np.concatenate(blocks, axis=1)
+
+
+def _rules_of_last(
     levels: Sequence[Level], n: int, asked: Thresholds, allowance: Allowance
 ) -> Iterator[Array]:
-    """Blocks of rules whose S is in the last level. The three rows number S, A and B through all levels.
+    """Blocks of rules whose S is in the last level.
 
     Moving an item from A to B never raises the confidence, so only a rule that passes is taken further.
     """

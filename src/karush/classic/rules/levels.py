@@ -51,6 +51,8 @@ def frequent_levels(tally: Tally, min_count: int, allowance: Allowance) -> Itera
     allowance.spend("item sets", len(items))
     while len(level.sets):
         yield level
+        if len(level.sets) <= level.sets.shape[1]:
+            return  # a set of k + 1 items has k + 1 subsets of k
         sparse = level.sets.shape[1] == 1 and tally.prefers_baskets(len(items))
         parts = []
         for part in (_pairs if sparse else _extensions)(level, tally, min_count, allowance):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 MAX_ITEMSETS = 2_000_000
 # A rule shares the frozensets of its two sides, and takes 100 bytes of its own.
 MAX_RULES = 10_000_000
-# Joined and pruned in a few seconds. 88,000 shop baskets need a quarter of this for 2 million item sets.
+# Joined and pruned in a few seconds.
 MAX_CANDIDATES = 50_000_000
 # Words of 64 baskets that are intersected: about ten seconds.
 MAX_STEPS = 10_000_000_000

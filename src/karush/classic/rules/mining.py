@@ -12,7 +12,7 @@ import numpy as np
 from karush.classic.rules.associations import Associations, gathered
 from karush.classic.rules.baskets import Baskets
 from karush.classic.rules.counting import Tally
-from karush.classic.rules.deriving import Thresholds, rules_of_last
+from karush.classic.rules.deriving import Thresholds, rules_of
 from karush.classic.rules.inputs import as_baskets
 from karush.classic.rules.levels import Level, frequent_levels
 from karush.classic.rules.limits import Allowance, ExplosionError
@@ -24,6 +24,8 @@ from karush.report.layout import counted
 SUPPORT, CONFIDENCE = 0.1, 0.5
 # The searches behind the advice get this share of each limit, so that all of them take less than one.
 _TRIAL_SHARE = 0.05
+# Far below every limit. A set of k items holds fewer than 2ᵏ rules.
+_DEFERRED_RULES = 100_000
 # The leading digits of the supports that advice may name.
 _ROUND = (10, 15, 20, 25, 30, 40, 50, 60, 70, 80, 90, 95, 99)
 
@@ -76,15 +78,20 @@ def _mined(baskets: Baskets, asked: Thresholds) -> Associations:
     raise InputError(_advice(baskets, asked, passed, length))
 
 
-def _search(tally: Tally, asked: Thresholds, allowance: Allowance, levels: list[Level]) -> Array:
-    """The rules. `levels` is filled as far as the limits allow."""
-    rules = [np.empty((3, 0), np.int32)]
+def _search(tally: Tally, asked: Thresholds, allowance: Allowance, levels: list[Level]) -> Array | None:
+    """Fill `levels` as far as the limits allow. Rules too few to pass one wait until they are asked for."""
+    rules: list[Array] = []
+    possible = derived = 0
     for level in frequent_levels(tally, asked.min_count, allowance):
-        rules += rules_of_last([*levels, level], tally.n, asked, allowance)
+        known = [*levels, level]
+        possible += len(level.sets) * 2 ** len(known)
+        if possible > _DEFERRED_RULES or allowance.share < 1:
+            rules.append(rules_of(known, tally.n, asked, allowance, above=derived))
+            derived = len(known)
         levels.append(level)
         if len(levels) == asked.max_length:
             break
-    return np.concatenate(rules, axis=1)
+    return np.concatenate(rules, axis=1) if rules else None
 
 
 def _advice(baskets: Baskets, asked: Thresholds, passed: str, length: int) -> str:

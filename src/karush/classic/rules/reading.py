@@ -22,7 +22,7 @@ from karush.files.text import lines_of, text_chunks
 from karush.report.layout import counted
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
-_COMMENT = re.compile(r"#(\s|#|$)|@[A-Z]")
+_COMMENT = re.compile(r"#(\s|#|$)|@[A-Z]|```")
 _SERIAL = re.compile(r"(\D*)\d+")
 
 Rows = list[list[str]]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from karush.classic.rules.associations import Associations
 
 TOP = 10
-_RULE_WIDTH = 43
+_RULE_WIDTH = 41
 
 
 def verdict(result: Associations) -> str:
@@ -43,7 +43,7 @@ def sections(result: Associations, top: int = TOP) -> dict[str, Lines]:
     rows = [["Items", "Sets", "Count", "The most frequent"]]
     for length in range(1, len(found.sets) + 1):
         numbers = np.flatnonzero(found.lengths == length)
-        first = numbers[found.counts[numbers].argmax(keepdims=True)]
+        first = numbers[found.counts[numbers].argmax(axis=0, keepdims=True)]
         start = [str(length), f"{len(numbers):,}", f"{found.counts[first[0]]:,}"]
         for line in layout.paragraph(_joined(found.members(first)[0]), width=50) or [""]:
             rows.append([*start, line])
@@ -71,7 +71,7 @@ def _rules(result: Associations, top: int) -> Lines:
     columns = rule_columns(result, top)
     rows = [["Rule", "Count", "Support", "Confidence", "Lift"]]
     for k, count in enumerate(columns["count"]):
-        numbers = [f"{count:,}", *(f"{columns[name][k]:.3g}" for name in ("support", "confidence", "lift"))]
+        numbers = [f"{count:,}", *(f"{columns[name][k]:.4g}" for name in ("support", "confidence", "lift"))]
         rule = f"{columns['antecedents'][k]} → {columns['consequents'][k]}"
         for line in layout.paragraph(rule, hanging=layout.INDENT, width=_RULE_WIDTH):
             rows.append([line, *numbers])

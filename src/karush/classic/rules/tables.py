@@ -46,7 +46,7 @@ def from_table(frame: pd.DataFrame, categorical: Collection[Any] = ()) -> Basket
         notes += merged
     if measured:
         notes.append(
-            f"Left out {some(measured)}, with over {MOST_NUMERIC_LEVELS} different numbers. Cut a column "
+            f"Left out {some(measured)}, with over {MOST_NUMERIC_LEVELS} different numbers. Cut the values "
             "into ranges, or make a level of each number (--categorical, or the dtype category)."
         )
     if not columns:
