@@ -56,6 +56,7 @@ EXPECTED = {
         "Reference: optimal, objective 13.99941769",
         "native - - optimal met",
     ],
+    "four_boundaries": ["unit normal offset margin LDA", "The widest margin: SVM"],
     "multiclass": [
         "setosa against versicolor: optimal, margin 0.818",
         "versicolor against virginica: not-separable",
