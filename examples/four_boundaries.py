@@ -31,6 +31,6 @@ for k, (name, (w, b)) in enumerate(lines.items()):
     print(f"{name:16}{w[0]:8.3f}{w[1]:8.3f}{b:8.3f}{margin:8.3f}")
     dashes, label = ["--", ":", "-.", "-"][k], f"{name}: margin {margin:.3f}"
     ax.axline(-b * w, -b * w + [-w[1], w[0]], color=f"C{k}", linestyle=dashes, label=label)
-print(f"The widest margin: {max(margins, key=margins.get)}")
+print(f"The widest margin: {max(margins, key=margins.get)}. A negative one has a row on the wrong side.")
 figure.legend(loc="outside lower center", ncols=2)
 figure.savefig("four_boundaries.png", dpi=110)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from sklearn.datasets import load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.utils.estimator_checks import check_estimator
@@ -44,6 +45,13 @@ def test_a_separating_column_without_spread_decides_and_the_others_settle_its_ti
     predicted = LDA().fit(rows, y).predict(rows)
     assert ((predicted == 2) == (y == 2)).all()
     assert (predicted == y).mean() > 0.9
+
+
+def test_the_text_and_the_picture_show_each_class():
+    lda = LDA([1, 1, 2]).fit(X, y)
+    assert lda.text().splitlines()[-1].split()[:2] == ["2", "0.5"]
+    drawn = lda.plot(Figure().subplots()).collections[2].get_offsets().data
+    assert drawn == pytest.approx(lda.transform(X[y == 2]))
 
 
 def test_constant_rows_give_the_priors():

@@ -57,6 +57,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
         if len(classes) == 2:
             coef, offset = np.diff(coef, axis=0), np.diff(offset)
         self.coef_, self.intercept_, self._offset = coef, offset - coef @ self.xbar_, offset
+        self._coordinates, self._codes = (X - self.xbar_) @ self.scalings_[:, :2], codes
         return self
 
     @property
@@ -83,6 +84,36 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
     def transform(self, X: Any) -> Array:
         """Coordinates with variance 1 within the classes, in order of how far they spread the means."""
         return self._centred(X) @ self.scalings_
+
+    def text(self) -> str:
+        """Each class's prior, and its mean in the discriminant coordinates."""
+        from karush.report.layout import name, number, table, vector
+
+        check_is_fitted(self, "coef_")
+        centres = map(vector, (self.means_ - self.xbar_) @ self.scalings_)
+        rows = zip(map(name, self.classes_), map(number, self.priors_), centres, strict=True)
+        return "\n".join(table([("class", "prior", "discriminant mean"), *rows], "<><", indent=""))
+
+    def plot(self, ax: Any = None, *, view: str | None = None) -> Any:
+        """The training rows in the first two discriminant coordinates, or class by class along the one."""
+        from karush.pictures.style import COLOURS, MARKERS, as_text
+        from karush.pictures.views import Drawn, show
+
+        def coordinates(ax: Any) -> Drawn:
+            points, flat = np.c_[self._coordinates, self._codes], self._coordinates.shape[1] == 1
+            names = [as_text(label, 20) for label in self.classes_]
+            for k, label in enumerate(names):
+                style = {"color": COLOURS[k % len(COLOURS)], "marker": MARKERS[k % len(MARKERS)]}
+                ax.scatter(*points[self._codes == k, :2].T, s=14, alpha=0.7, label=label, **style)
+            ax.set(xlabel="discriminant 1", ylabel="" if flat else "discriminant 2")
+            if flat:
+                ax.set(yticks=range(len(names)), yticklabels=names, ylim=(-0.5, len(names) - 0.5))
+            elif len(names) <= len(MARKERS):  # a longer legend would crowd out the rows
+                ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3, fontsize="small")
+            return Drawn("The rows in the discriminant coordinates.")
+
+        check_is_fitted(self, "coef_")
+        return show({"coordinates": coordinates}, ax, view)
 
     def _centred(self, X: Any) -> Array:
         check_is_fitted(self, "coef_")

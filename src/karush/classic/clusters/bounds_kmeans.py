@@ -104,4 +104,4 @@ def _projected(A: Array, k: int, rank: int) -> tuple[Array, int]:
     weights = np.maximum(-a - tau, 0)
     if weights[-1] > 0 and count < n - 1:
         return _projected(A, k, 2 * count)
-    return 1 / n + (V * weights) @ V.T, np.count_nonzero(weights) + 1
+    return 1 / n + (V * weights) @ V.T, int(np.count_nonzero(weights)) + 1
