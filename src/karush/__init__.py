@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from karush.files.problem import load_problem
     from karush.inference import Statistics
     from karush.interpretation import Interpretation
+    from karush.loading import load
     from karush.models.hard_margin import HardMarginSVM
     from karush.models.l1_svm import L1SVM
     from karush.models.logistic import LogisticRegression
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from karush.models.squared_slack import SquaredSlackSVM
     from karush.program import Program
     from karush.records import Certificate, Status
-    from karush.saved_model import SavedModel, Verification, load
+    from karush.saved_model import SavedModel, Verification
     from karush.solution import Solution
     from karush.solution_path import SolutionPath
     from karush.workflows.auditing import audit
@@ -85,6 +86,7 @@ _MODULES = {
     "files.problem": "load_problem",
     "inference": "Statistics",
     "interpretation": "Interpretation",
+    "loading": "load",
     "models.hard_margin": "HardMarginSVM",
     "models.l1_svm": "L1SVM",
     "models.logistic": "LogisticRegression",
@@ -93,7 +95,7 @@ _MODULES = {
     "models.squared_slack": "SquaredSlackSVM",
     "program": "Program",
     "records": "Certificate Status",
-    "saved_model": "SavedModel Verification load",
+    "saved_model": "SavedModel Verification",
     "solution": "Solution",
     "solution_path": "SolutionPath",
     "workflows.auditing": "audit",

@@ -15,7 +15,7 @@ from karush.data.arguments import checked_tol
 from karush.data.parallel import serial_blas
 from karush.errors import InputError
 from karush.files.output import write_atomically
-from karush.files.saved.document import damaged, read_record, record_bytes
+from karush.files.saved.document import damaged, record_bytes
 from karush.files.saved.predictor import Predictor
 from karush.records import Array, Certificate, Condition, Status
 
@@ -25,22 +25,6 @@ if TYPE_CHECKING:
     from karush.files.saved.training import Given
 
 UNCERTIFIED = "This model was saved uncertified: it is not proven optimal, and may predict poorly."
-
-
-def load(path: str | os.PathLike[str]) -> SavedModel:
-    """Read a model that `solution.save` or `karush solve --save` wrote. No code in the file is run."""
-    model = opened(path)
-    model._warn()
-    return model
-
-
-def opened(path: str | os.PathLike[str]) -> SavedModel:
-    """`load` with no warning, for a command that says in its own words what is uncertified."""
-    record = read_record(path)
-    try:
-        return SavedModel(Predictor(record), os.fspath(path))
-    except InputError as error:
-        raise damaged(path, str(error)) from None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

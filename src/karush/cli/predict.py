@@ -17,6 +17,7 @@ from karush.files.output import drafted
 from karush.report.escaping import printable
 
 if TYPE_CHECKING:
+    from karush.classic.trees.saving import SavedTrees
     from karush.report.predictions import Forecaster
     from karush.saved_model import SavedModel
 
@@ -25,7 +26,7 @@ def _argument(metavar: str, text: str) -> Any:
     return typer.Argument(metavar=metavar, help=text, show_default=False, readable=False)
 
 
-Saved = Annotated[Path, _argument("MODEL", "A model that `karush solve --save` wrote.")]
+Saved = Annotated[Path, _argument("MODEL", "A model that --save wrote.")]
 Rows = Annotated[Path, _argument("FILE", "New rows: a table or LIBSVM text; - for standard input.")]
 Output = Annotated[
     Path | None,
@@ -51,7 +52,7 @@ def predict(
 ) -> None:
     """Predict new rows with a saved model.
 
-    Prints CSV: row number, id, prediction, decision values and, for logistic regression, probabilities.
+    Prints CSV: row number, id, prediction, and any decision values and probabilities.
     Columns are matched by name. If FILE has the labels, the accuracy goes to standard error.
     """
     with working() as progress:
@@ -61,13 +62,14 @@ def predict(
             raise InputError(f"With --json, --output needs a name that ends in .json, not {output}.")
         from karush.files.matching import matched_rows
         from karush.report import predictions
-        from karush.saved_model import UNCERTIFIED
+        from karush.saved_model import UNCERTIFIED, SavedModel
 
         saved = _opened(model, file)
-        if saved.status != "optimal":
+        if isinstance(saved, SavedModel) and saved.status != "optimal":
             print(UNCERTIFIED, file=sys.stderr)
         tally = predictions.Tally(_forecaster(saved, loss_matrix))
         reading: Any = {"header": header, "sheet": sheet, "missing": missing or "error", "target": target}
+        reading["coded"] = not isinstance(saved, SavedModel)
         blocks = matched_rows(file, saved._encoder, saved._origin, saved.classes, id=id, **reading)
         if output or not sys.stdout.isatty():  # on a screen, the line would get among the rows
             progress(f"predicting {file}")
@@ -78,8 +80,8 @@ def predict(
         print(printable(line), file=sys.stderr)
 
 
-def _opened(model: Path, file: Path) -> "SavedModel":
-    from karush.saved_model import opened
+def _opened(model: Path, file: Path) -> "SavedModel | SavedTrees":
+    from karush.loading import opened
 
     try:
         return opened(model)
@@ -92,17 +94,23 @@ def _opened(model: Path, file: Path) -> "SavedModel":
         raise
 
 
-def _forecaster(saved: "SavedModel", losses: str | None) -> "Forecaster":
+def _forecaster(saved: "SavedModel | SavedTrees", losses: str | None) -> "Forecaster":
     from karush.files.building import loss_matrix
     from karush.files.schema import ModelSection
     from karush.report.predictions import Forecaster
+    from karush.saved_model import SavedModel
 
-    parts, costs = saved._predictor, saved.loss_matrix
+    costs = saved.loss_matrix if isinstance(saved, SavedModel) else None
     if losses is not None:
-        if parts.record.kind != "logistic":
-            raise InputError("A loss matrix needs probabilities, which only logistic regression gives.")
+        if isinstance(saved, SavedModel) and saved._predictor.record.kind != "logistic":
+            raise InputError(
+                "A loss matrix needs probabilities, which only logistic regression and trees give."
+            )
         square = options._square(options.numbers(losses, "--loss-matrix"))
         costs = loss_matrix(ModelSection(type="logistic", loss_matrix=square), saved.classes)
+    if not isinstance(saved, SavedModel):
+        return saved._voters.forecaster(costs)
+    parts = saved._predictor
     return Forecaster.of_parts(
         parts.rule, parts.decisions, parts.constants, parts.kernel, parts.features, parts.scaling, costs
     )

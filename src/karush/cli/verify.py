@@ -7,6 +7,7 @@ import typer
 
 from karush.cli import options
 from karush.cli.running import NOT_PROVEN, json_text, working
+from karush.errors import InputError
 
 Model = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A model saved by --save.", show_default=False, readable=False)
@@ -43,9 +44,15 @@ def verify(
     """
     with working() as progress:
         progress(f"reading {model}")
-        from karush.saved_model import opened
+        from karush.loading import opened
+        from karush.saved_model import SavedModel
 
         saved = opened(model)
+        if not isinstance(saved, SavedModel):
+            raise InputError(
+                f"{model} is a {saved.title}. Trees are grown greedily, so they have no certificate to "
+                f"verify. To score it on rows with labels, use `karush predict {model} {file}`."
+            )
         progress(f"verifying on {file}")
         result = saved._verify_file(file, tol, target=target, header=header, sheet=sheet)
         text = json_text(result.to_dict()) if json else str(result)

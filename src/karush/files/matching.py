@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 _DENSE_CELLS = 4_000_000
 """A block whose indicator columns would fill more cells than this stays sparse."""
 
+_MOST_NAMED = 5
+"""Unseen levels of one column that get a note each."""
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -72,10 +75,12 @@ def matched_rows(
     target: str | None = None,
     id: str | None = None,
     labelled: bool = False,
+    coded: bool = False,
 ) -> Iterator[Block]:
     """The file in blocks of bounded size. `target` and `id` name those columns anew.
 
-    A `labelled` file must have labels, and a gap among them counts as a missing value.
+    A `labelled` file must have labels, and a gap among them counts as a missing value. If `coded`, a text
+    column holds the position of each level in place of indicators, and `UNSEEN` is noted and not refused.
     """
     if missing.lower() not in ("error", "drop"):
         raise InputError(f"--missing takes error or drop, not {quoted(missing)}.")
@@ -93,7 +98,7 @@ def matched_rows(
     places = _renamed(first, wanted, header, target=target, id=id)
     if labelled:
         _require_labels(first, wanted, places)
-    reader = _TableRows(encoder, wanted.classes, places, missing.lower() == "drop", labelled)
+    reader = _TableRows(encoder, wanted.classes, places, missing.lower() == "drop", labelled, coded)
     start = kept = 0
     for grid in chain([first], grids):
         block = reader.block(grid, start)
@@ -173,6 +178,8 @@ class _TableRows:
     places: Places
     drop: bool
     labelled: bool
+    coded: bool
+    unseen: dict[str, list[str]] = field(default_factory=dict)
 
     def block(self, grid: Grid, start: int) -> Block:
         read, kept = len(grid), self._complete_rows(grid)
@@ -185,7 +192,8 @@ class _TableRows:
         ids = {}
         if self.places.id is not None:
             ids[grid.names[self.places.id]] = np.array(grid.texts(self.places.id), dtype=object)
-        return Block(self._encoded(grid), start + kept, read, self._truth(grid), ids, notes=notes)
+        X, truth = self._encoded(grid), self._truth(grid)
+        return Block(X, start + kept, read, truth, ids, notes=(*notes, *self._unseen_notes()))
 
     @property
     def _outcomes(self) -> list[int]:
@@ -210,7 +218,9 @@ class _TableRows:
         named = zip(features, self.encoder.columns or (), strict=False)
         levels = {column: self.encoder.levels[name] for column, name in named if name in self.encoder.levels}
         values = _numbers(grid, [column for column in features if column not in levels])
-        if not levels:
+        if self.coded:
+            values |= {column: self._codes(grid, column, known) for column, known in levels.items()}
+        if self.coded or not levels:
             return np.column_stack([values[column] for column in features])
         parts = [
             _indicators(grid, column, levels[column]) if column in levels else values[column][:, None]
@@ -218,6 +228,22 @@ class _TableRows:
         ]
         X = sp.hstack([sp.csr_array(part) for part in parts], format="csr")
         return X.toarray() if X.shape[0] * X.shape[1] <= _DENSE_CELLS else X
+
+    def _codes(self, grid: Grid, column: int, known: tuple[Any, ...]) -> Array:
+        codes, name = _level_codes(grid, column, known), grid.names[column]
+        cells = [grid.cell(row, column) for row in np.flatnonzero(codes == UNSEEN).tolist()]
+        self.unseen[name] = list(dict.fromkeys(self.unseen.get(name, []) + cells))[: _MOST_NAMED + 1]
+        return codes.astype(float)
+
+    def _unseen_notes(self) -> Iterator[str]:
+        for name, cells in self.unseen.items():
+            for cell in cells[:_MOST_NAMED]:
+                yield (
+                    f"{quoted(cell)} in the column {quoted(name)} is a level that the model has not seen. "
+                    "Such a row stops at a split on that column, and gets the majority there."
+                )
+            if len(cells) > _MOST_NAMED:
+                yield f"The column {quoted(name)} has further levels that the model has not seen."
 
     def _truth(self, grid: Grid) -> Truth | None:
         """A row whose label is not known yet is predicted all the same."""
@@ -254,11 +280,15 @@ def _numbers(grid: Grid, columns: list[int]) -> dict[int, Array]:
     return values
 
 
-def _indicators(grid: Grid, column: int, known: tuple[Any, ...]) -> Any:
+def _level_codes(grid: Grid, column: int, known: tuple[Any, ...]) -> Array:
     levels = Levels(known)
     if levels.distinct:
         read_columns(grid, [column], text=[column])  # as in training, `Aa` beside `AA` is refused
-    codes = levels.codes(grid.texts(column))
+    return levels.codes(grid.texts(column))
+
+
+def _indicators(grid: Grid, column: int, known: tuple[Any, ...]) -> Any:
+    codes = _level_codes(grid, column, known)
     for row in np.flatnonzero(codes == UNSEEN)[:1]:
         cell = grid.cell(row, column)
         raise grid.fault(

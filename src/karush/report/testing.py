@@ -28,6 +28,8 @@ from karush.report.predictions import Forecaster, Tally
 from karush.report.scores import Score
 
 if TYPE_CHECKING:
+    from karush.data.encoding import Encoder
+    from karush.data.origin import Origin
     from karush.data.scaling import Scaling
     from karush.files.problem import Problem
     from karush.solution import Solution
@@ -74,19 +76,26 @@ def read_test(problem: Problem, path: Path, *, sheet: str | None = None) -> Held
     data = getattr(problem.model, "data", None)
     if not isinstance(data, Dataset):
         raise InputError("--test needs a model of data. A program predicts nothing.")
-    keys = data.origin.recipe["data"] if data.origin else {}
+    rows = held_out_rows(path, data.encoder, data.origin, data.classes, sheet=sheet)
+    return replace(rows, loss_matrix=problem.loss_matrix)
+
+
+def held_out_rows(
+    path: Path, encoder: Encoder, origin: Origin | None, classes: tuple[Any, ...], **reading: Any
+) -> HeldOut:
+    keys = origin.recipe["data"] if origin else {}
     header = False if keys.get("header") is False else None
-    reading: Any = {"header": header, "sheet": sheet, "missing": keys.get("missing") or "error"}
+    reading |= {"header": header, "missing": keys.get("missing") or "error"}
     try:
         blocks = tuple(
             replace(block, notes=tuple(map(_for_test, block.notes)))
-            for block in matched_rows(path, data.encoder, data.origin, data.classes, labelled=True, **reading)
+            for block in matched_rows(path, encoder, origin, classes, labelled=True, **reading)
         )
     except InputError as error:
         raise InputError(_for_test(str(error))) from None
     if not any(block.truth and block.truth.counts.any() for block in blocks):
         raise InputError(f"{shown(path)} has no row of the classes that the model was fitted to.")
-    return HeldOut(shown(path), blocks, problem.loss_matrix)
+    return HeldOut(shown(path), blocks, None)
 
 
 def _for_test(message: str) -> str:

@@ -13,8 +13,9 @@ from pydantic import ValidationError
 
 from karush.errors import InputError
 from karush.files.saved.schema import Record
+from karush.files.saved.trees import TreeRecord
 
-FORMAT, VERSION = "karush-model", 1
+FORMAT, VERSION = "karush-model", 2
 
 MOST_BYTES = 2**31
 """About 100 million numbers. Parsing takes several times a file's size in memory."""
@@ -29,9 +30,10 @@ def checksum(content: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(rest, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def record_bytes(record: Record) -> bytes:
+def record_bytes(record: Record | TreeRecord) -> bytes:
     """One line for each key, so that the head of the file says what it is."""
-    content = {"format": FORMAT, "version": VERSION, "checksum": ""}
+    version = 1 if isinstance(record, Record) else 2  # the oldest that can hold it
+    content = {"format": FORMAT, "version": version, "checksum": ""}
     content |= record.model_dump(exclude_defaults=True)
     content["checksum"] = checksum(content)
     lines = (f'"{key}": {json.dumps(value, ensure_ascii=False)}' for key, value in content.items())
@@ -41,7 +43,7 @@ def record_bytes(record: Record) -> bytes:
     return data
 
 
-def read_record(path: str | os.PathLike[str]) -> Record:
+def read_record(path: str | os.PathLike[str]) -> Record | TreeRecord:
     content = _parsed(_bytes(Path(path)), path)
     if content.get("format") != FORMAT:
         raise InputError(
@@ -62,8 +64,9 @@ def read_record(path: str | os.PathLike[str]) -> Record:
         is_intact = False
     if not is_intact:
         raise damaged(path, "its checksum does not match, so it has changed since it was saved")
+    schema = TreeRecord if version > 1 and content.get("kind") in ("tree", "forest") else Record
     try:
-        return Record.model_validate(
+        return schema.model_validate(
             {k: v for k, v in content.items() if k not in ("format", "version", "checksum")}
         )
     except ValidationError as error:

@@ -15,6 +15,7 @@ from karush.data.scaling import Scaling
 from karush.errors import InputError
 from karush.files.building import KERNELS, MAPS
 from karush.files.saved import schema
+from karush.files.saved.trees import TreeRecord
 
 
 def name_in(table: dict[str, Any], thing: Any) -> str | None:
@@ -43,7 +44,7 @@ def column_keys(encoder: Encoder) -> list[dict[str, Any]] | None:
     return [{"name": label_key(name, "column name"), "levels": levels(name)} for name in encoder.columns]
 
 
-def encoder_of(record: schema.Record) -> Encoder:
+def encoder_of(record: schema.Record | TreeRecord) -> Encoder:
     if record.columns is None:
         return Encoder(record.width)
     levels = {column.name: tuple(column.levels) for column in record.columns if column.levels}

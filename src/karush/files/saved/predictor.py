@@ -20,7 +20,7 @@ from karush.data.rows import dense, picked
 from karush.errors import InputError
 from karush.files.building import MODELS, loss_matrix
 from karush.files.saved import parts
-from karush.files.saved.schema import Recipe, Record
+from karush.files.saved.schema import Recipe, Record, Source
 from karush.files.saved.vectors import ascending, unpacked, unpacked_rows, value_at
 from karush.files.schema import DataSection, ModelSection, validated
 from karush.models.base import Model
@@ -112,17 +112,7 @@ class Predictor:
 
     @cached_property
     def origin(self) -> Origin | None:
-        if (source := self.record.source) is None:
-            return None
-        return Origin(
-            recipe=source.recipe.model_dump(),
-            target=source.target,
-            scaling=self.scaling,
-            positive=source.positive,
-            rest=source.rest,
-            id_name=source.id,
-            ids=None,
-        )
+        return origin_of(self.record.source, self.scaling)
 
     # Prediction
 
@@ -202,6 +192,12 @@ class Predictor:
             coefficients = own[:, lines].toarray()
             groups.append((space.take(rows), lines, coefficients[:, 0] if len(lines) == 1 else coefficients))
         return groups
+
+
+def origin_of(source: Source | None, scaling: Any) -> Origin | None:
+    if source is None:
+        return None
+    return Origin(source.recipe.model_dump(), source.target, scaling, source.positive, source.rest, source.id)
 
 
 def _rule(record: Record, predictor: Predictor) -> Model:

@@ -1,0 +1,208 @@
+"""A tree and the steps that grew it, as text and as plain values."""
+
+from __future__ import annotations
+
+import heapq
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from karush.classic.trees.nodes import Nodes
+from karush.errors import NoAnswerError
+from karush.records import Array
+from karush.report import layout
+from karush.report.layout import INDENT, Lines, counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from karush.classic.trees.growing import Step
+
+MOST_DEPTH = 100
+"""Of the text, whose indentation would otherwise grow with the square of a chain's length."""
+_COLUMNS = 12
+"""A step's table lists the best of them."""
+
+
+def trees_of(model: Any) -> list[Nodes]:
+    return model.trees_ if hasattr(model, "trees_") else [model.nodes_]
+
+
+def title(model: Any) -> str:
+    if hasattr(model, "trees_"):
+        return f"random forest of {counted(len(model.trees_), 'tree')}"
+    leaves = model.nodes_.n_leaves
+    return f"decision tree with {leaves:,} {'leaf' if leaves == 1 else 'leaves'}"
+
+
+def amount(n: float) -> str:
+    return f"{int(n):,}" if float(n).is_integer() and n < 2**53 else layout.number(n)
+
+
+def majority(nodes: Nodes, node: int) -> tuple[int, float, float]:
+    """The class y that a node predicts, n_y and n."""
+    part = slice(nodes.starts[node], nodes.starts[node + 1])
+    classes, weights = nodes.classes[part], nodes.weights[part]
+    return int(classes[weights == weights.max()].min()), weights.max(), weights.sum()
+
+
+def parents(nodes: Nodes) -> Array:
+    split = np.flatnonzero(nodes.feature >= 0)
+    split = split[np.argsort(nodes.first[split])]
+    return np.append(-1, np.repeat(split, nodes.branches[split]))
+
+
+def branch(model: Any, parent: int, node: int, digits: int = 12) -> str:
+    """What leads from the parent to the node: `= M` or `≤ 2.5`."""
+    nodes = model.nodes_
+    if (levels := model.columns_.levels[nodes.feature[parent]]) is not None:
+        return f"= {layout.name(levels[nodes.level[node]])}"
+    return f"{'≤' if node == nodes.first[parent] else '>'} {layout.number(nodes.threshold[parent], digits)}"
+
+
+def _condition(model: Any, parent: int, node: int) -> str:
+    return f"{layout.name(model.columns_.names[model.nodes_.feature[parent]])} {branch(model, parent, node)}"
+
+
+def opened_splits(nodes: Nodes, most_ends: int, most_depth: int) -> set[int]:
+    """The splits to show, those with most rows first. The root's is always among them."""
+    opened: set[int] = set()
+    waiting, ends = [(0.0, 0, 0)], 1
+    while waiting:
+        _, node, depth = heapq.heappop(waiting)
+        more = nodes.branches[node] - 1
+        if more > 0 and depth < most_depth and (node == 0 or ends + more <= most_ends):
+            opened.add(node)
+            ends += more
+            for child in nodes.children(node):
+                heapq.heappush(waiting, (-majority(nodes, child)[2], child, depth + 1))
+    return opened
+
+
+def tree_lines(model: Any, most_ends: int | None = None, most_depth: int = MOST_DEPTH) -> Lines:
+    nodes, lines = model.nodes_, []
+    opened = opened_splits(nodes, most_ends or len(nodes), most_depth)
+    waiting = [(0, "all rows", INDENT)]
+    while waiting:
+        node, head, indent = waiting.pop()
+        y, right, n = majority(nodes, node)
+        said = f"{layout.name(model.classes_[y])} ({amount(right)} of {amount(n)})"
+        if node not in opened:
+            lines.append(f"{head} → {said}" + " …" * int(nodes.feature[node] >= 0))
+            continue
+        lines.append(f"{head}: {said}")
+        for k, child in enumerate(reversed(nodes.children(node))):
+            fork, stem = ("├─ ", "│  ") if k else ("└─ ", "   ")
+            waiting.append((child, indent + fork + _condition(model, node, child), indent + stem))
+    lines[0] = INDENT + lines[0]
+    if hidden := len(nodes) - len(lines):
+        lines.append(f"{INDENT}… marks a branch that goes on. Not shown: {counted(hidden, 'node')}.")
+    return lines
+
+
+def text(model: Any) -> str:
+    return "\n".join(tree_lines(model))
+
+
+def step_lines(model: Any, most: int | None = None) -> Lines:
+    lines: Lines = []
+    above, steps = parents(model.nodes_), model.steps_[:most]
+    for k, step in enumerate(steps, 1):
+        _, right, n = majority(model.nodes_, step.node)
+        where = f"Step {k}: {_path(model, above, step.node)}. Unsplit, {amount(right)} of {amount(n)} right."
+        lines += [*[""] * (k > 1), *layout.paragraph(where), *_step_table(model, step, n)]
+    rest = int((model.nodes_.feature >= 0).sum()) - len(steps)
+    return lines + ["", f"Not shown: {counted(rest, 'more step')}."] * bool(steps and rest)
+
+
+def _path(model: Any, above: Array, node: int) -> str:
+    conditions: list[str] = []
+    while node and len(conditions) < _COLUMNS:
+        conditions.append(_condition(model, above[node], node))
+        node = above[node]
+    return ", ".join(["…"] * bool(node) + conditions[::-1]) or "all rows"
+
+
+def _step_table(model: Any, step: Step, n: float) -> Lines:
+    able = np.flatnonzero(~np.isnan(step.right))
+    best = sorted(able, key=lambda j: (j != step.feature, -step.right[j]))[:_COLUMNS]
+    rows = []
+    for j in sorted(best):
+        cut = "" if np.isnan(step.thresholds[j]) else f" ≤ {layout.number(step.thresholds[j], 12)}"
+        right = f"{amount(step.right[j])} of {amount(n)} right"
+        rows.append(
+            [f"{layout.name(model.columns_.names[j])}{cut}:", right, "← chosen" * int(j == step.feature)]
+        )
+    rest = len(able) - len(best)
+    return layout.table(rows, "<><") + [f"{INDENT}… and {counted(rest, 'more column')}, none better."] * (
+        rest > 0
+    )
+
+
+def _require_steps(model: Any) -> None:
+    if model.criterion != "error":
+        raise NoAnswerError('Only the classroom algorithm keeps its steps. Fit with criterion="error".')
+
+
+def explanation(model: Any) -> str:
+    _require_steps(model)
+    return layout.page(step_lines(model), [f"The {title(model)}:", *tree_lines(model)])
+
+
+def steps_table(model: Any) -> pd.DataFrame:
+    """A line for each step and each column that could split its node."""
+    import pandas as pd
+
+    _require_steps(model)
+    lines = [
+        (
+            k,
+            step["node"],
+            step["rows"],
+            name,
+            step["thresholds"].get(name, np.nan),
+            right,
+            name == step["feature"],
+        )
+        for k, step in enumerate(step_objects(model), 1)
+        for name, right in step["right"].items()
+    ]
+    return pd.DataFrame(lines, columns=["step", "node", "rows", "feature", "threshold", "right", "chosen"])
+
+
+def _count(n: float) -> float:
+    return int(n) if float(n).is_integer() else float(n)
+
+
+def step_objects(model: Any) -> list[dict[str, Any]]:
+    names = model.columns_.names
+    return [
+        {
+            "node": step.node,
+            "rows": _count(majority(model.nodes_, step.node)[2]),
+            "feature": names[step.feature],
+            "right": {names[j]: _count(step.right[j]) for j in np.flatnonzero(~np.isnan(step.right))},
+            "thresholds": {names[j]: step.thresholds[j] for j in np.flatnonzero(~np.isnan(step.thresholds))},
+        }
+        for step in model.steps_
+    ]
+
+
+def node_objects(model: Any) -> list[dict[str, Any]]:
+    """A flat list, which no depth can break."""
+    nodes, columns, found = model.nodes_, model.columns_, []
+    for node, j in enumerate(nodes.feature):
+        each = {"prediction": model.classes_[majority(nodes, node)[0]]}
+        each["counts"] = list(map(_count, nodes.counts[node]))
+        if j >= 0:
+            each |= {"feature": columns.names[j], "children": list(nodes.children(node))}
+            if columns.levels[j] is None:
+                each["threshold"] = nodes.threshold[node]
+            else:
+                each["levels"] = [columns.levels[j][nodes.level[child]] for child in nodes.children(node)]
+        found.append(each)
+    return found
+
+
+def ranked_importances(model: Any) -> list[tuple[str, float]]:
+    return sorted(zip(model.columns_.names, model.feature_importances_, strict=True), key=lambda p: -p[1])

@@ -1,0 +1,169 @@
+"""What `karush tree` and `karush forest` do between reading their options and printing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from karush.classic.columns import validated
+from karush.classic.tasks import Task
+from karush.classic.trees import showing
+from karush.classic.trees.forest import RandomForest
+from karush.classic.trees.saving import Voters
+from karush.classic.trees.tree import DecisionTree
+from karush.data.encoding import Encoder, is_frame
+from karush.data.origin import Origin
+from karush.errors import InputError
+from karush.files.matching import Block
+from karush.files.schema import _KEYWORD, Section
+from karush.files.truth import Truth
+from karush.records import Array
+from karush.report import layout
+from karush.report.layout import INDENT, Lines, counted
+from karush.report.predictions import Tally
+from karush.report.scores import Score
+from karush.report.testing import HeldOut, Tested, held_out_rows
+
+_Criterion = Annotated[Literal["error", "gini", "entropy"], _KEYWORD]
+_Count = Annotated[int, Field(ge=1)]
+_STEPS, _ENDS, _DEPTH, _LISTED = 8, 40, 12, 10  # what a screen or two hold
+
+
+class _Settings(Section):
+    max_depth: Annotated[int, Field(ge=0)] | None = None
+    min_leaf: _Count = 1
+
+
+class TreeSettings(_Settings):
+    criterion: _Criterion = "error"
+    max_leaves: _Count | None = None
+
+    def model(self) -> Any:
+        limits: Any = {"max_leaf_nodes": self.max_leaves, "min_samples_leaf": self.min_leaf}
+        return DecisionTree(self.criterion, max_depth=self.max_depth, **limits)
+
+
+class ForestSettings(_Settings):
+    criterion: _Criterion = "gini"
+    trees: _Count = 100
+    max_features: Annotated[Any, _KEYWORD] = "sqrt"
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+
+    def model(self) -> Any:
+        return RandomForest(
+            self.trees,
+            criterion=self.criterion,
+            max_features=None if self.max_features == "all" else self.max_features,
+            max_depth=self.max_depth,
+            min_samples_leaf=self.min_leaf,
+            random_state=self.seed,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """X has level codes, and y class positions. `wrong` has the number and any id of each missed test row."""
+
+    model: Any
+    X: Array
+    y: Array
+    origin: Origin
+    notes: tuple[str, ...]
+    training: Score
+    tested: Tested | None
+    wrong: list[tuple[int, str | None]]
+
+    @classmethod
+    def of(cls, task: Task[Any], model: Any, test: Path | None, sheet: str | None) -> Fit:
+        if sheet is not None and test is None:
+            raise InputError("--test-sheet needs --test FILE, which may be the training workbook.")
+        if task.data.trials or (task.data.weights and isinstance(model, RandomForest)):
+            raise InputError("Trees take no `trials`, and forests no `weights`. Leave that key out.")
+        examples = replace(task, data=task.data.model_copy(update={"scale": None})).examples("classes")
+        notes = ("Nothing was scaled, since scaling changes no tree.",) * bool(task.data.scale)
+        origin, (labels, y) = examples.origin.without_scaling(), np.unique(examples.y, return_inverse=True)
+        classes = tuple(labels.tolist())
+        encoder = Encoder.of(examples.X) if is_frame(examples.X) else Encoder(examples.X.shape[1])
+        held_out = held_out_rows(test, encoder, origin, classes, sheet=sheet, coded=True) if test else None
+        model.fit(examples.X, examples.y, *([] if examples.weights is None else [examples.weights]))
+        X, voters = validated(model, examples.X, reset=False), Voters(showing.trees_of(model), classes)
+        truth = Truth(np.arange(len(y)), y, np.ones(len(y), dtype=np.int64))
+        training = _scored(voters, HeldOut("", (Block(X, examples.numbers, len(y), truth),), None))[0]
+        tested = None
+        wrong: list[tuple[int, str | None]] = []
+        if held_out:
+            score, remarks, wrong = _scored(voters, held_out)
+            tested = Tested(held_out.source, score, training, None, remarks)
+        return cls(model, X, y, origin, (*examples.notes, *notes), training, tested, wrong)
+
+    @property
+    def verdict(self) -> str:
+        model, right = self.model, f"{self.training.correct:,} of {self.training.rows:,} training rows right"
+        said = f"A {showing.title(model)} gets {right}."
+        if getattr(model, "oob_rows_", 0):
+            error = layout.number(100 * model.oob_error_, 4)
+            said += f" Its out-of-bag error is {error}%, over {counted(model.oob_rows_, 'row')}."
+        return said
+
+    @property
+    def about(self) -> list[str]:
+        model = self.model
+        how = f"depth {model.get_depth()}" if self._is_tree else f"seed {model.random_state}"
+        size = f"{counted(self.X.shape[1], 'column')}; classes {layout.some(self.training.classes)}"
+        return [f"Criterion {model.criterion}, {how}; {size}."]
+
+    @property
+    def _is_tree(self) -> bool:
+        return isinstance(self.model, DecisionTree)
+
+    def sections(self, *, whole: bool) -> dict[str, Lines]:
+        if not self._is_tree:
+            ranked = showing.ranked_importances(self.model)
+            rows = [[layout.name(name), f"{share:.4f}"] for name, share in ranked[:_LISTED]]
+            table = layout.table([["column", "importance"], *rows], "<>")
+            found = {"Importances": table + layout.omitted(len(ranked) - _LISTED, "column")}
+        else:
+            tree = showing.tree_lines(self.model, *(() if whole else (_ENDS, _DEPTH)))
+            tree += [f"{INDENT}--all prints the whole tree."] * (not whole and "Not shown: " in tree[-1])
+            found = {"Steps": showing.step_lines(self.model, None if whole else _STEPS), "Tree": tree}
+        if self.tested:
+            names = [f"row {row}" if name is None else name for row, name in self.wrong]
+            few = layout.paragraph(f"Wrong in the test: {layout.some(names)}.") * (0 < len(names) <= _LISTED)
+            found["Test"] = self.tested.lines() + few
+        return found
+
+    def found(self) -> dict[str, Any]:
+        model, names = self.model, self.model.columns_.names
+        found = {"classes": self.training.classes, "features": names, "criterion": model.criterion}
+        found |= {"training": self.training.to_dict(), "importances": dict(showing.ranked_importances(model))}
+        if self._is_tree:
+            found |= {"leaves": model.get_n_leaves(), "depth": model.get_depth()}
+            found |= {"nodes": showing.node_objects(model), "steps": showing.step_objects(model)}
+        else:
+            found |= {"trees": len(model.trees_), "seed": model.random_state}
+            found |= {"oob_error": model.oob_error_, "oob_rows": model.oob_rows_}
+        if self.tested:
+            ids = [name for _, name in self.wrong if name is not None]
+            found["test"] = self.tested.to_dict() | {
+                "wrong_rows": [row for row, _ in self.wrong],
+                "wrong_ids": ids,
+            }
+        return found
+
+
+def _scored(voters: Voters, rows: HeldOut) -> tuple[Score, tuple[str, ...], list[tuple[int, str | None]]]:
+    """With no log loss, which one mistake in a pure leaf makes infinite."""
+    tally, wrong = Tally(voters.forecaster()), []
+    for block, predicted in tally.through(rows.blocks):
+        if (truth := block.truth) is not None:
+            missed = (truth.values < 0) | (
+                predicted.values[truth.rows] != np.array(voters.classes)[truth.values]
+            )
+            ids = next(iter(block.ids.values()), None)
+            wrong += [(int(block.numbers[i]), None if ids is None else ids[i]) for i in truth.rows[missed]]
+    assert tally.score
+    return replace(tally.score, log_losses=None), tally.notes, wrong

@@ -1,0 +1,74 @@
+"""`karush tree`, and what `karush forest` shares with it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from karush.cli import classic, options, outputs
+from karush.cli.options import Text, option
+from karush.cli.running import working
+from karush.cli.solve import Test, TestSheet
+
+if TYPE_CHECKING:
+    from karush.classic.tasks import Task
+    from karush.classic.trees.showing_task import Fit
+
+Criterion = Annotated[
+    Text, option("--criterion", "NAME", "error (default, with its steps), gini or entropy.")
+]
+MaxDepth = Annotated[int | None, option("--max-depth", "N", "The most splits on the way to a leaf.")]
+MaxLeaves = Annotated[int | None, option("--max-leaves", "N", "The most leaves.")]
+MinLeaf = Annotated[int | None, option("--min-leaf", "N", "The fewest rows in a leaf. Default: 1.")]
+All = Annotated[bool, typer.Option("--all", help="Print a large tree and its steps in full.")]
+Save = Annotated[
+    Path | None, typer.Option("--save", metavar="MODEL", help="Write the model, for predict.", readable=False)
+]
+
+
+@options.with_options("target", *classic.COLUMNS, "positive", "weights", "scale")
+def tree(
+    file: options.File,
+    criterion: Criterion = None,
+    max_depth: MaxDepth = None,
+    max_leaves: MaxLeaves = None,
+    min_leaf: MinLeaf = None,
+    whole: All = False,
+    test: Test = None,
+    test_sheet: TestSheet = None,
+    json: options.Json = False,
+    report: outputs.Report = None,
+    plot: outputs.Plot = None,
+    save: Save = None,
+    **shared: Any,
+) -> None:
+    """Grow a decision tree, and show each step."""
+    settings = {
+        "criterion": criterion,
+        "max_depth": max_depth,
+        "max_leaves": max_leaves,
+        "min_leaf": min_leaf,
+    }
+    with working() as progress:
+        progress(f"growing a tree on {file}")
+        from karush.classic.trees.showing_task import Fit, TreeSettings
+
+        task = classic.task(
+            file, "tree", TreeSettings, settings, shared, test, report=report, plot=plot, save=save
+        )
+        fit = Fit.of(task, task.settings.model(), test, test_sheet)
+    finish(task, fit, save, whole=whole, json=json, report=report, plot=plot)
+
+
+def finish(task: "Task[Any]", fit: "Fit", save: Path | None, *, whole: bool = False, **asked: Any) -> None:
+    from karush.classic.trees.saving import saved_bytes
+
+    def views() -> Any:
+        from karush.classic.trees import drawing
+
+        return drawing.views(fit.model, fit.X, fit.y)
+
+    outcome = classic.Outcome(fit.verdict, fit.about, fit.notes, fit.sections(whole=whole), fit.found, views)
+    classic.finish(task, outcome, **asked)
+    if save:
+        outputs.write(save, lambda: saved_bytes(fit.model, fit.origin))

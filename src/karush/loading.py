@@ -1,0 +1,36 @@
+"""Opening a saved model of any kind."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from karush.errors import InputError
+from karush.files.saved.document import damaged, read_record
+from karush.files.saved.predictor import Predictor
+from karush.files.saved.schema import Record
+from karush.saved_model import SavedModel
+
+if TYPE_CHECKING:
+    from karush.classic.trees.saving import SavedTrees
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read what `save` or `--save` wrote: a `SavedModel`, a tree or a forest. No code in the file is run."""
+    model = opened(path)
+    if isinstance(model, SavedModel):
+        model._warn()
+    return model
+
+
+def opened(path: str | os.PathLike[str]) -> SavedModel | SavedTrees:
+    """`load` with no warning, for a command that says in its own words what is uncertified."""
+    record = read_record(path)
+    try:
+        if isinstance(record, Record):
+            return SavedModel(Predictor(record), os.fspath(path))
+        from karush.classic.trees.saving import SavedTrees
+
+        return SavedTrees(record)
+    except InputError as error:
+        raise damaged(path, str(error)) from None
