@@ -1,6 +1,5 @@
 """KMeans against scikit-learn, and KMedoids against the kmedoids package."""
 
-import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from sklearn.datasets import load_iris, make_blobs
 
 from karush.classic import KMeans, KMedoids
 
-TARGETS = {"k-means / scikit-learn": (1 / 1.5, 1 / 1.5), "k-medoids / kmedoids": (1 / 1.5, 1 / 1.5)}
+TARGETS = {"k-means / scikit-learn": (0.67, 0.67), "k-medoids / kmedoids": (0.67, 0.67)}  # 1.5 times the time
 
 
 def _versus(work: str, case: str, ours: Any, peer: Any, X: Any) -> Result:
@@ -43,11 +42,3 @@ def clusters(folder: Path) -> Iterator[Result]:
             ours = KMedoids(k, metric="precomputed", method=method, init=init, random_state=0)
             peer = kmedoids.KMedoids(k, method=like, init=init, random_state=0)
             yield _versus(medoids, f"{name}, {len(X):,} rows, {like}", ours, peer, D)
-
-
-if __name__ == "__main__":
-    for result in clusters(Path(sys.argv[1])):
-        print(
-            f"{result.case:36} {result.seconds:8.4f}s {result.ratio:5.2f}× {result.peer_error:+.1e}",
-            flush=True,
-        )

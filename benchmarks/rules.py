@@ -1,6 +1,6 @@
 """`apriori` against mlxtend's, from the same boolean frame to a frame of item sets.
 
-Ours also derives the rules, which mlxtend leaves to another call.
+Only in the larger cases does ours also derive the rules, which mlxtend leaves to another call.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,6 @@ from races import Result, race
 from karush.classic import apriori
 from karush.classic.rules.inputs import as_baskets
 
-BASKETS = Path(__file__).parents[2] / "shared" / "data" / "baskets"
 COUNTS = {
     "chess.dat": (2877, 2557),
     "mushroom.dat": (4062, 3250, 2438),
@@ -33,15 +32,9 @@ def _case(name: str, frame: pd.DataFrame, count: int) -> Result:
     return Result("apriori / mlxtend", f"{name} at {count}", seconds, None, peer_seconds, None, same)
 
 
-def races() -> Iterator[Result]:
+def rules(folder: Path) -> Iterator[Result]:
     for name, counts in COUNTS.items():
-        baskets = as_baskets(BASKETS / name, "baskets")
+        baskets = as_baskets(folder / "baskets" / name, "baskets")
         matrix = baskets.matrix.toarray() if hasattr(baskets.matrix, "toarray") else baskets.matrix
         frame = pd.DataFrame(matrix.T, columns=baskets.items, copy=False)
         yield from (_case(name, frame, count) for count in counts)
-
-
-if __name__ == "__main__":
-    for result in races():
-        agreement = "" if result.certified else "  The item sets differ."
-        print(f"{result.case:24}{result.seconds * 1000:8.2f} ms{result.ratio:7.1f} times faster{agreement}")

@@ -8,12 +8,18 @@ import sys
 from pathlib import Path
 from statistics import geometric_mean
 
+import clusters
+import forests
+import races
 import resources
+import rules
 from paths import path
 from programs import programs
-from races import RACES, TARGETS, Result
+from races import Result
 
 ROOT = Path(__file__).resolve().parent.parent
+RACES = races.RACES | {"forests": forests.forests, "clusters": clusters.clusters, "rules": rules.rules}
+TARGETS = races.TARGETS | forests.TARGETS | clusters.TARGETS | rules.TARGETS
 MEASUREMENTS = resources.MEASUREMENTS | {"programs": programs, "path": path}
 
 
@@ -32,10 +38,10 @@ def main() -> int:
         parser.error(f"{options.data} has no libsvm folder; docs/performance.md lists the files")
 
     results, met = [], True
-    if races := [RACES[part] for part in parts if part in RACES]:
+    if chosen := [RACES[part] for part in parts if part in RACES]:
         print("| Work / peer | Case | karush, s | its gap | Peer, s | its error | Ratio |")
         print("|---|---|--:|--:|--:|--:|--:|")
-        for result in (result for race in races for result in race(options.data)):
+        for result in (result for race in chosen for result in race(options.data)):
             results.append(result)
             print(line(result), flush=True)
         met = summarise(results)
@@ -56,7 +62,7 @@ def main() -> int:
 def line(result: Result) -> str:
     ours, theirs = ("" if error is None else f"{error:.0e}" for error in (result.error, result.peer_error))
     ours += "" if result.certified else " UNCERTIFIED"
-    cells = result.work, result.case, f"{result.seconds:.3f}", ours, f"{result.peer_seconds:.3f}", theirs
+    cells = result.work, result.case, f"{result.seconds:.3g}", ours, f"{result.peer_seconds:.3g}", theirs
     return f"| {' | '.join(cells)} | {result.ratio:.1f} |"
 
 

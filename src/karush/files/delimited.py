@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any
@@ -28,24 +28,30 @@ _DECLARED = re.compile(r'"?sep=([\t;,|: ])"?[\t;,]*\n', re.IGNORECASE)
 
 def delimited_grids(path: Path, header: bool | None, wanted: Sequence[str], *, whole: bool) -> Iterator[Grid]:
     """The table in blocks. If the caller keeps the `whole` of it, the limits on its size apply."""
-    source = shown(path)
+    separator, start, records = split_text(path, _separator, whole=whole)
+    if separator != " ":
+        refuse_size(shown(path), columns=max(line.count(separator) for line in start.split("\n")))
+    # A decimal comma also gives each row one cell more than the header, but R quotes its row names.
+    row_names = separator != "," or start.rstrip().rpartition("\n")[2].startswith('"')
+    return grids(shown(path), "line", records, _columns, header, wanted, row_names=row_names)
+
+
+def split_text(
+    path: Path, separator_of: Callable[[str], str], *, whole: bool
+) -> tuple[str, str, Iterator[Record]]:
+    """The separator, which the text declares or `separator_of` finds in its start; that start; the rows."""
     # Files that were joined each bring their byte-order mark.
     chunks = (chunk.removeprefix("\ufeff").replace("\n\ufeff", "\n") for chunk in text_chunks(path))
     start = next(chunks, "")
     if declared := _DECLARED.match(start):
         separator, start = declared[1], start[declared.end() - 1 :]
     else:
-        separator = _separator(start)
-    if separator != " ":
-        refuse_size(source, columns=max(line.count(separator) for line in start.split("\n")))
+        separator = separator_of(start)
     survey(path, separator if whole else None)
     lines = lines_of(chain([start], chunks))
     if separator == " ":
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
-    # A decimal comma also gives each row one cell more than the header, but R quotes its row names.
-    row_names = separator != "," or start.rstrip().rpartition("\n")[2].startswith('"')
-    records = _records(source, lines, separator)
-    return grids(source, "line", records, _columns, header, wanted, row_names=row_names)
+    return separator, start, _records(shown(path), lines, separator)
 
 
 def _separator(text: str) -> str:

@@ -13,7 +13,7 @@ from karush.errors import InputError
 from karush.files.examples import Examples
 from karush.files.overrides import overridden, refuse_options
 from karush.files.program_schema import ProgramFile, declares_program
-from karush.files.reading import kind_of
+from karush.files.reading import WORKBOOKS, kind_of
 from karush.files.schema import VERSION, DataSection, Expected, ModelSection, ProblemFile, validated
 from karush.files.sources import read_examples
 from karush.files.spelling import label_named, quoted, respelled
@@ -32,7 +32,6 @@ METHODS = ("tree", "forest", "cluster", "bumps", "rules")
 _TOP_KEYS = (*ProblemFile.model_fields, *ProgramFile.model_fields, *METHODS)
 _SOURCE_KEYS = ("rows", "columns", "path", "bundled")
 _LAYOUT_KEYS = ("header", "sheet")
-_WORKBOOKS = (".xl", ".ods")
 NOT_COMPARED = "The options change the problem, so the file's expected answer is not compared."
 
 
@@ -83,7 +82,7 @@ def reloaded(path: str | os.PathLike[str], recipe: dict[str, Any], **options: An
     keys = dict(recipe["data"])
     if kind_of(path) != "table":
         keys.pop("header", None)
-    if kind_of(path) != "table" or not extension(path).startswith(_WORKBOOKS):
+    if kind_of(path) != "table" or extension(path) not in WORKBOOKS:
         keys.pop("sheet", None)
     sections = {"version": VERSION, "model": recipe["model"], "data": keys | own}
     return _loaded(path, validated(ProblemFile, sections, "The saved options"), folder, options)

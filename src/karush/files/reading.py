@@ -15,8 +15,8 @@ from karush.files.text import text_chunks
 
 Kind = Literal["problem", "table", "libsvm"]
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
 # A label or several, a query, and one pair. It is loose, so that a faulty file gets LIBSVM's messages.
 _LIBSVM_LINE = re.compile(
     r"^[ \t]*([-+−]?[\w.]+(,[-+]?\d+)*[ \t]+)?(qid:\d+[ \t]+)?"
@@ -31,7 +31,7 @@ def kind_of(path: Path) -> Kind:
     suffix = extension(path)
     if suffix == ".toml":
         return "problem"
-    if suffix in (*EXTENSIONS, *_WORKBOOKS, *_PARQUET):
+    if suffix in (*EXTENSIONS, *WORKBOOKS, *PARQUET):
         return "table"
     if not located(path).is_file():
         return "libsvm"  # looking into a pipe would use it up
@@ -73,13 +73,13 @@ def _blocks(
     path: Path, header: bool | None, sheet: str | int | None, wanted: Sequence[str], *, whole: bool
 ) -> Iterator[Grid]:
     suffix = extension(path)
-    if suffix in _WORKBOOKS:
+    if suffix in WORKBOOKS:
         from karush.files.sheets import sheet_grids
 
         return sheet_grids(path, header, sheet, wanted)
     if sheet is not None:
         raise InputError(f"{shown(path)} is not a workbook, so it has no sheets. Leave out --sheet.")
-    if suffix in _PARQUET:
+    if suffix in PARQUET:
         from karush.files.parquet import parquet_grids
 
         if header is False:

@@ -25,7 +25,18 @@ _BLANKS = (
 def sheet_grids(
     path: Path, header: bool | None, sheet: str | int | None, wanted: Sequence[str]
 ) -> Iterator[Grid]:
-    """The sheet with that name, or that number counted from 1; by default the first that holds a table."""
+    source, note, records = sheet_records(path, sheet)
+    notes: tuple[str, ...] = (note,)
+    for grid in grids(source, "row", records, _columns, header, wanted):
+        yield replace(grid, notes=(*notes, *grid.notes), blanks=_BLANKS)
+        notes = ()
+
+
+def sheet_records(path: Path, sheet: str | int | None) -> tuple[str, str, Iterator[Record]]:
+    """The sheet's name in messages, a note on the choice, and its rows.
+
+    It is the one with that name, or that number counted from 1; by default the first that holds a table.
+    """
     with unpacked(path) as stream:
         _refuse_expansion(path, stream)
         try:
@@ -41,10 +52,7 @@ def sheet_grids(
         source += f" (sheet {quoted(chosen.name)}, {names.index(chosen.name) + 1} of {len(names)})"
         note += f" --sheet chooses another: {listed(others)}." * (sheet is None)
     refuse_size(source, rows=chosen.height, cells=chosen.height * chosen.width)
-    notes: tuple[str, ...] = (note,)
-    for grid in grids(source, "row", _records(chosen), _columns, header, wanted):
-        yield replace(grid, notes=(*notes, *grid.notes), blanks=_BLANKS)
-        notes = ()
+    return source, note, _records(chosen)
 
 
 def _refuse_expansion(path: Path, stream: IO[bytes]) -> None:

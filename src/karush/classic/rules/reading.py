@@ -13,12 +13,12 @@ from karush.classic.rules.baskets import Baskets, coded, respelled
 from karush.classic.rules.judging import ID_NAME, SAMPLED_ROWS, judged, names_items
 from karush.classic.rules.tables import from_long, from_table
 from karush.errors import InputError
-from karush.files import delimited, reading
+from karush.files import reading
+from karush.files.delimited import split_text
 from karush.files.grid import Grid, default_names, written
 from karush.files.schema import DataSection
 from karush.files.spelling import folded, listed, position
-from karush.files.streams import extension, shown, survey, unpacked
-from karush.files.text import lines_of, text_chunks
+from karush.files.streams import extension, shown
 from karush.report.layout import counted
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
@@ -74,41 +74,23 @@ def _cells(
     path: Path, data: DataSection, separator: str | None, notes: list[str]
 ) -> tuple[Iterator[list[str]], str]:
     """The rows as they stand, and a sentence on how they are split."""
-    source, suffix = shown(path), extension(path)
-    if suffix in reading._WORKBOOKS:
-        return _sheet_cells(path, data.sheet, notes), "Each row lists a basket."
-    if suffix in reading._PARQUET or data.sheet is not None:
+    suffix = extension(path)
+    if suffix in reading.WORKBOOKS:
+        from karush.files.sheets import sheet_records
+
+        _, note, records = sheet_records(path, data.sheet)
+        notes.append(note)
+        return (list(map(written, cells)) for _, cells in records), "Each row lists a basket."
+    if suffix in reading.PARQUET or data.sheet is not None:
         grid = reading.read_grid(path, sheet=data.sheet)
         rows = zip(*map(grid.texts, range(len(grid.names))), strict=True)
         return map(list, chain([grid.names], rows)), "Each row lists a basket."
-    chunks = text_chunks(path)
-    start = next(chunks, "")
-    if declared := delimited._DECLARED.match(start):
-        start = start[declared.end() :]
-    mark = SEPARATORS[separator] if separator else declared[1] if declared else _separator(start)
-    survey(path, mark)
-    lines = lines_of(chain([start], chunks))
-    if mark == " ":
-        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+    mark, _, records = split_text(
+        path, (lambda _: SEPARATORS[separator]) if separator else _separator, whole=True
+    )
     name = next((name for name, each in SEPARATORS.items() if each == mark), "colon")
     sentence = f"Each line is a basket, with {name}s between its items."
-    return (cells for _, cells in delimited._records(source, lines, mark)), sentence
-
-
-def _sheet_cells(path: Path, sheet: str | int | None, notes: list[str]) -> Iterator[list[str]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    from karush.files import sheets
-
-    with unpacked(path) as stream:
-        sheets._refuse_expansion(path, stream)
-        try:
-            book = CalamineWorkbook.from_filelike(stream)
-            chosen = sheets._first_table(book, path) if sheet is None else sheets._named(book, sheet, path)
-        except CalamineError as error:
-            raise sheets._unreadable(path, error) from None
-    notes.append(f"Read the sheet {chosen.name!r}.")
-    return (list(map(written, cells)) for _, cells in sheets._records(chosen))
+    return (cells for _, cells in records), sentence
 
 
 def _separator(text: str) -> str:
