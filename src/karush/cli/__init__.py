@@ -8,13 +8,21 @@ import typer
 
 from karush import __version__
 from karush.cli.audit import audit
+from karush.cli.bumps import bumps
 from karush.cli.check import check
+from karush.cli.cluster import cluster
 from karush.cli.compare import compare
 from karush.cli.explain import explain
+from karush.cli.forest import forest
 from karush.cli.path import path
 from karush.cli.predict import predict
+from karush.cli.rules import rules
 from karush.cli.solve import solve
+from karush.cli.tree import tree
 from karush.cli.verify import verify
+
+_CONVEX = solve, check, explain, compare, path, predict, verify, audit
+_CLASSIC = tree, forest, cluster, bumps, rules
 
 # With no markup mode, help and usage errors are plain text: no box breaks a message.
 app = typer.Typer(
@@ -24,14 +32,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(solve)
-app.command()(check)
-app.command()(explain)
-app.command()(compare)
-app.command()(path)
-app.command()(predict)
-app.command()(verify)
-app.command()(audit)
+for command in (*_CONVEX, *_CLASSIC):
+    app.command()(command)
 
 
 def _print_version(asked: bool) -> None:
