@@ -52,20 +52,22 @@ def _tree(model: Any, ax: Axes) -> Drawn:
         code, right, n = showing.majority(nodes, node)
         if node in opened:
             label = as_text(model.columns_.names[nodes.feature[node]], letters + 6)
+            if nodes.branches[node] > _ENDS:
+                label += f"\n{_ENDS} of {nodes.branches[node]:,} branches"
             box: dict[str, Any] = {"boxstyle": "square", "fc": "white", "ec": GREY}
         else:
-            share = "\n".join(textwrap.wrap(f"{showing.amount(right)} of {showing.amount(n)}", letters + 1))
+            share = "\n".join(textwrap.wrap(f"{showing.amount(right)} of {showing.amount(n)}", letters - 1))
             goes_on = nodes.feature[node] >= 0
             label = f"{as_text(model.classes_[code], letters)}\n{share}" + "\n…" * int(goes_on)
             box = {"boxstyle": "round", "fc": tint(colour_of(code), 0.25), "ec": colour_of(code)}
             box["ls"] = "--" if goes_on else "-"
-        write(x, y + 0.15, label, bbox=box, va="top")
+        write(x, y, label, bbox=box, va="top")
         for child in children(node):
             u, v = places[child]
-            ax.plot([x, x, u, u], [y, y - 0.3, y - 0.3, v], color=GREY, linewidth=0.8, zorder=1)
+            ax.plot([x, x, u, u], [y, y - 0.42, y - 0.42, v], color=GREY, linewidth=0.8, zorder=1)
             said = as_text(showing.branch(model, node, child, 4).removeprefix("= "), letters + 2)
-            write(u, y - 0.48, said, bbox={"fc": "white", "ec": "none", "pad": 0.5})
-    ax.set(xlim=(0, len(ends)), ylim=(min(y for _, y in places.values()) - 0.5, 0.3))
+            write(u, y - 0.7, said, bbox={"fc": "white", "ec": "none", "pad": 0.5})
+    ax.set(xlim=(0, len(ends)), ylim=(min(y for _, y in places.values()) - 0.8, 0.15))
     ax.set_axis_off()
     cut = len(places) < len(nodes)
     frame(ax, showing.title(model).capitalize() + f": {len(places)} of {len(nodes):,} nodes" * cut)
