@@ -5,20 +5,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 from saved_files import FIXTURES, blobs, content_of, round_trip, sealed
 from typer.testing import CliRunner
 
 import karush
-from karush.cli.verify import verify
+from karush.cli import app
 
 PROBLEMS = Path(__file__).parents[2] / "problems"
-app = typer.Typer()
-app.command()(verify)
 
 
 def verified(*arguments, status):
-    result = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+    result = CliRunner().invoke(app, ["verify", *map(str, arguments), "--json"], catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result.stderr if status == 2 else json.loads(result.stdout)
 

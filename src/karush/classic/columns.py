@@ -49,17 +49,22 @@ def validated(estimator: Any, X: Any, *, reset: bool) -> Array:
             raise InputError("The model was given a DataFrame with text columns, so X must be one too.")
         validate_data(estimator, X, reset=reset, skip_check_array=True)
         X = _coded(X, columns)
-    if sp.issparse(X) and np.prod(X.shape, dtype=float) > MOST_MAPPED_CELLS:
-        raise InputError(
-            f"X would fill {X.shape[0]:,} × {X.shape[-1]:,} cells, and the limit for sparse rows is "
-            f"{MOST_MAPPED_CELLS:,}. Use fewer columns."
-        )
+    require_room(X)
     if is_frame(X):
         for row, column in np.argwhere(X.isna().to_numpy())[:1]:
             raise _missing(row, X.columns[column])
     X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
     estimator.columns_ = columns or Columns.of(Encoder(X.shape[1]))
     return X.toarray() if sp.issparse(X) else X
+
+
+def require_room(X: Any) -> None:
+    """The classic methods fill in sparse rows."""
+    if sp.issparse(X) and np.prod(X.shape, dtype=float) > MOST_MAPPED_CELLS:
+        raise InputError(
+            f"X would fill {X.shape[0]:,} × {X.shape[-1]:,} cells, and the limit for sparse rows is "
+            f"{MOST_MAPPED_CELLS:,}. Use fewer columns."
+        )
 
 
 def _holds_words(X: Any) -> bool:

@@ -6,7 +6,6 @@ class, so the boundaries are linear.
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeatures
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from karush.data.arguments import numbers
+from karush.data.arguments import numbers, whole
 from karush.errors import InputError
 from karush.records import Array
 from karush.tolerances import NOISE, RANK
@@ -41,7 +40,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
         classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         if len(classes) < 2:
             raise InputError(f"Two classes are needed, but y has only one class, {classes.tolist()[0]!r}.")
-        priors, kept = self._priors(counts), self._components(min(len(classes) - 1, X.shape[1]))
+        priors, most = self._priors(counts), min(len(classes) - 1, X.shape[1])
+        kept = most if self.n_components is None else whole("n_components", self.n_components, 1, most)
         Z, origin, unit = _standardised(X)
         mu = np.array([Z[codes == k].mean(axis=0) for k in range(len(classes))])
         centre = priors @ mu
@@ -130,12 +130,6 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
         if priors.min() <= 0:
             raise InputError("Every prior must be greater than 0. To rule out a class, drop its rows.")
         return priors / priors.sum()
-
-    def _components(self, most: int) -> int:
-        kept = most if self.n_components is None else self.n_components
-        if isinstance(kept, bool) or not isinstance(kept, Integral) or not 1 <= int(kept) <= most:
-            raise InputError(f"n_components must be a whole number from 1 to {most} here, not {kept!r}.")
-        return int(kept)
 
 
 def _standardised(X: Array) -> tuple[Array, Array, Array]:

@@ -1,4 +1,4 @@
-"""karush bumps"""
+"""`karush bumps`."""
 
 from typing import Annotated, Any
 
@@ -33,8 +33,8 @@ def bumps(
     """Find boxes in which the target is high, by PRIM."""
     with working() as progress:
         from karush.classic.bumps import showing
-        from karush.classic.bumps.files import Settings, response
         from karush.classic.bumps.prim import PRIM
+        from karush.classic.bumps.settings import Settings, response
         from karush.report.layout import counted
         from karush.report.tables import table_bytes, with_ids
 

@@ -1,4 +1,4 @@
-"""`karush cluster`"""
+"""`karush cluster`."""
 
 from typing import Annotated, Any
 
@@ -16,6 +16,9 @@ Metric = Annotated[
 Seed = Annotated[int | None, option("--seed", "N", "k-means: for the random starts. Default: 0.")]
 Restarts = Annotated[int | None, option("--restarts", "N", "k-means. Default: up to 40, while cheap.")]
 Certify = Annotated[bool | None, typer.Option("--certify", help="Prove how far from optimal it can be.")]
+TimeLimit = Annotated[
+    float | None, option("--time-limit", "SECONDS", "For --certify: stop then, with a weaker bound.")
+]
 Target = Annotated[str | None, option("--target", "COLUMN", "Labels to set beside the clusters.")]
 
 
@@ -28,6 +31,7 @@ def cluster(
     seed: Seed = None,
     restarts: Restarts = None,
     certify: Certify = None,
+    time_limit: TimeLimit = None,
     target: Target = None,
     json: options.Json = False,
     table: outputs.Table = None,
@@ -43,7 +47,10 @@ def cluster(
 
         shared["target"] = target
         task = classic.task(file, "cluster", Settings, given, shared, table=table, report=report, plot=plot)
-        fitted, examples = task.settings.estimator(), task.examples("optional")
+        fitted, examples = (
+            task.settings.estimator().set_params(time_limit=time_limit),
+            task.examples("optional"),
+        )
         progress("clustering and certifying" if fitted.certify else "clustering")
         outcome = _outcome(task, fitted, examples, fit(fitted, examples.X, task.data))
     classic.finish(task, outcome, json=json, report=report, plot=plot)

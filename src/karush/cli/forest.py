@@ -40,7 +40,7 @@ def forest(
     settings = {"trees": trees, "criterion": criterion, "max_depth": max_depth, "min_leaf": min_leaf}
     with working() as progress:
         progress(f"growing a forest on {file}")
-        from karush.classic.trees.showing_task import Fit, ForestSettings
+        from karush.classic.trees.fitting import Fit, ForestSettings
 
         given = settings | {"seed": seed, "max_features": _columns_tried(max_features)}
         task = classic.task(

@@ -12,7 +12,7 @@ from karush.cli.solve import Test, TestSheet
 
 if TYPE_CHECKING:
     from karush.classic.tasks import Task
-    from karush.classic.trees.showing_task import Fit
+    from karush.classic.trees.fitting import Fit
 
 Criterion = Annotated[
     Text, option("--criterion", "NAME", "error (default, with its steps), gini or entropy.")
@@ -51,7 +51,7 @@ def tree(
     }
     with working() as progress:
         progress(f"growing a tree on {file}")
-        from karush.classic.trees.showing_task import Fit, TreeSettings
+        from karush.classic.trees.fitting import Fit, TreeSettings
 
         task = classic.task(
             file, "tree", TreeSettings, settings, shared, test, report=report, plot=plot, save=save

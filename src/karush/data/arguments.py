@@ -30,10 +30,25 @@ def checked_tol(tol: Any) -> float:
     return float(tol)
 
 
-def degree(value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= MOST_DEGREE:
-        raise InputError(f"degree must be a whole number from 1 to {MOST_DEGREE:,}, not {value!r}.")
+def whole(name: str, value: Any, least: int, most: int | None = None) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= (most or math.inf)
+    ):
+        allowed = f"from {least} to {most:,}" if most else f"of at least {least}"
+        raise InputError(f"{name} must be a whole number {allowed}, not {value!r}.")
     return int(value)
+
+
+def degree(value: Any) -> int:
+    return whole("degree", value, 1, MOST_DEGREE)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def numbers(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Array:

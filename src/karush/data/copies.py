@@ -14,3 +14,9 @@ def without_caches(original: T) -> T:
         if not isinstance(getattr(kind, name, None), cached_property):
             vars(twin)[name] = value
     return twin
+
+
+def forget_fit(estimator: object) -> None:
+    """Drop scikit-learn's fitted attributes. If the next fit fails, the one before must not pass for it."""
+    for name in [name for name in vars(estimator) if name.endswith("_") and not name.startswith("_")]:
+        delattr(estimator, name)

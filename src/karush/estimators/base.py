@@ -14,6 +14,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from karush.data.arguments import flag
+from karush.data.copies import forget_fit
 from karush.data.numbered import NumberedRows
 from karush.errors import InputError, NoAnswerError
 from karush.estimators.weights import class_weights, sample_weights
@@ -59,11 +61,8 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator, ABC):
         Warns with a `ConvergenceWarning` if the answer is uncertified, and raises `NoOptimumError` if
         there is none.
         """
-        # If this fit fails, the one before must not pass for it.
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
-        if not isinstance(self.fit_intercept, bool | np.bool_):
-            raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
+        forget_fit(self)
+        flag("fit_intercept", self.fit_intercept)
         # A copy, since the solution keeps X and predicts from it.
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, order="C", copy=True)
         if sp.issparse(X):

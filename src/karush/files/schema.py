@@ -111,7 +111,7 @@ def _typed(value: Any) -> Any:
     return {"type": value} if isinstance(value, str) else value
 
 
-_KEYWORD = BeforeValidator(_keyword)
+KEYWORD = BeforeValidator(_keyword)
 Cell = Annotated[Any, PlainValidator(_cell)]
 Numbers = Annotated[Any, PlainValidator(_numbers)]
 Formulas = Annotated[dict[str, str], BeforeValidator(_formulas)]
@@ -142,7 +142,7 @@ class Section(BaseModel):
 
 
 class KernelSection(Section):
-    type: Annotated[Literal["linear", "rbf", "poly", "sigmoid"], _KEYWORD]
+    type: Annotated[Literal["linear", "rbf", "poly", "sigmoid"], KEYWORD]
     gamma: Annotated[Any, PlainValidator(_gamma)] = None
     degree: int | None = None
     coef0: float | None = None
@@ -154,7 +154,7 @@ class KernelSection(Section):
 
 
 class MapSection(Section):
-    type: Annotated[Literal["polar", "poly", "distance"], _KEYWORD]
+    type: Annotated[Literal["polar", "poly", "distance"], KEYWORD]
     degree: int | None = None
     cross_terms: bool | None = None
     prototypes: list[list[float]] | None = None
@@ -170,7 +170,7 @@ class MapSection(Section):
 
 class ModelSection(Section):
     type: Annotated[
-        Literal["hard-margin", "soft-margin", "logistic", "squared-slack", "l1", "svr"], _KEYWORD
+        Literal["hard-margin", "soft-margin", "logistic", "squared-slack", "l1", "svr"], KEYWORD
     ] = "soft-margin"
     C: float | None = None
     intercept: bool = True
@@ -200,13 +200,13 @@ class DataSection(Section):
     columns: list[str] | None = None
     path: str | None = None
     header: bool | None = None
-    bundled: Annotated[Literal["breast_cancer", "digits", "iris", "wine"] | None, _KEYWORD] = None
+    bundled: Annotated[Literal["breast_cancer", "digits", "iris", "wine"] | None, KEYWORD] = None
     target: str | None = None
     features: Annotated[list[str], Field(min_length=1)] | None = None
     weights: str | None = None
     classes: Annotated[list[Cell], Field(min_length=1)] | None = None
-    missing: Annotated[Literal["error", "drop"], _KEYWORD] = "error"
-    scale: Annotated[Literal["standard", "minmax", "symmetric"] | None, _KEYWORD] = None
+    missing: Annotated[Literal["error", "drop"], KEYWORD] = "error"
+    scale: Annotated[Literal["standard", "minmax", "symmetric"] | None, KEYWORD] = None
     sheet: Annotated[Any, PlainValidator(_sheet)] = None
     drop: list[str] | None = None
     id: str | None = None
@@ -238,7 +238,7 @@ class Expected(Section):
     """The parts of the answer that a problem file states, named like the attributes of a Solution."""
 
     status: Annotated[
-        Literal["optimal", "not-separable", "no-finite-optimum", "infeasible", "unbounded"] | None, _KEYWORD
+        Literal["optimal", "not-separable", "no-finite-optimum", "infeasible", "unbounded"] | None, KEYWORD
     ] = None
     objective: Numbers = None
     w: Numbers = None
@@ -248,7 +248,7 @@ class Expected(Section):
     alpha: Numbers = None
     support: list[int] | None = None
     unique: UniqueSection | None = None
-    separation: Annotated[Literal["complete", "quasi-complete"] | None, _KEYWORD] = None
+    separation: Annotated[Literal["complete", "quasi-complete"] | None, KEYWORD] = None
     separated_rows: list[int] | None = None
     values: dict[str, Numbers] | None = None
     multipliers: dict[str, Numbers] | None = None

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from karush.data.arguments import numbers, positive
+from karush.data.arguments import flag, numbers, positive
 from karush.data.copies import without_caches
 from karush.data.counts import Counts, is_weighted, rows_read
 from karush.data.dataset import Dataset
@@ -52,8 +52,7 @@ class Model(Subject):
     C: float | None = None
 
     def __init__(self, data: Dataset, *, kernel: Any, features: Any, intercept: bool) -> None:
-        if not isinstance(intercept, bool | np.bool_):
-            raise InputError(f"intercept must be True or False, not {intercept!r}.")
+        flag("intercept", intercept)
         if intercept or len(data.classes) > 2:
             data.require_every_class()
         self.data, self.intercept = data, bool(intercept)

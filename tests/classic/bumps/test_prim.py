@@ -3,14 +3,13 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 from matplotlib.figure import Figure
 from sklearn.utils.estimator_checks import check_estimator
 from typer.testing import CliRunner
 
 from karush.classic import PRIM
 from karush.classic.bumps.boxes import short_decimal
-from karush.cli.bumps import bumps
+from karush.cli import app
 from karush.errors import InputError
 
 
@@ -84,10 +83,8 @@ def test_the_command_hunts_for_the_named_class(tmp_path):
     _, X = rows(2, 300)
     X["kind"] = np.where(X.a > 0.8, "top", np.where(X.b > 0.5, "up", "down"))
     X.to_csv(file := tmp_path / "rows.csv", index=False)
-    app = typer.Typer()
-    app.command()(bumps)
-    assert "--positive" in CliRunner().invoke(app, [str(file)]).stderr
+    assert "--positive" in CliRunner().invoke(app, ["bumps", str(file)]).stderr
     asked = [str(file), "--positive", "top", "--json", "--table", str(tmp_path / "out.csv")]
-    (box,) = json.loads(CliRunner().invoke(app, asked).stdout)["boxes"]
+    (box,) = json.loads(CliRunner().invoke(app, ["bumps", *asked]).stdout)["boxes"]
     assert box["rows"] == np.flatnonzero(X.a > 0.8).tolist()
     assert pd.read_csv(tmp_path / "out.csv").query("box == 0").row.tolist() == box["rows"]

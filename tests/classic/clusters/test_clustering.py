@@ -4,7 +4,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import check_estimator
@@ -12,7 +11,7 @@ from typer.testing import CliRunner
 
 from karush.classic import KMeans, KMedoids
 from karush.classic.clusters import kmeans, kmedoids
-from karush.cli.cluster import cluster
+from karush.cli import app
 from karush.errors import InputError
 
 ROOT = Path(__file__).parents[3]
@@ -27,9 +26,7 @@ def public(name):
 
 
 def run(*arguments):
-    app = typer.Typer()
-    app.command()(cluster)
-    return CliRunner().invoke(app, [str(each) for each in arguments])
+    return CliRunner().invoke(app, ["cluster", *map(str, arguments)])
 
 
 @pytest.mark.filterwarnings("ignore")

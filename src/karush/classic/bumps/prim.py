@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from karush.classic.bumps.boxes import Trajectory, described, holds, in_units
 from karush.classic.bumps.hunting import Hunt, by_importance
 from karush.classic.bumps.ranks import Ranked
 from karush.classic.columns import validated
+from karush.data.arguments import flag, whole
 from karush.data.parallel import serial_blas
 from karush.errors import InputError
 from karush.records import Array
@@ -151,10 +152,8 @@ class PRIM(RegressorMixin, BaseEstimator):
                 raise InputError(
                     f"{name} must be a share between {least:g} and 1, such as 0.05, not {value!r}."
                 )
-        if not isinstance(self.max_boxes, Integral) or self.max_boxes < 1:
-            raise InputError(f"max_boxes must be a whole number of at least 1, not {self.max_boxes!r}.")
-        if not isinstance(self.low, bool | np.bool_):
-            raise InputError(f"low must be True or False, not {self.low!r}.")
+        whole("max_boxes", self.max_boxes, 1)
+        flag("low", self.low)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from karush.data.maps import MOST_MAPPED_CELLS
+from karush.classic.columns import require_room
+from karush.data.arguments import flag, whole
+from karush.data.copies import forget_fit
 from karush.errors import InputError
 from karush.records import Array
 
@@ -37,11 +38,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     _X: Array
 
     def _begin(self, X: Any) -> tuple[Array, int]:
-        """The rows and k. If this fit fails, the one before must not pass for it."""
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
-        if not isinstance(self.certify, bool | np.bool_):
-            raise InputError(f"certify must be True or False, not {self.certify!r}.")
+        """The rows and k."""
+        forget_fit(self)
+        flag("certify", self.certify)
         X, k = self._rows(X, reset=True), whole("n_clusters", self.n_clusters, 1)
         if k > len(X):
             raise InputError(
@@ -54,15 +53,17 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def _rows(self, X: Any, *, reset: bool = False) -> Array:
         if not reset:
             check_is_fitted(self)
-        elif type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size and _is_finite(X):
+        elif (
+            type(X) is np.ndarray
+            and X.dtype == np.float64
+            and X.ndim == 2
+            and X.size
+            and np.isfinite(X).all()
+        ):
             # scikit-learn's checks would take longer than a small fit.
             self.n_features_in_ = X.shape[1]
             return writable(X)
-        if sp.issparse(X) and np.prod(X.shape, dtype=float) > MOST_MAPPED_CELLS:
-            raise InputError(
-                f"X would fill {X.shape[0]:,} × {X.shape[-1]:,} cells, and the limit for sparse rows is "
-                f"{MOST_MAPPED_CELLS:,}. Use fewer columns."
-            )
+        require_room(X)
         try:
             X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
         except ValueError as error:
@@ -101,7 +102,7 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         check_is_fitted(self)
         return show(views(self), ax, view)
 
-    def summary(self) -> str:
+    def text(self) -> str:
         """The objective, the sizes and the centres, as `karush cluster` prints them."""
         from karush.classic.clusters.showing import text
 
@@ -115,12 +116,6 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def whole(name: str, value: Any, least: int, most: int = MOST_ITERATIONS) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
-    return int(value)
 
 
 def choice(name: str, value: Any, *choices: str) -> str:
@@ -139,7 +134,3 @@ def by_first_row(labels: Array, k: int) -> Array:
     first = np.full(k, len(labels))
     np.minimum.at(first, labels, np.arange(len(labels)))
     return first.argsort(kind="stable")
-
-
-def _is_finite(X: Array) -> bool:
-    return bool(np.isfinite(X).all())

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from karush.classic.clusters import lloyd
-from karush.classic.clusters.base import Clusterer, by_first_row, choice, whole, writable
+from karush.classic.clusters.base import MOST_ITERATIONS, Clusterer, by_first_row, choice, writable
 from karush.classic.clusters.passes import NARROWEST, WIDEST, squares
-from karush.data.arguments import finite, numbers
+from karush.data.arguments import finite, numbers, whole
 from karush.data.parallel import CORES, over_blocks
 from karush.errors import InputError
 from karush.records import Array
@@ -32,7 +32,7 @@ class KMeans(Clusterer):
     cheap, and once on large data. `algorithm="hartigan"` moves single rows where Lloyd's steps stall,
     `"auto"` does so while that is cheap, and `"lloyd"` never. `tol` is the centres' squared drift at which to
     stop, relative to the columns' mean variance. With `certify`, `bound_` and `lower_bound_` say how far from
-    optimal the result can be.
+    optimal the result can be, and `time_limit` bounds the seconds for that.
     """
 
     def __init__(
@@ -46,6 +46,7 @@ class KMeans(Clusterer):
         algorithm: str = "auto",
         random_state: Any = None,
         certify: bool = False,
+        time_limit: float | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -55,6 +56,7 @@ class KMeans(Clusterer):
         self.algorithm = algorithm
         self.random_state = random_state
         self.certify = certify
+        self.time_limit = time_limit
 
     def fit(self, X: Any, y: Any = None) -> Self:
         X, k = self._begin(X)
@@ -77,7 +79,7 @@ class KMeans(Clusterer):
         self.labels_, self.inertia_ = lloyd.nearest(X, self.cluster_centers_)
         self._warn_if_empty("there are no more distinct rows")
         if self.certify:
-            self._keep(kmeans_bound(X, self.labels_, k))
+            self._keep(kmeans_bound(X, self.labels_, k, time_limit=self.time_limit))
         return self
 
     def predict(self, X: Any) -> Array:
@@ -106,7 +108,10 @@ class KMeans(Clusterer):
             raise InputError(f"tol cannot be negative, but it is {tol:g}.")
         means = np.einsum("ij->j", X) / len(X)
         variance = max(float(np.einsum("ij,ij", X, X) / len(X) - means @ means), 0.0) / X.shape[1]
-        max_iter, cheap = whole("max_iter", self.max_iter, 1), _CHEAP_ITERATIONS // (X.size * k)
+        max_iter, cheap = (
+            whole("max_iter", self.max_iter, 1, MOST_ITERATIONS),
+            _CHEAP_ITERATIONS // (X.size * k),
+        )
         moving = {"auto": cheap, "hartigan": max_iter, "lloyd": 0}
         return max_iter, tol * variance, moving[choice("algorithm", self.algorithm, *moving)], cheap
 

@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from karush.classic.clusters.base import Clusterer, by_first_row, choice, whole
+from karush.classic.clusters.base import MOST_ITERATIONS, Clusterer, by_first_row, choice
 from karush.classic.clusters.dissimilarities import Metric
 from karush.classic.clusters.pam import compiled_pam, pam
+from karush.data.arguments import whole
 from karush.errors import InputError
 from karush.records import Array
 
@@ -28,7 +29,8 @@ class KMedoids(Clusterer):
     X[i, j] is the dissimilarity of row i to row j as a medoid. `init` is `"build"`, `"random"` or k row
     numbers. `method="pam"` makes the best of all swaps each time; `"eager"` swaps as soon as it finds a gain,
     which is quicker for many clusters. `max_iter` limits the passes over the matrix, and 0 keeps the start.
-    With `certify`, `bound_` and `lower_bound_` say how far from optimal the result can be.
+    With `certify`, `bound_` and `lower_bound_` say how far from optimal the result can be, and
+    `time_limit` bounds the seconds for that.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class KMedoids(Clusterer):
         max_iter: int = 300,
         random_state: Any = None,
         certify: bool = False,
+        time_limit: float | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.metric = metric
@@ -49,10 +52,11 @@ class KMedoids(Clusterer):
         self.max_iter = max_iter
         self.random_state = random_state
         self.certify = certify
+        self.time_limit = time_limit
 
     def fit(self, X: Any, y: Any = None) -> Self:
         X, k = self._begin(X)
-        n, max_iter = len(X), whole("max_iter", self.max_iter, 0)
+        n, max_iter = len(X), whole("max_iter", self.max_iter, 0, MOST_ITERATIONS)
         width = n if choice("method", self.method, "pam", "eager") == "pam" else min(n, _EAGER_WIDTH)
         medoids, given = self._start(n, k)
         if self.certify:
@@ -77,7 +81,7 @@ class KMedoids(Clusterer):
         self.inertia_, self._X = float(to_medoids[np.arange(n), self.labels_].sum()), X
         self._warn_if_empty("each row is as near to another medoid")
         if self.certify:
-            self._keep(kmedoids_bound(D, medoids))
+            self._keep(kmedoids_bound(D, medoids, time_limit=self.time_limit))
         return self
 
     def transform(self, X: Any) -> Array:

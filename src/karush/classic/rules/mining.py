@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from karush.classic.rules.deriving import Thresholds, rules_of
 from karush.classic.rules.inputs import as_baskets
 from karush.classic.rules.levels import Level, frequent_levels
 from karush.classic.rules.limits import Allowance, ExplosionError
-from karush.data.arguments import finite
+from karush.data.arguments import finite, whole
 from karush.errors import InputError
 from karush.records import Array
 from karush.report.layout import counted
@@ -143,6 +142,4 @@ def _share(name: str, value: Any) -> float | None:
 
 
 def _whole(name: str, value: Any) -> int | None:
-    if value is not None and (isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1):
-        raise InputError(f"{name} must be a whole number from 1 up, not {value!r}.")
-    return None if value is None else int(value)
+    return None if value is None else whole(name, value, 1)

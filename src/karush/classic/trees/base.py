@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from karush.classic.columns import Columns, validated
 from karush.classic.trees.nodes import Nodes, predictions, probabilities
 from karush.classic.trees.splits import ENTROPY, ERROR, GINI
+from karush.data.arguments import whole
+from karush.data.copies import forget_fit
 from karush.data.parallel import CORES
 from karush.errors import InputError
 from karush.records import Array
@@ -76,9 +77,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _rows(self, X: Any, y: Any) -> tuple[Array, Array]:
         """X with level codes, and y as positions in `classes_`."""
-        # If this fit fails, the one before must not pass for it.
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
+        forget_fit(self)
         try:
             y = validate_data(self, y=y)
             check_classification_targets(y)
@@ -95,23 +94,19 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _shared_rules(self) -> dict[str, Any]:
         if not isinstance(self.criterion, str) or self.criterion not in _CRITERIA:
             raise InputError(f'criterion must be "error", "gini" or "entropy", not {self.criterion!r}.')
-        min_leaf = whole("min_samples_leaf", self.min_samples_leaf, 1)
+        min_leaf = min(whole("min_samples_leaf", self.min_samples_leaf, 1), _NO_LIMIT)
         return {
             "criterion": _CRITERIA[self.criterion],
             "max_depth": limit("max_depth", self.max_depth, 0),
-            "min_split": max(whole("min_samples_split", self.min_samples_split, 2), 2 * min_leaf),
+            "min_split": max(
+                min(whole("min_samples_split", self.min_samples_split, 2), _NO_LIMIT), 2 * min_leaf
+            ),
             "min_leaf": min_leaf,
         }
 
 
-def whole(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return min(int(value), _NO_LIMIT)
-
-
 def limit(name: str, value: Any, least: int) -> int:
-    return _NO_LIMIT if value is None else whole(name, value, least)
+    return _NO_LIMIT if value is None else min(whole(name, value, least), _NO_LIMIT)
 
 
 def shares(gains: Array) -> Array:

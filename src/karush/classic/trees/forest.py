@@ -9,10 +9,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
-from karush.classic.trees.base import TreeClassifier, limit, shares, whole
+from karush.classic.trees.base import TreeClassifier, limit, shares
 from karush.classic.trees.growing import Grower, Rules
 from karush.classic.trees.loops import spread
 from karush.classic.trees.nodes import Nodes, predictions
+from karush.data.arguments import flag, whole
 from karush.data.parallel import CORES
 from karush.errors import InputError
 from karush.records import Array
@@ -62,8 +63,7 @@ class RandomForest(TreeClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         X, y = self._rows(X, y)
         for name in ("bootstrap", "oob_score"):
-            if not isinstance(getattr(self, name), bool | np.bool_):
-                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+            flag(name, getattr(self, name))
         rules = Rules(
             **self._shared_rules(),
             max_leaves=limit("max_leaf_nodes", None, 1),
@@ -103,8 +103,7 @@ class RandomForest(TreeClassifier):
 
     def _seeds(self) -> Array:
         """One for each tree, so that it does not matter which thread grows it."""
-        if (count := whole("n_estimators", self.n_estimators, 1)) > MOST_TREES:
-            raise InputError(f"n_estimators can be at most {MOST_TREES:,}. A few hundred trees usually do.")
+        count = whole("n_estimators", self.n_estimators, 1, MOST_TREES)
         if isinstance(self.random_state, np.random.Generator):
             return self.random_state.integers(1 << 62, size=count)
         try:

@@ -19,7 +19,7 @@ from karush.data.encoding import Encoder, is_frame
 from karush.data.origin import Origin
 from karush.errors import InputError
 from karush.files.matching import Block
-from karush.files.schema import _KEYWORD, Section
+from karush.files.schema import KEYWORD, Section
 from karush.files.truth import Truth
 from karush.records import Array
 from karush.report import layout
@@ -28,7 +28,7 @@ from karush.report.predictions import Tally
 from karush.report.scores import Score
 from karush.report.testing import HeldOut, Tested, held_out_rows
 
-_Criterion = Annotated[Literal["error", "gini", "entropy"], _KEYWORD]
+_Criterion = Annotated[Literal["error", "gini", "entropy"], KEYWORD]
 _Count = Annotated[int, Field(ge=1)]
 _STEPS, _ENDS, _DEPTH, _LISTED = 8, 40, 12, 10  # what a screen or two hold
 
@@ -50,7 +50,7 @@ class TreeSettings(_Settings):
 class ForestSettings(_Settings):
     criterion: _Criterion = "gini"
     trees: _Count = 100
-    max_features: Annotated[Any, _KEYWORD] = "sqrt"
+    max_features: Annotated[Any, KEYWORD] = "sqrt"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
     def model(self) -> Any:
