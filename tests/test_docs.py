@@ -48,6 +48,12 @@ ROOT = Path(__file__).parent.parent
         ("docs/estimators.md", ["optimal True", "'u^2' 'u*v'"]),
         ("docs/audit.md", ["False 14.0"]),
         ("docs/statistics.md", ["Residual deviance"]),
+        ("docs/trees.md", ["Step 1"]),
+        ("docs/lda.md", ["(150, 2)"]),
+        ("docs/clusters.md", ["78.85"]),
+        ("docs/cluster-bounds.md", ["at most 4.4% from optimal"]),
+        ("docs/bumps.md", ["≤"]),
+        ("docs/rules.md", ["→"]),
         ("docs/certificates.md", ["False 1.0", "yᵢf(xᵢ) ≥ 1 0 0.5"]),
     ],
 )
