@@ -69,3 +69,10 @@ def test_a_page_keeps_a_title_as_text(points, tmp_path):
     assert run("cluster", path, "--report", tmp_path / "page.html").exit_code == 0
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;mine" in page and "<b>mine" not in page and "<svg" in page
+
+
+def test_a_page_has_a_long_rule_in_one_cell(tmp_path):
+    items = "unsalted farmhouse butter", "stone-ground wholemeal bread"
+    (tmp_path / "baskets.txt").write_text((",".join(items) + "\n") * 3 + "tea\n")
+    assert run("rules", tmp_path / "baskets.txt", "--report", tmp_path / "page.html").exit_code == 0
+    assert " → ".join(items) + "</td>" in (tmp_path / "page.html").read_text(encoding="utf-8")
