@@ -73,3 +73,13 @@ def test_bad_input_is_refused():
         kmeans_bound(BLOBS, LABELS, 2)
     with pytest.raises(InputError, match="different row numbers"):
         kmedoids_bound(np.ones((3, 3)), [1, 1])
+
+
+def test_distances_whose_squares_vanish_are_not_taken_for_zero():
+    with pytest.raises(InputError, match="too little to bound"):
+        kmeans_bound([[0], [1e-170], [1e-169], [1]], [0, 1, 1, 2], 3)
+
+
+def test_equal_eigenvalues_do_not_stop_the_search():
+    bound = kmeans_bound([[1, 0], [1, 0], [1, -1], [-1, -1], [0, 0], [1, 0]], [1, 1, 0, 0, 1, 1], 3)
+    assert 0.5 < bound.lower <= 0.75 + 1e-12  # the optimum joins (1, −1) or (0, 0) with the three equal rows

@@ -32,6 +32,8 @@ MOST_KMEANS_ROWS = 1000
 MOST_KMEDOIDS_ROWS = 5000
 """Each of some thousand steps passes over the n × n dissimilarities, which at this size fill 200 MB."""
 
+_LEAST_SQUARE = 1e-140  # the allowance for rounding squares it once more, and must not vanish
+
 
 @dataclass(frozen=True, eq=False)
 class Bound:
@@ -110,6 +112,10 @@ def kmeans_bound(
     C = squareform(pdist(np.ldexp(np.where(spread > 0, X, 0), -unit), "sqeuclidean")) / 2
     if math.frexp(len(X) * C.max())[1] + 2 * unit >= np.finfo(float).maxexp:
         raise InputError("The squared distances between the rows of X overflow. Scale the columns down.")
+    if ((C < _LEAST_SQUARE) & (squareform(pdist(X, "hamming")) > 0)).any():
+        raise InputError(
+            "Some rows differ by less than 1e-70 of the data's spread, too little to bound. Round the values."
+        )
     objective = float((C * Z).sum())
     with serial_blas():
         M = bounds_kmeans.search(C, Z, int(k), budget)

@@ -99,7 +99,10 @@ def _projected(A: Array, k: int, rank: int) -> tuple[Array, int]:
     """
     n = len(A)
     count = min(rank + 2, n - 1)
-    a, V = eigh(_deflated(-A), subset_by_index=(0, count - 1), check_finite=False)
+    try:
+        a, V = eigh(_deflated(-A), subset_by_index=(0, count - 1), check_finite=False)
+    except np.linalg.LinAlgError:  # LAPACK's routine for some eigenpairs can fail among equal ones
+        a, V = (each[..., :count] for each in np.linalg.eigh(_deflated(-A)))
     tau = np.max((np.cumsum(-a) - (k - 1)) / np.arange(1, count + 1))
     weights = np.maximum(-a - tau, 0)
     if weights[-1] > 0 and count < n - 1:
