@@ -11,7 +11,9 @@ from scipy import sparse
 
 from karush.classic import apriori
 from karush.classic.rules import counting, deriving, levels, limits, mining
+from karush.classic.rules.reading import read_baskets
 from karush.errors import InputError
+from karush.files.schema import DataSection
 
 DATA = Path(__file__).parents[4] / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data is absent")
@@ -105,6 +107,58 @@ def test_files_as_people_save_them(text, tmp_path):
     path.write_bytes(gzip.compress(text.encode()))
     result = apriori(path, min_count=1)
     assert (result.n_baskets, counts(result)) == (4, counts(apriori(SHOP, min_count=1)))
+
+
+LISTS = {
+    "braces": "".join(f"{{{','.join(row)}}}\n" for row in SHOP),
+    "python": "\n".join(map(str, SHOP)),
+    "json": "\n".join(map(json.dumps, SHOP)),
+    "column": pd.DataFrame({"Products": map(",".join, SHOP)}).to_csv(index=False),
+    "lists": pd.DataFrame({"items": SHOP}).to_csv(index=False),
+    "indexed": pd.DataFrame({"bought": SHOP}).to_csv(),
+    "series": pd.Series(SHOP).to_csv(),
+    "wide": PADDED.to_csv(),
+    "wide-bare": PADDED.to_csv(index=False),
+    "tab": "".join(f"T{k}00\t{','.join(row)}\n" for k, row in enumerate(SHOP)),
+    "colon": "".join(f"T{k}: {', '.join(row)}\n" for k, row in enumerate(SHOP)),
+    "spaces": "TID,Items\n1,'whole milk' tea jam\n2,tea\n3,jam 'whole milk'\n4,tea jam\n",
+    "names": "name,whole milk,tea,jam\nAnn,1,1,1\nBob,0,1,0\nCy,1,0,1\nDi,0,1,1\n",
+}
+
+
+@pytest.mark.parametrize("name", LISTS)
+def test_brackets_ids_and_headers_are_no_items(name, tmp_path):
+    (tmp_path / "shop.csv").write_text(LISTS[name])
+    result = apriori(tmp_path / "shop.csv", min_count=1)
+    assert (result.n_baskets, counts(result)) == (4, counts(apriori(SHOP, min_count=1)))
+
+
+@pytest.mark.parametrize("layout", [None, "long"])
+def test_the_separator_splits_the_cell_beside_an_id(layout, tmp_path):
+    (tmp_path / "shop.csv").write_text("TID,Items\n1,a;b c\n2,c d\n3,d\n")
+    assert read_baskets(DataSection(path="shop.csv"), tmp_path, layout, "space").items == ["a;b", "c", "d"]
+
+
+@pytest.mark.parametrize(("no", "n", "note"), [("", 5, "Counted 2 rows"), ("0", 3, "Skipped 2 rows")])
+def test_rows_of_separators_are_baskets_where_a_gap_means_no(no, n, note, tmp_path):
+    (tmp_path / "shop.csv").write_text(f"tea,jam\n1,1\n,\n1,{no}\n1,1\n,\n")
+    result = apriori(tmp_path / "shop.csv")
+    assert result.n_baskets == n
+    assert note in result.notes[0]
+
+
+def test_a_frame_of_one_column_may_list_items():
+    assert counts(apriori(pd.DataFrame({"bought": map(str, SHOP)}))) == counts(apriori(SHOP))
+
+
+def test_a_table_of_two_columns_keeps_its_spaces(tmp_path):
+    (tmp_path / "towns.csv").write_text("age,town\n25,New York\n31,New York\n40,Rome\n")
+    assert frozenset({"town=New York"}) in counts(apriori(tmp_path / "towns.csv"))
+
+
+def test_the_support_is_shown_as_it_was_asked_for():
+    assert "Support ≥ 0.3 (2 baskets)" in str(apriori(SHOP, 0.3))
+    assert "Support ≥ 0.75 (3 baskets)" in str(apriori(SHOP, 0.3, min_count=3))
 
 
 def test_a_sheet_and_a_padded_frame_are_baskets(tmp_path):

@@ -144,7 +144,7 @@ class Associations:
             "n_items": self.n_items,
             "layout": self.layout,
             "notes": self.notes,
-            **asdict(self._asked),
+            **{name: least for name, least in asdict(self._asked).items() if name != "min_support"},
             "n_itemsets": n_itemsets,
             "itemsets_by_size": _by_size(found.lengths),
             "n_rules": n_rules,

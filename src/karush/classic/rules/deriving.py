@@ -27,6 +27,11 @@ class Thresholds:
     min_lift: float | None
     max_length: int | None
     max_consequent: int | None
+    min_support: float | None = None
+
+    def support(self, n: int) -> str:
+        """The share that was asked for, or else the one that the count comes to."""
+        return f"{self.min_support:g}" if self.min_support else f"{self.min_count / n:.3g}"
 
 
 def rules_of(

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from karush.classic.rules.baskets import Baskets, case_notes, coded
 from karush.classic.rules.judging import SAMPLED_ROWS, judged
+from karush.classic.rules.lists import between, items_in, mark_in
 from karush.classic.rules.reading import read_baskets
 from karush.classic.rules.tables import FLAGS, from_long, from_table
 from karush.errors import InputError
@@ -95,9 +96,14 @@ def _from_frame(frame: pd.DataFrame, layout: str | None) -> Baskets:
     if frame.empty:
         raise InputError("There are no baskets: the table is empty.")
     if layout == "baskets":
-        return _from_lists(frame.to_numpy(object).tolist(), layout).read_as(
-            layout, "Each row lists a basket."
+        rows = frame.to_numpy(object).tolist()
+        mark = frame.shape[1] == 1 and mark_in(
+            [cell for (cell,) in rows if isinstance(cell, str)], spaces=False
         )
+        if mark:
+            rows = [items_in(cell, mark) if isinstance(cell, str) else [cell] for (cell,) in rows]
+        sentence = f"Each row is a basket, {between(mark)}." if mark else "Each row lists a basket."
+        return _from_lists(rows, layout).read_as(layout, sentence)
     if not frame.columns.is_unique:
         raise InputError("Two columns of the table have the same name. Rename one.")
     kinds = set(frame.dtypes.tolist())

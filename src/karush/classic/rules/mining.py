@@ -61,7 +61,9 @@ def apriori(
         _whole("max_consequent", max_consequent),
     )
     data = as_baskets(baskets, layout)
-    return _mined(data, replace(asked, min_count=max(asked.min_count, _least_count(support, data.n))))
+    if (count := _least_count(support, data.n)) >= asked.min_count:
+        asked = replace(asked, min_count=count, min_support=support)
+    return _mined(data, asked)
 
 
 def _mined(baskets: Baskets, asked: Thresholds) -> Associations:
@@ -119,7 +121,7 @@ def _advice(baskets: Baskets, asked: Thresholds, passed: str, length: int) -> st
     if passed.endswith("rules"):
         remedies.append("a higher confidence or lift")
     return (
-        f"A support of {asked.min_count / n:.3g} ({asked.min_count:,} of {counted(n, 'basket')}) would take "
+        f"A support of {asked.support(n)} ({asked.min_count:,} of {counted(n, 'basket')}) would take "
         f"more than the limit of {passed}. Ask for {'; or for '.join(remedies) or 'fewer items'}."
     )
 

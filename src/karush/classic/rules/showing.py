@@ -27,7 +27,7 @@ def verdict(result: Associations) -> str:
 
 def about(result: Associations) -> list[str]:
     asked, n = result._asked, result.n_baskets
-    limits = [f"Support ≥ {asked.min_count / n:.3g} ({counted(asked.min_count, 'basket')})"]
+    limits = [f"Support ≥ {asked.support(n)} ({counted(asked.min_count, 'basket')})"]
     for name, least in (("confidence", asked.min_confidence), ("lift", asked.min_lift)):
         limits += [] if least is None else [f"{name} ≥ {least:g}"]
     for most, where in ((asked.max_length, "in a set"), (asked.max_consequent, "on the right")):

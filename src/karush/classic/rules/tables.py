@@ -8,6 +8,7 @@ import pandas as pd
 
 from karush.classic.rules.baskets import Baskets, respelled
 from karush.classic.rules.judging import ID_NAME
+from karush.classic.rules.lists import between, items_in, mark_in
 from karush.errors import InputError
 from karush.files.grid import is_missing, is_number, level, written
 from karush.report.layout import counted, some
@@ -21,6 +22,7 @@ _TRUTH = {"0": False, "1": True, "false": False, "true": True}
 def from_table(frame: pd.DataFrame, categorical: Collection[Any] = ()) -> Baskets:
     """Items are `column=level`, or the columns' names if all hold 0 and 1. A gap is no item."""
     columns, measured, notes, gaps = {}, [], [], 0
+    naming = set()
     for name, column in frame.items():
         try:
             codes, values = pd.factorize(column)
@@ -37,6 +39,8 @@ def from_table(frame: pd.DataFrame, categorical: Collection[Any] = ()) -> Basket
             if len(present) > MOST_NUMERIC_LEVELS and all(map(is_number, present)):
                 measured.append(name)
                 continue
+            if len(present) == len(frame) > 1 and not any(map(is_number, present)):
+                naming.add(name)
         # The code −1 of a gap finds the last entry.
         levels, merged = respelled(
             [*cells, ""], np.append(np.bincount(codes + 1)[1:], 0), f" in column {name}"
@@ -52,9 +56,13 @@ def from_table(frame: pd.DataFrame, categorical: Collection[Any] = ()) -> Basket
     if not columns:
         raise InputError(" ".join(["The table has no column that gives items.", *notes]))
     notes += [f"No item stands for the {counted(gaps, 'gap')} in the table."] * bool(gaps)
-    if not categorical and all(
-        (each or "0").lower() in _TRUTH for _, own in columns.values() for each in own
-    ):
+    worded = [
+        name for name, (_, own) in columns.items() if any((each or "0").lower() not in _TRUTH for each in own)
+    ]
+    if not categorical and naming.issuperset(worded) and len(worded) < len(columns):
+        for name in worded:
+            notes.append(f"Left out the column {name}, which names the rows.")
+            del columns[name]
         truth = [
             np.array([_TRUTH[(each or "0").lower()] for each in own])[at] for at, own in columns.values()
         ]
@@ -69,7 +77,7 @@ def from_table(frame: pd.DataFrame, categorical: Collection[Any] = ()) -> Basket
     return baskets.read_as("table", "Each row is a basket of the items column=level.", notes)
 
 
-def from_long(ids: pd.Series, items: pd.Series) -> Baskets:
+def from_long(ids: pd.Series, items: pd.Series, mark: str | None = None) -> Baskets:
     """Rows of one id are one basket, wherever they stand. If no id repeats, a cell may list its items."""
     owners, distinct = pd.factorize(ids.mask(ids == ""))
     for row in np.flatnonzero(owners < 0)[:1]:
@@ -77,14 +85,15 @@ def from_long(ids: pd.Series, items: pd.Series) -> Baskets:
             f"Row {row} (counted from 0) has an item, but no basket in column {ids.name}. Fill it in."
         )
     cells = pd.Series(items.to_numpy(object), index=owners)
+    reading = f"Column {ids.name} names the basket, and column {items.name} its items."
     if len(distinct) == len(ids):
-        cells = cells.map(lambda cell: _listed(cell) if isinstance(cell, str) else cell).explode()
+        mark = mark or mark_in([cell for cell in cells if isinstance(cell, str)], spaces=True)
+    if mark:
+        cells = cells.map(lambda cell: items_in(cell, mark) if isinstance(cell, str) else cell)
+        reading = f"Column {ids.name} names the basket, and column {items.name} lists it, {between(mark)}."
+    if mark or len(distinct) == len(ids):
+        cells = cells.explode()
     codes, values = pd.factorize(cells)
     names, notes = respelled([*values.tolist(), ""], np.append(np.bincount(codes + 1)[1:], 0))
     baskets = Baskets.of_names(names, codes % len(names), cells.index.to_numpy(), len(distinct))
-    reading = f"Column {ids.name} names the basket, and column {items.name} its items."
     return baskets.read_as("long", reading, notes)
-
-
-def _listed(cell: str) -> list[str]:
-    return [item.strip(" '\"") for item in cell.strip("{}[]").replace(";", ",").split(",")]
