@@ -38,7 +38,12 @@ class Scaling(FeatureMap):
             )
         X = dense(X)
         low, high = X.min(axis=0), X.max(axis=0)
-        offset, spread = (X.mean(axis=0), X.std(axis=0)) if self.kind == "standard" else self.frame(low, high)
+        if self.kind == "standard":
+            # The squares of tiny numbers would vanish. Dividing by a power of two changes no digit.
+            unit = np.ldexp(1.0, np.minimum(np.frexp(np.maximum(-low, high))[1], 0))
+            offset, spread = X.mean(axis=0), (X / unit).std(axis=0) * unit
+        else:
+            offset, spread = self.frame(low, high)
         # The mean of a constant column can be off by a rounding error, which dividing would blow up to ±1.
         varies = (low < high) & (spread > 0)
         offset = np.where(varies, offset, low) * self.numeric
