@@ -43,16 +43,13 @@ def cluster(
     given = {"clusters": clusters, "method": method, "metric": metric}
     given |= {"seed": seed, "restarts": restarts, "certify": certify}
     with working() as progress:
-        from karush.classic.clusters.settings import Settings, fit
+        from karush.classic.clusters.settings import Settings, fit, read
 
         shared["target"] = target
         task = classic.task(file, "cluster", Settings, given, shared, table=table, report=report, plot=plot)
-        fitted, examples = (
-            task.settings.estimator().set_params(time_limit=time_limit),
-            task.examples("optional"),
-        )
+        fitted, examples = task.settings.estimator().set_params(time_limit=time_limit), read(task)
         progress("clustering and certifying" if fitted.certify else "clustering")
-        outcome = _outcome(task, fitted, examples, fit(fitted, examples.X, task.data))
+        outcome = _outcome(task, fitted, examples, fit(fitted, examples, task.data))
     classic.finish(task, outcome, json=json, report=report, plot=plot)
     if table:
         outputs.write(table, lambda: _table(fitted, examples, table.suffix))

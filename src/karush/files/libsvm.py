@@ -35,7 +35,8 @@ def read_libsvm(path: Path, *, numeric: bool = False) -> Examples:
     if not X.nnz:
         raise InputError(f"{source} has labels but no features. A line of LIBSVM text reads {_EXAMPLE}.")
     if not numeric:
-        y = class_labels(y, f"{source}: the first field", "To predict a quantity, use --model svr.")
+        remedy = "To predict a quantity, use `karush solve --model svr`."
+        y = class_labels(y, f"{source}: the first field", remedy)
     return Examples(X, y, None, np.arange(len(y)), len(y))
 
 

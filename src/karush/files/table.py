@@ -131,7 +131,7 @@ def _complete_rows(grid: Grid, roles: Roles, *, drop: bool) -> tuple[Array, list
 def _target(grid: Grid, column: int, y: Array, data: DataSection, numeric: bool) -> Array:
     subject = f"{grid.source}: the target column {quoted(grid.names[column])}"
     if not numeric and data.trials is None:
-        other = "" if y.dtype == object else " To predict a quantity, use --model svr."
+        other = "" if y.dtype == object else " To predict a quantity, use `karush solve --model svr`."
         remedy = f"Name the column of class labels with --target.{other}"
         return class_labels(y, subject, remedy, guessed=data.target is None)
     if y.dtype == object:

@@ -50,6 +50,12 @@ def number(value: Any, digits: int = 6) -> str:
     return f"{float(value) + 0.0:.{digits}g}"
 
 
+def digits_apart(values: Any, least: int = 5) -> int:
+    """Enough digits to tell values apart that share a large offset."""
+    spread = np.ptp(values)
+    return min(least + int(np.log10(max(np.abs(values).max() / spread, 1))), 16) if spread else 6
+
+
 def objective(value: float | None) -> str:
     return number(value, 11)
 

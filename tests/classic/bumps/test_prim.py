@@ -88,3 +88,31 @@ def test_the_command_hunts_for_the_named_class(tmp_path):
     (box,) = json.loads(CliRunner().invoke(app, ["bumps", *asked]).stdout)["boxes"]
     assert box["rows"] == np.flatnonzero(X.a > 0.8).tolist()
     assert pd.read_csv(tmp_path / "out.csv").query("box == 0").row.tolist() == box["rows"]
+
+
+def test_an_outlier_that_hides_a_box_is_named():
+    rng = np.random.default_rng(0)
+    x = rng.random((500, 1))
+    noise = rng.normal(size=500)
+    y = 5 * (x[:, 0] > 0.7) + noise
+    y[x.argmin()] = 1000
+    assert f"variance is in row {x.argmin()} " in " ".join(PRIM().fit(x, y).text().split())
+    assert "variance" not in PRIM().fit(x, noise).text()
+
+
+def test_means_with_a_large_offset_are_told_apart():
+    x = np.arange(100.0)[:, None]
+    text = PRIM().fit(x, 1013 + 0.25 * (x[:, 0] >= 60)).text()
+    assert all(mean in text for mean in ("mean 1013.25 ", "against 1013.1 ", "mean 1013 "))
+
+
+def test_the_pictures_spread_a_skewed_column_and_list_only_what_they_draw():
+    _, X = rows(3, 600)
+    y = 9 * ((X.a > 0.6) & (X.b > 0.5)) + 4 * (X.c > 0.8)
+    prim = PRIM().fit(X.assign(a=np.exp(20 * X.a**4), b=np.exp(20 * X.b**4)), np.minimum(y, 9))
+    ax = prim.plot(Figure().add_subplot(), view="boxes")
+    assert (ax.get_xscale(), len(ax.patches)) == ("symlog", 1)
+    assert "box 1" in ax.get_legend().get_title().get_text()
+    ax = PRIM().fit(X, X.a > 0.6).plot(Figure().add_subplot(), view="trajectory")
+    assert len(ax.get_xticks()) > 2
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["box 0"]

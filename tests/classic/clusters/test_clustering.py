@@ -118,3 +118,46 @@ def test_the_command_points_out_a_label_and_writes_the_rows(tmp_path):
     assert "looks like a label" in " ".join(found["notes"])
     assert pd.read_csv(tmp_path / "b.csv")["cluster"].tolist() == [0, 0, 0, 1, 1, 1]
     assert run(tmp_path / "a.csv").exit_code == 2
+
+
+PRECOMPUTED = ("-k", 2, "--method", "kmedoids", "--metric", "precomputed")
+
+
+@pytest.mark.parametrize(
+    ("table", "more", "cause"),
+    [
+        (",A,B\nA,0,1\nB,1,0", ["--scale", "standard"], "distort"),
+        (",A,B\nA,1,-0.5\nB,-0.5,1", ["--certify"], "negative entries"),
+        (",A,B,C\nA,0,,\nB,1,0,\nC,2,3,0", [], "both triangles"),
+        (",A,B,C\nA,,1,2\nB,1,,3\nC,2,3,", [], "both triangles"),
+        (",1,2\n1,0,1\n2,1,0", [], "--header"),
+        (",A,B\nB,0,1\nZ,1,0", [], "same names"),
+    ],
+    ids=["scaled", "negative", "triangle", "diagonal", "numbered", "names"],
+)
+def test_a_faulty_table_of_distances_is_refused(tmp_path, table, more, cause):
+    (tmp_path / "d.csv").write_text(table)
+    message = run(tmp_path / "d.csv", *PRECOMPUTED, *more).stderr
+    assert cause in message
+    assert "drop" not in message
+
+
+@pytest.mark.parametrize("corner", ["", "city"])
+def test_distances_are_matched_by_name(tmp_path, corner):
+    (tmp_path / "d.csv").write_text(f"{corner},A,C,B,D\nA,0,5,1,6\nB,1,5,0,6\nC,5,0,5,1\nD,6,1,6,0")
+    found = json.loads(run(tmp_path / "d.csv", *PRECOMPUTED, "--json").stdout)
+    assert found["features"] == list("ABCD")
+    assert (found["labels"], found["objective"]) == ([0, 0, 1, 1], 2)
+
+
+def test_tiny_numbers_are_scaled(tmp_path):
+    (tmp_path / "a.csv").write_text("a\n1e-200\n2e-200\n9e-200\n8e-200\n")
+    found = json.loads(run(tmp_path / "a.csv", "-k", 2, "--scale", "standard", "--json").stdout)
+    assert found["objective"] == pytest.approx(1 / 12.5)
+
+
+@pytest.mark.parametrize(("labels", "counts"), [((1, 1, -1), [[0, 1], [2, 0]]), ((0.1, 0.2, 0.3), None)])
+def test_libsvm_labels_are_counted_if_they_are_classes(tmp_path, labels, counts):
+    (tmp_path / "a.svm").write_text("{} 1:1\n{} 1:2\n{} 1:9\n".format(*labels))
+    found = json.loads(run(tmp_path / "a.svm", "-k", 2, "--json").stdout)
+    assert found.get("target", {}).get("counts") == counts

@@ -23,6 +23,8 @@ _DISTINCT_CUTS = 8
 _NEWTON_STEPS = 30
 # A gain in L this small changes a probability by a thousandth.
 _SETTLED = 1e-3
+# An outlier is this many times as far from the median as nine rows in ten: 8σ, for normal noise.
+_FAR = 5
 
 
 def contrast(k: Any, s: Any, n: int, total: float) -> Any:
@@ -64,6 +66,16 @@ def is_evident(y: Array, inside: Array, needed: float) -> bool:
             return bool(trial - null > needed)
         theta, reached = theta + step, trial
     return False
+
+
+def outliers(y: Array) -> Array:
+    """The few far rows, farthest first, if they hold most of the variance and so blunt every test."""
+    if len(np.unique(y)) <= 2:  # a rare class is no outlier
+        return np.empty(0, int)
+    d = np.abs(y - np.median(y))
+    d /= d.max()
+    far = np.flatnonzero(d > _FAR * np.quantile(d, 0.9, method="lower"))
+    return far[np.argsort(-d[far])] if 2 * (d[far] @ d[far]) > d @ d else far[:0]
 
 
 def price(box: Region, side: Side) -> float:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from karush.classic.bumps import showing
 from karush.classic.bumps.boxes import Trajectory, described, holds, in_units
+from karush.classic.bumps.chance import outliers
 from karush.classic.bumps.hunting import Hunt, by_importance
 from karush.classic.bumps.ranks import Ranked
 from karush.classic.columns import validated
@@ -79,6 +80,7 @@ class PRIM(RegressorMixin, BaseEstimator):
         shown = list(dict.fromkeys(j for sides in self._sides for j, _ in sides))[:2]
         rows = np.random.default_rng(0).permutation(len(y))[:_DRAWN_ROWS]
         self._sample, self._total = (shown, X[np.ix_(rows, np.array(shown, int))], y[rows]), len(y)
+        self._outliers = outliers(y)
         return self
 
     def _cover(self, X: Array, y: Array) -> None:

@@ -20,15 +20,27 @@ def summary(prim: PRIM) -> list[dict[str, Any]]:
     return [dict(zip(("box", "mean", "support", "rows", "rule"), line, strict=True)) for line in lines]
 
 
-def verdict(prim: PRIM) -> str:
-    kind, mean = "low" if prim.low else "high", layout.number(prim.trajectories_[0].mean[0], 4)
+def verdict(prim: PRIM, numbers: Array | None = None) -> str:
+    """`numbers` are the file's numbers of the fitted rows."""
+    kind, mean = "low" if prim.low else "high", _mean(prim, prim.trajectories_[0].mean[0])
     count = len(prim.boxes_)
     if not count:
         beyond = " than chance would give" if prim.significance else ""
-        return f"Found no box with a {kind}er mean{beyond}. The mean of all rows is {mean}."
+        found = f"Found no box with a {kind}er mean{beyond}. The mean of all rows is {mean}."
+        if len(far := prim._outliers if numbers is None else numbers[prim._outliers]):
+            found += (
+                f" Most of the variance is in row{'s' * (len(far) > 1)} {layout.some(far.tolist(), 5)} "
+                "(counting from 0), which can hide a box. Check the response there, or use its ranks."
+            )
+        return found
     found = f"Found {count} box{'es' * (count > 1)} with a {kind} mean, against {mean} in all rows."
     found += " Nothing was tested, so this may be chance." * (prim.significance is None)
     return found + " That is as many as were asked for; there may be more." * (count == prim.max_boxes)
+
+
+def _mean(prim: PRIM, value: float) -> str:
+    means = [line["mean"] for line in summary(prim)] if prim.boxes_ else prim.trajectories_[0].mean
+    return layout.number(value, layout.digits_apart(means, 4))
 
 
 def box_lines(prim: PRIM) -> Lines:
@@ -36,7 +48,7 @@ def box_lines(prim: PRIM) -> Lines:
     for line in summary(prim) if prim.boxes_ else ():
         name = "The rest" if line["box"] < 0 else f"Box {line['box']}"
         size = f"{layout.counted(line['rows'], 'row')} ({line['support']:.1%})"
-        lines += layout.paragraph(f"{name}: mean {layout.number(line['mean'], 4)} in {size}")
+        lines += layout.paragraph(f"{name}: mean {_mean(prim, line['mean'])} in {size}")
         if line["box"] >= 0:
             earlier = ", and in no earlier box" * (line["box"] > 0)
             lines += layout.paragraph(line["rule"] + earlier, layout.INDENT, layout.INDENT * 2)

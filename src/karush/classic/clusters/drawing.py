@@ -39,9 +39,9 @@ def _clusters(fitted: Any, ax: Axes) -> Drawn:
         )
     numbered, kind = k <= _MOST_NUMBERED, "mean" if medoids is None else "medoid"
     x, y = centres.T
-    ax.scatter(x, y, s=130 if numbered else 14, color="white", edgecolors=INK, zorder=3, label=kind)
+    ax.scatter(x, y, s=70 if numbered else 14, facecolors="none", edgecolors=INK, zorder=3, label=kind)
     for c, centre in enumerate(centres if numbered else ()):
-        ax.annotate(str(c), centre, ha="center", va="center_baseline", fontsize=7.5, color=INK, zorder=4)
+        ax.annotate(str(c), centre, (4, 4), textcoords="offset points", fontsize=8, color=INK)
     ax.set(xlabel=names[0], ylabel=names[1])
     if names[1] == "cluster":
         ax.locator_params(axis="y", integer=True)

@@ -64,6 +64,8 @@ class KMedoids(Clusterer):
 
             require_boundable("kmedoids", n)
         D = self._matrix(X)
+        if self.certify and D.min() < 0:
+            raise InputError("Some dissimilarities are negative. To certify, they must be 0 or more.")
         search: Any = compiled_pam if n < _COMPILED else pam
         self.initial_inertia_, self.n_iter_, self.n_swaps_, finished = search(
             D, medoids, given, width, max_iter

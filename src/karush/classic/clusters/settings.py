@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import pandas as pd
 from pydantic import BeforeValidator
 from sklearn.exceptions import ConvergenceWarning
 
+from karush.classic.clusters import precomputed
 from karush.classic.clusters.kmeans import KMeans
 from karush.classic.clusters.kmedoids import KMedoids
+from karush.classic.tasks import Task
 from karush.data.encoding import is_frame
 from karush.data.maps import MOST_MAPPED_CELLS
 from karush.errors import InputError
+from karush.files.examples import Examples, class_labels
 from karush.files.schema import DataSection, Section
 from karush.files.spelling import as_argument, listed
 
@@ -41,9 +45,26 @@ class Settings(Section):
         return KMeans(self.clusters, n_init=restarts, random_state=self.seed, certify=self.certify)
 
 
-def fit(estimator: Any, X: Any, data: DataSection) -> list[str]:
+def read(task: Task[Settings]) -> Examples:
+    """LIBSVM text always has labels. They are the target if they look like classes."""
+    if task.settings.metric.lower() == "precomputed":
+        return precomputed.read(task)
+    examples = task.examples("optional")
+    if is_frame(examples.X) or len(examples.classes) < 2:
+        return examples
+    try:
+        y = class_labels(examples.y, "", "", guessed=True)
+    except InputError:
+        return examples
+    return replace(examples, y=y, origin=replace(examples.origin, target="label"))
+
+
+def fit(estimator: Any, examples: Examples, data: DataSection) -> list[str]:
     """Returns notes on the columns, and the estimator's warnings."""
-    X, notes = _numeric(X, data) if is_frame(X) else (X, [])
+    X, notes = _numeric(examples.X, data) if is_frame(examples.X) else (examples.X, [])
+    if getattr(estimator, "_precomputed", False):
+        X, doubts = precomputed.checked(X, examples)
+        notes += doubts
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
         estimator.fit(X)

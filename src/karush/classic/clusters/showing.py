@@ -34,7 +34,8 @@ def sections(fitted: Any, rows: Array) -> dict[str, Lines]:
     found = {"Clusters": _cut(table, ">" * len(columns), "cluster")}
     if fitted.cluster_centers_ is not None:
         cells = [
-            [layout.number(value, _digits(line)) for value in line] for line in fitted.cluster_centers_.T
+            [layout.number(value, layout.digits_apart(line)) for value in line]
+            for line in fitted.cluster_centers_.T
         ]
         found["Centres"] = _by_cluster("centre of cluster", fitted._names, cells, "column")
     if bound := getattr(fitted, "bound_", None):
@@ -87,12 +88,6 @@ def _by_cluster(corner: str, names: Any, cells: list[list[str]], noun: str) -> L
 
 def _cut(table: list[list[str]], align: str, noun: str) -> Lines:
     return layout.table(table[: _MOST_LINES + 1], align) + layout.omitted(len(table) - 1 - _MOST_LINES, noun)
-
-
-def _digits(values: Array) -> int:
-    """Enough to tell centres apart that share a large offset."""
-    spread = np.ptp(values)
-    return min(5 + int(np.log10(max(abs(values).max() / spread, 1))), 16) if spread else 6
 
 
 def _sizes(fitted: Any) -> Any:
