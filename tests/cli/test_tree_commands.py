@@ -43,11 +43,33 @@ def test_a_forest_follows_its_seed_and_not_its_threads(run_json):
     assert sum(first["importances"].values()) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("line", ["tree --criterion best", "tree --max-leaves 0", "forest --max-features 9"])
+@pytest.mark.parametrize("line", ["tree --criterion best", "tree --max-leaves 0"])
 def test_a_bad_option_is_named(run, line):
     result = run(line, PICNIC)
     assert result.exit_code == 2
     assert line.split()[1][2:].replace("-", "_") in result.stderr
+
+
+@pytest.mark.parametrize("option", ["--max-features 9", "--jobs 0", "--trees 1000000"])
+def test_a_forest_refuses_in_the_words_of_the_command(run, option):
+    said = run(f"forest {option}", PICNIC).stderr
+    assert option.split()[0] in said
+    assert "None" not in said
+
+
+@pytest.mark.parametrize("command", ["tree", "forest --trees 9"])
+def test_fractional_classes_are_fitted_and_predicted_with_no_log_loss(run, run_json, tmp_path, command):
+    rows, model = tmp_path / "rows.csv", tmp_path / "m"
+    rows.write_text("x,y\n" + "1,0.5\n2,1.5\n" * 5)
+    assert run_json(command, rows, "--save", model)["classes"] == [0.5, 1.5]
+    rows.write_text("x,y\n1,1.5\n2,1.5\n")
+    assert run_json("predict", model, rows)["predictions"] == [0.5, 1.5]
+    assert "log loss" not in run("predict", model, rows).stderr
+
+
+def test_weighted_counts_are_called_weights(run, tmp_path):
+    (tmp_path / "rows.csv").write_text("x,w,y\n1,3,a\n2,1,b\n")
+    assert "sums of weights" in run("tree --weights w", tmp_path / "rows.csv").stdout
 
 
 def test_the_page_holds_the_steps_and_the_picture(run, tmp_path):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from karush.data.encoding import Encoder, is_frame, unwrapped
+from karush.data.dataset import label_array, sorted_labels
+from karush.data.encoding import LARGEST_VALUE, Encoder, is_frame, unwrapped
 from karush.data.maps import MOST_MAPPED_CELLS
 from karush.errors import InputError
 from karush.records import Array
@@ -43,6 +45,7 @@ def validated(estimator: Any, X: Any, *, reset: bool) -> Array:
         if isinstance(X, list | tuple | np.ndarray) and _holds_words(X):
             raise InputError("X holds text. For text columns, pass a DataFrame.")
         estimator.columns_ = Columns.of(Encoder.of(X)) if is_frame(X) else None
+    match_columns(estimator, X, reset=reset)
     columns = estimator.columns_
     if columns and columns.has_text:
         if not is_frame(X):
@@ -55,7 +58,42 @@ def validated(estimator: Any, X: Any, *, reset: bool) -> Array:
             raise _missing(row, X.columns[column])
     X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
     estimator.columns_ = columns or Columns.of(Encoder(X.shape[1]))
-    return X.toarray() if sp.issparse(X) else X
+    X = X.toarray() if sp.issparse(X) else X
+    if max(X.max(), -X.min()) > LARGEST_VALUE:  # a saved model would refuse it
+        row, j = np.argwhere(abs(X) > LARGEST_VALUE)[0]
+        raise InputError(
+            f"X has {X[row, j]:g} in row {row}, column {estimator.columns_.names[j]!r}. "
+            f"Values must be within ±{LARGEST_VALUE:g}."
+        )
+    return X
+
+
+def match_columns(estimator: Any, X: Any, *, reset: bool) -> None:
+    """scikit-learn compares a frame's column labels only if they are strings."""
+    labels = list(X.columns) if is_frame(X) else None
+    if reset:
+        estimator._labels = labels
+    elif labels and estimator._labels not in (None, labels) and not hasattr(estimator, "feature_names_in_"):
+        raise InputError(
+            f"X has the columns {labels!r:.80}, but the model was given {estimator._labels!r:.80}. "
+            "Pass the same columns in the same order."
+        )
+
+
+def require_labels(y: Any) -> None:
+    """scikit-learn would turn a NaN or a number among words into a word."""
+    if (labels := label_array(y)).ndim and labels.dtype == object:
+        sorted_labels(labels.ravel(), np.arange(labels.size))
+
+
+def level_codes(column: Any, levels: tuple[Any, ...], stacklevel: int) -> Array:
+    """Of a pandas Series, with a warning that names its first unseen level."""
+    codes = Encoder(1, (column.name,), {column.name: levels}).level_codes(column)
+    if unseen := column[codes == UNSEEN].dropna().unique().tolist():
+        more = f", and {len(unseen) - 1:,} more" * (len(unseen) > 1)
+        said = f"The column {column.name!r} has a level that the model has not seen, {unseen[0]!r}{more}."
+        warnings.warn(f"{said} Levels must match exactly, also in letter case.", stacklevel=stacklevel + 1)
+    return codes
 
 
 def require_room(X: Any) -> None:
@@ -78,7 +116,7 @@ def _coded(table: Any, columns: Columns) -> Any:
         if levels is not None:
             for row in np.flatnonzero(column.isna())[:1]:
                 raise _missing(row, name)
-            column = Encoder(1, (name,), {name: levels}).level_codes(column)
+            column = level_codes(column, levels, stacklevel=4)
         coded[name] = column
     return type(table)(coded, index=table.index)
 

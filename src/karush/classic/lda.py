@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeatures
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from karush.classic.columns import match_columns, require_labels
 from karush.data.arguments import numbers, whole
 from karush.errors import InputError
 from karush.records import Array
@@ -25,9 +26,10 @@ then outweighs the other directions, and its square leaves them eight digits to 
 
 
 class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
-    """`priors` follow the sorted classes and are scaled to sum to 1; by default they are the classes' shares.
+    """`priors` follow the sorted classes, or name them as a dict or a Series, and are scaled to sum to 1.
 
-    `transform` gives the first `n_components` discriminant coordinates, by default all.
+    By default they are the classes' shares. `transform` gives the first `n_components` discriminant
+    coordinates, by default all.
     """
 
     def __init__(self, priors: Any = None, *, n_components: int | None = None) -> None:
@@ -40,7 +42,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
         classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         if len(classes) < 2:
             raise InputError(f"Two classes are needed, but y has only one class, {classes.tolist()[0]!r}.")
-        priors, most = self._priors(counts), min(len(classes) - 1, X.shape[1])
+        priors, most = self._priors(classes.tolist(), counts), min(len(classes) - 1, X.shape[1])
         kept = most if self.n_components is None else whole("n_components", self.n_components, 1, most)
         Z, origin, unit = _standardised(X)
         mu = np.array([Z[codes == k].mean(axis=0) for k in range(len(classes))])
@@ -120,13 +122,20 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
         return self._validated(X, reset=False) - self.xbar_
 
     def _validated(self, X: Any, **options: Any) -> Any:
+        match_columns(self, X, reset=options.get("reset", True))
         try:
+            require_labels(options.get("y"))
             return validate_data(self, X, dtype=np.float64, **options)
         except ValueError as error:
             raise InputError(str(error)) from None
 
-    def _priors(self, counts: Array) -> Array:
-        priors = counts if self.priors is None else numbers("priors", self.priors, counts.shape)
+    def _priors(self, classes: list[Any], counts: Array) -> Array:
+        given: Any = counts if self.priors is None else self.priors
+        if hasattr(given, "keys"):
+            if len(given) != len(classes) or set(given.keys()) != set(classes):
+                raise InputError(f"priors names {list(given.keys())}, but the classes are {classes}.")
+            given = list(map(dict(given.items()).get, classes))
+        priors = numbers("priors", given, counts.shape)
         if priors.min() <= 0:
             raise InputError("Every prior must be greater than 0. To rule out a class, drop its rows.")
         return priors / priors.sum()

@@ -190,10 +190,29 @@ def _scattered(values: Array, places: Array | slice, size: int) -> Array:
     return out
 
 
-def _encode_labels(y: Any, positions: Array) -> tuple[tuple[Any, ...], Array]:
+def label_array(y: Any) -> Array:
     labels = np.asarray(y)
     if labels.dtype.kind == "U" and not isinstance(y, np.ndarray):
         labels = np.asarray(y, dtype=object)  # NumPy would turn a NaN among words into "nan"
+    return labels
+
+
+def sorted_labels(labels: Array, positions: Array) -> tuple[Array, Array]:
+    """The distinct labels, and each row's position among them."""
+    import pandas as pd
+
+    if (missing := pd.isna(labels)).any():
+        raise InputError(f"The label of row {positions[np.argmax(missing)]} is missing (NaN).")
+    try:
+        return np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise InputError(
+            "The labels cannot be sorted, since they mix types such as numbers and text."
+        ) from None
+
+
+def _encode_labels(y: Any, positions: Array) -> tuple[tuple[Any, ...], Array]:
+    labels = label_array(y)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:
@@ -206,16 +225,7 @@ def _encode_labels(y: Any, positions: Array) -> tuple[tuple[Any, ...], Array]:
         if low < high and (upper | (labels == low)).all():  # the usual case, without a sort
             return (low.item(), high.item()), upper.astype(np.intp)
 
-    import pandas as pd
-
-    if (missing := pd.isna(labels)).any():
-        raise InputError(f"The label of row {positions[np.argmax(missing)]} is missing (NaN).")
-    try:
-        values, codes = np.unique(labels, return_inverse=True)
-    except TypeError:
-        raise InputError(
-            "The labels cannot be sorted, since they mix types such as numbers and text."
-        ) from None
+    values, codes = sorted_labels(labels, positions)
     classes = tuple(value.item() if isinstance(value, np.generic) else value for value in values)
     if len(classes) > MOST_CLASSES:
         raise InputError(

@@ -17,6 +17,7 @@ NEW = pd.DataFrame({"wind": [25, 26, 0, 0], "sky": ["sun", "sun", "rain", "fog"]
     [("tree", [1, 0, 0, 0.5]), ("forest", [1.0, 1.0, 0.0, 0.40833333333333327])],
     ids=["tree", "forest"],
 )
+@pytest.mark.filterwarnings("ignore:.*a level that the model has not seen")
 def test_frozen_files_predict_as_they_did(name, yes, tmp_path):
     saved = karush.load(FROZEN / f"{name}.karush")
     assert saved.classes == ("no", "yes")
@@ -31,6 +32,7 @@ def test_frozen_files_predict_as_they_did(name, yes, tmp_path):
     [DecisionTree(), DecisionTree(max_depth=0), RandomForest(4, random_state=0)],
     ids=["tree", "leaf", "forest"],
 )
+@pytest.mark.filterwarnings("ignore:.*a level that the model has not seen")
 def test_a_saved_model_predicts_exactly_as_the_fitted_one(model, names, tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(dict(zip(names, [rng.normal(size=60), rng.choice(list("pqrs"), 60)], strict=True)))

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from karush.classic.columns import Columns, validated
+from karush.classic.columns import Columns, require_labels, validated
 from karush.classic.trees.nodes import Nodes, predictions, probabilities
 from karush.classic.trees.splits import ENTROPY, ERROR, GINI
 from karush.data.arguments import whole
@@ -79,6 +79,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
         """X with level codes, and y as positions in `classes_`."""
         forget_fit(self)
         try:
+            require_labels(y)
             y = validate_data(self, y=y)
             check_classification_targets(y)
             self.classes_, codes = np.unique(y, return_inverse=True)

@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
+import heapq
 import textwrap
 from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
+from matplotlib.textpath import text_to_path
 
 from karush.classic.trees import showing
 from karush.classic.trees.nodes import predictions
 from karush.pictures.frame import frame, legend_below
 from karush.pictures.models.marks import colour_of, tint
-from karush.pictures.style import BLUE, GREY, MARKERS, as_text
+from karush.pictures.style import BLUE, COLOURS, GREY, MARKERS, as_text
 from karush.pictures.views import Drawn, View
 from karush.records import Array
 
 _ENDS, _DEPTH, _LETTERS = 7, 5, 64  # the boxes that fit across a panel and down it, and the letters across
-_BARS, _CLASSES, _POINTS, _GRID = 15, 12, 1500, 300
+_WIDTH, _PADDING = 310, 7  # in points: of a panel, and around the text of a box
+_BARS, _POINTS, _GRID = 15, 1500, 300
 
 
 def views(model: Any, X: Array | None = None, y: Array | None = None) -> dict[str, View]:
     """The training rows X, with the class positions y, are drawn on the regions if they are given."""
     found: dict[str, View] = {"tree": partial(_tree, model)} if hasattr(model, "nodes_") else {}
-    if model.columns_.levels == (None, None):
+    if model.columns_.levels == (None, None) and len(model.classes_) <= len(COLOURS):
         found["regions"] = partial(_regions, model, X, y)
     return found | {"importances": partial(_importances, model)}
 
@@ -36,8 +40,9 @@ def _tree(model: Any, ax: Axes) -> Drawn:
     places: dict[int, tuple[float, int]] = {}
     ends: list[int] = []
 
-    def children(node: int) -> range:
-        return nodes.children(node)[:_ENDS] if node in opened else range(0)
+    def children(node: int) -> list[int]:
+        below = nodes.children(node) if node in opened else ()
+        return sorted(heapq.nlargest(_ENDS, below, key=lambda child: showing.majority(nodes, child)[2]))
 
     def place(node: int, depth: int) -> float:
         below = [place(child, depth + 1) for child in children(node)]
@@ -47,32 +52,47 @@ def _tree(model: Any, ax: Axes) -> Drawn:
 
     place(0, 0)
     letters, size = min(_LETTERS // len(ends), 20), 9 if len(ends) < 6 else 7.5
+    slot = _WIDTH / len(ends)
     write = partial(ax.text, ha="center", va="center", fontsize=size)
     for node, (x, y) in places.items():
         code, right, n = showing.majority(nodes, node)
         if node in opened:
-            label = as_text(model.columns_.names[nodes.feature[node]], letters + 6)
+            label = _cut(model.columns_.names[nodes.feature[node]], size, 1.8 * slot)
             if nodes.branches[node] > _ENDS:
                 label += f"\n{_ENDS} of {nodes.branches[node]:,} branches"
             box: dict[str, Any] = {"boxstyle": "square", "fc": "white", "ec": GREY}
         else:
             share = "\n".join(textwrap.wrap(f"{showing.amount(right)} of {showing.amount(n)}", letters - 1))
             goes_on = nodes.feature[node] >= 0
-            label = f"{as_text(model.classes_[code], letters)}\n{share}" + "\n…" * int(goes_on)
+            label = f"{_cut(model.classes_[code], size, slot)}\n{share}" + "\n…" * int(goes_on)
             box = {"boxstyle": "round", "fc": tint(colour_of(code), 0.25), "ec": colour_of(code)}
             box["ls"] = "--" if goes_on else "-"
         write(x, y, label, bbox=box, va="top")
         for child in children(node):
             u, v = places[child]
             ax.plot([x, x, u, u], [y, y - 0.42, y - 0.42, v], color=GREY, linewidth=0.8, zorder=1)
-            said = as_text(showing.branch(model, node, child, 4).removeprefix("= "), letters + 2)
-            write(u, y - 0.7, said, bbox={"fc": "white", "ec": "none", "pad": 0.5})
+            said, drop, scale = showing.branch(model, node, child, 6), 0.7, 1.0
+            if said.startswith("= "):
+                said = _cut(said[2:], size, slot + _PADDING / 2)
+            elif (width := _width(said, size)) > slot:  # a number is never cut, so the two take a line each
+                drop, scale = 0.58 if said[0] == "≤" else 0.82, min(1, 1.9 * slot / width)
+            write(u, y - drop, said, fontsize=size * scale, bbox={"fc": "white", "ec": "none", "pad": 0.5})
     ax.set(xlim=(0, len(ends)), ylim=(min(y for _, y in places.values()) - 0.8, 0.15))
     ax.set_axis_off()
     cut = len(places) < len(nodes)
     frame(ax, showing.title(model).capitalize() + f": {len(places)} of {len(nodes):,} nodes" * cut)
     caption = "A leaf shows its class, and how many of its training rows have it."
     return Drawn(caption + " Only the largest branches are drawn. A dashed box goes on." * cut)
+
+
+def _width(text: str, size: float) -> float:
+    return text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)[0]
+
+
+def _cut(name: Any, size: float, room: float) -> str:
+    """As much of a name as fits a box of `room` points."""
+    texts = (as_text(name, letters) for letters in range(26, 1, -1))
+    return next((text for text in texts if _width(text, size) + _PADDING <= room), "…")
 
 
 def _importances(model: Any, ax: Axes) -> Drawn:
@@ -101,8 +121,7 @@ def _regions(model: Any, X: Array | None, y: Array | None, ax: Axes) -> Drawn:
             entries[code] = entries[code], ax.scatter(*X[rows[y[rows] == code]].T, **look)
     ax.set(xlabel=as_text(model.columns_.names[0]), ylabel=as_text(model.columns_.names[1]))
     frame(ax, "Decision regions")
-    if M <= _CLASSES:
-        legend_below(ax, entries, [as_text(label, 20) for label in model.classes_])
+    legend_below(ax, entries, [as_text(label, 20) for label in model.classes_])
     return Drawn("The class that is predicted at each point of the plane.")
 
 

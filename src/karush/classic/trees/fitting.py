@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -31,6 +32,17 @@ from karush.report.testing import HeldOut, Tested, held_out_rows
 _Criterion = Annotated[Literal["error", "gini", "entropy"], KEYWORD]
 _Count = Annotated[int, Field(ge=1)]
 _STEPS, _ENDS, _DEPTH, _LISTED = 8, 40, 12, 10  # what a screen or two hold
+_WORDS = {
+    "n_estimators": "--trees",
+    "n_jobs": "--jobs",
+    "max_features": "--max-features",
+    "max_depth": "--max-depth",
+    "min_samples_leaf": "--min-leaf",
+    "sample_weight": "--weights",
+    ", or None for all cores": "",
+    "None for all columns": '"all"',
+}
+"""The commands' words for those of Python."""
 
 
 class _Settings(Section):
@@ -84,12 +96,20 @@ class Fit:
         if task.data.trials or (task.data.weights and isinstance(model, RandomForest)):
             raise InputError("Trees take no `trials`, and forests no `weights`. Leave that key out.")
         examples = replace(task, data=task.data.model_copy(update={"scale": None})).examples("classes")
-        notes = ("Nothing was scaled, since scaling changes no tree.",) * bool(task.data.scale)
+        notes: tuple[str, ...] = ("Nothing was scaled, since scaling changes no tree.",) * bool(
+            task.data.scale
+        )
         origin, (labels, y) = examples.origin.without_scaling(), np.unique(examples.y, return_inverse=True)
         classes = tuple(labels.tolist())
         encoder = Encoder.of(examples.X) if is_frame(examples.X) else Encoder(examples.X.shape[1])
         held_out = held_out_rows(test, encoder, origin, classes, sheet=sheet, coded=True) if test else None
-        model.fit(examples.X, examples.y, *([] if examples.weights is None else [examples.weights]))
+        weights = [] if examples.weights is None else [examples.weights]
+        notes += ("The tree's counts are sums of weights, but its scores count rows.",) * len(weights)
+        try:
+            model.fit(examples.X, y, *weights)  # on positions, since scikit-learn takes no class such as 0.5
+        except InputError as error:
+            raise InputError(re.sub("|".join(_WORDS), lambda word: _WORDS[word[0]], str(error))) from None
+        model.classes_ = labels
         X, voters = validated(model, examples.X, reset=False), Voters(showing.trees_of(model), classes)
         truth = Truth(np.arange(len(y)), y, np.ones(len(y), dtype=np.int64))
         training = _scored(voters, HeldOut("", (Block(X, examples.numbers, len(y), truth),), None))[0]
@@ -156,7 +176,6 @@ class Fit:
 
 
 def _scored(voters: Voters, rows: HeldOut) -> tuple[Score, tuple[str, ...], list[tuple[int, str | None]]]:
-    """With no log loss, which one mistake in a pure leaf makes infinite."""
     tally, wrong = Tally(voters.forecaster()), []
     for block, predicted in tally.through(rows.blocks):
         if (truth := block.truth) is not None:
@@ -166,4 +185,4 @@ def _scored(voters: Voters, rows: HeldOut) -> tuple[Score, tuple[str, ...], list
             ids = next(iter(block.ids.values()), None)
             wrong += [(int(block.numbers[i]), None if ids is None else ids[i]) for i in truth.rows[missed]]
     assert tally.score
-    return replace(tally.score, log_losses=None), tally.notes, wrong
+    return tally.score, tally.notes, wrong

@@ -19,6 +19,9 @@ from karush.records import Array
 _ROWS_FOR_THREADS = 2_000
 """A shorter column is ranked before another thread gets Python's lock."""
 
+_CLOSE = 1e-5
+"""Rounding a threshold to six digits, the fewest that are shown, moves it by less than this share."""
+
 
 class Rules(NamedTuple):
     criterion: int
@@ -73,6 +76,9 @@ Scratch = namedtuple(
 
 class Grower:
     """Grows any number of trees on the same rows, from any number of threads."""
+
+    margins: dict[float, float] | None = None
+    """If set, it gets each threshold that is close to a value of its rows, with the distance."""
 
     def __init__(
         self, X: Array, levels: Sequence[Any], y: Array, rules: Rules, trees: int, threads: int
@@ -154,6 +160,12 @@ class Grower:
         a, b = (self._values[self._offsets[columns[numeric]] + ranks[numeric]] for ranks in (below, above))
         middle = a / 2 + b / 2  # a + b could overflow
         thresholds[numeric] = np.where((a <= middle) & (middle < b), middle, a)
+        if self.margins is not None:
+            t = thresholds[numeric]
+            margin = np.minimum(t - a, b - t)
+            close = margin <= _CLOSE * abs(t)
+            for at, room in zip(t[close].tolist(), margin[close].tolist(), strict=True):
+                self.margins[at] = min(room, self.margins.get(at, room))
         return thresholds
 
     def _nodes(self, t: Sapling) -> Nodes:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from karush import __version__
+from karush.classic.columns import level_codes
 from karush.classic.trees.nodes import Nodes, probabilities
 from karush.classic.trees.showing import title, trees_of
 from karush.data.arguments import numbers
@@ -26,6 +27,12 @@ from karush.records import Array
 from karush.report.predictions import Forecaster, Predictions
 
 
+class _Votes(Predictions):
+    @property
+    def log_probabilities(self) -> None:
+        """So there is no log loss, which one mistake in a pure leaf makes infinite."""
+
+
 @dataclass(frozen=True, eq=False)
 class Voters:
     """Trees that predict rows whose text columns hold level codes."""
@@ -40,7 +47,7 @@ class Voters:
         if loss_matrix is not None:
             losses = numbers("loss_matrix", np.ravel(numbers("loss_matrix", loss_matrix)), (M * M,))
             loss = p @ losses.reshape(M, M)
-        return Predictions(np.array(self.classes)[loss.argmin(axis=1)], probabilities=p)
+        return _Votes(np.array(self.classes)[loss.argmin(axis=1)], probabilities=p)
 
     def forecaster(self, loss_matrix: Array | None = None) -> Forecaster:
         return Forecaster(self.classes, lambda X, _: self(X, loss_matrix), loss_matrix, fills=True)
@@ -80,7 +87,8 @@ class SavedTrees:
         text = [name for name in X.columns if name in encoder.levels]
         coded = X.copy()
         for name in text:
-            coded[name] = np.where(X[name].isna(), np.nan, encoder.level_codes(X[name]))
+            codes = level_codes(X[name], encoder.levels[name], stacklevel=3)
+            coded[name] = np.where(X[name].isna(), np.nan, codes)
         return Encoder(encoder.width, encoder.columns).transform(coded)
 
 
@@ -106,7 +114,7 @@ def saved_bytes(model: Any, origin: Origin | None = None) -> bytes:
 
 def encoder_of(model: Any) -> Encoder:
     columns = model.columns_
-    if not hasattr(model, "feature_names_in_") and not columns.has_text:
+    if model._labels is None:
         return Encoder(len(columns.names))
     levels = {name: each for name, each in zip(columns.names, columns.levels, strict=True) if each}
     return Encoder(len(columns.names), columns.names, levels)

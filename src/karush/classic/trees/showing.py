@@ -52,12 +52,20 @@ def parents(nodes: Nodes) -> Array:
     return np.append(-1, np.repeat(split, nodes.branches[split]))
 
 
+def threshold(model: Any, t: float, digits: int = 12) -> str:
+    """With more than `digits` digits where rounding would carry it past a training row."""
+    margin = model._margins.get(t, np.inf)
+    shown = (layout.number(t, k) for k in range(digits, 18))  # 17 digits give any float back
+    return next(text for text in shown if float(text) == t or abs(float(text) - t) < margin)
+
+
 def branch(model: Any, parent: int, node: int, digits: int = 12) -> str:
     """What leads from the parent to the node: `= M` or `≤ 2.5`."""
     nodes = model.nodes_
     if (levels := model.columns_.levels[nodes.feature[parent]]) is not None:
         return f"= {layout.name(levels[nodes.level[node]])}"
-    return f"{'≤' if node == nodes.first[parent] else '>'} {layout.number(nodes.threshold[parent], digits)}"
+    sign = "≤" if node == nodes.first[parent] else ">"
+    return f"{sign} {threshold(model, nodes.threshold[parent], digits)}"
 
 
 def _condition(model: Any, parent: int, node: int) -> str:
@@ -128,7 +136,7 @@ def _step_table(model: Any, step: Step, n: float) -> Lines:
     best = sorted(able, key=lambda j: (j != step.feature, -step.right[j]))[:_COLUMNS]
     rows = []
     for j in sorted(best):
-        cut = "" if np.isnan(step.thresholds[j]) else f" ≤ {layout.number(step.thresholds[j], 12)}"
+        cut = "" if np.isnan(step.thresholds[j]) else f" ≤ {threshold(model, step.thresholds[j])}"
         right = f"{amount(step.right[j])} of {amount(n)} right"
         rows.append(
             [f"{layout.name(model.columns_.names[j])}{cut}:", right, "← chosen" * int(j == step.feature)]

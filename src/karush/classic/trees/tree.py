@@ -70,6 +70,7 @@ class DecisionTree(TreeClassifier):
         )
         steps = min(n, MOST_STEPS, 1 + MOST_STEP_CELLS // (n + 4 * d)) if classroom else 0
         grower = Grower(X, self.columns_.levels, y, rules, 1, self._threads())
+        self._margins = grower.margins = {}
         self.nodes_, gains, self.steps_ = grower.grow(w, steps=steps)
         self.feature_importances_ = shares(gains)
         return self
