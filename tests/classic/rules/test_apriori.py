@@ -74,6 +74,14 @@ def test_reference_rules():
     assert found["rules"][0]["lift"] == pytest.approx(3.956477)
 
 
+@pytest.mark.parametrize("least", [1, 9])
+def test_the_item_sets_are_an_ordinary_frame(least):
+    frame = apriori(SHOP, min_count=least).itemsets
+    pd.testing.assert_frame_equal(frame, pd.DataFrame({name: frame[name].to_numpy() for name in frame}))
+    frame.loc[:, "count"] = 0
+    assert not frame["count"].any()
+
+
 def test_thresholds_are_inclusive():
     result = apriori([["a", "b"]] * 7 + [["a"]] * 21 + [[]] * 72, 0.07, 0.25)
     assert (result.min_count, sorted(result.rules["confidence"])) == (7, [0.25, 1])

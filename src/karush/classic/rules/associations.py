@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,7 +46,7 @@ class Findings:
 
     @cached_property
     def frozensets(self) -> Array:
-        rows = (row for sets in self.sets for row in zip(*self.items[sets.T].tolist(), strict=True))
+        rows = chain.from_iterable(zip(*self.items.take(sets.T).tolist(), strict=True) for sets in self.sets)
         return np.fromiter(map(frozenset, rows), object, len(self.counts))
 
     def members(self, numbers: Array) -> list[list[Any]]:
@@ -112,9 +112,7 @@ class Associations:
         counts = found.counts[order]
         columns = (counts / found.n, found.frozensets[order], counts, found.lengths[order])
         # Making an index of names takes pandas as long as a small search, so one is kept.
-        frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
-        frame.columns = _ITEMSET_COLUMNS.view()
-        return frame
+        return _frame(columns, _ITEMSET_COLUMNS.view())
 
     @cached_property
     def rules(self) -> pd.DataFrame:
@@ -175,6 +173,16 @@ def gathered(
     found = Findings(baskets.n, items, [level.sets for level in levels], counts, derive)
     about = (baskets.n, len(baskets.items), baskets.layout, baskets.reading, baskets.notes)
     return Associations(*about, asked, found, tally.most)
+
+
+def _frame(columns: Sequence[Array], names: pd.Index) -> pd.DataFrame:
+    """From pandas 3 on, finished arrays can bypass the constructor's slow inspection."""
+    try:
+        from pandas.api.internals import create_dataframe_from_blocks
+    except ImportError:
+        return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
+    blocks = [(column[None], np.array([j], np.intp)) for j, column in enumerate(columns)]
+    return create_dataframe_from_blocks(blocks, pd.RangeIndex(len(columns[0])), names)
 
 
 def _by_size(lengths: Array) -> dict[int, int]:

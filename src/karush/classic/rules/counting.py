@@ -21,6 +21,8 @@ _WORDS_PER_TERM = 4
 # Below this many words, pairs are counted before a sparse product is set up.
 _FEW_WORDS = 2_000_000
 _BLOCK_TERMS = 1 << 22
+# For rows of fewer flags, a call for each costs more than packing them all.
+_SHORT_ROW = 1 << 14
 
 
 def blocks(sizes: Array, most: int) -> Iterator[slice]:
@@ -46,8 +48,8 @@ class Tally:
         counts = _row_counts(self._all) if self._dense else np.diff(self._all.indptr)
         self.most = int(counts.max(initial=0))
         # Names break the ties, so that the order of the input leaves no trace.
-        named = sorted(np.flatnonzero(counts >= min_count).tolist(), key=lambda i: str(baskets.items[i]))
-        self._rows = np.array(named, dtype=np.intp)[np.argsort(counts[named], kind="stable")]
+        named = sorted((counts >= min_count).nonzero()[0].tolist(), key=lambda i: str(baskets.items[i]))
+        self._rows = np.array(sorted(named, key=counts.item), dtype=np.intp)
         self.items = [baskets.items[i] for i in self._rows.tolist()]
         self.counts = counts[self._rows].astype(np.int64)
         self._done = 0
@@ -79,10 +81,10 @@ class Tally:
             return count_sets(bits, np.ascontiguousarray(sets, dtype=np.int32))
         counts, step = np.empty(len(sets), np.int64), max(1, _CACHED_WORDS // self.words)
         for start in range(0, len(sets), step):
-            first, *others = sets[start : start + step].T
-            common = bits.take(first, axis=0)
-            for item in others:
-                common &= bits.take(item, axis=0)
+            block = sets[start : start + step]
+            common = bits.take(block[:, 0], axis=0)
+            for j in range(1, sets.shape[1]):
+                common &= bits.take(block[:, j], axis=0)
             counts[start : start + step] = _ones(common)
         return counts
 
@@ -114,6 +116,8 @@ class Tally:
 def _row_counts(matrix: Array) -> Array:
     """One pass in the order of memory, which is most of the time for a wide frame."""
     if matrix.strides[1] == 1:
+        if matrix.shape[1] < _SHORT_ROW:
+            return _ones(_packed(matrix, -(-matrix.shape[1] // 64))).astype(np.int64)
         return np.fromiter(map(np.count_nonzero, matrix), np.int64, len(matrix))
     counts, octets = np.zeros(len(matrix), np.int64), matrix.T.view(np.uint8)
     # Sums of 255 flags fit in a byte, and bytes are added many at a time.

@@ -36,7 +36,7 @@ class Level(NamedTuple):
 
 def key(prefix: Array, item: Array) -> Array:
     """Names the set made of row `prefix` of the level below and one later `item`."""
-    return prefix * _HALF + item
+    return prefix.astype(np.int64) * _HALF + item
 
 
 def spread(starts: Array, sizes: Array) -> tuple[Array, Array]:
@@ -46,7 +46,7 @@ def spread(starts: Array, sizes: Array) -> tuple[Array, Array]:
 
 
 def frequent_levels(tally: Tally, min_count: int, allowance: Allowance) -> Iterator[Level]:
-    items = np.flatnonzero(tally.counts >= min_count).astype(np.int32)
+    items = (tally.counts >= min_count).nonzero()[0].astype(np.int32)
     level = Level(items[:, None], tally.counts[items], np.zeros((len(items), 1), np.int32))
     allowance.spend("item sets", len(items))
     while len(level.sets):
@@ -58,6 +58,8 @@ def frequent_levels(tally: Tally, min_count: int, allowance: Allowance) -> Itera
         for part in (_pairs if sparse else _extensions)(level, tally, min_count, allowance):
             allowance.spend("item sets", len(part.sets))
             parts.append(part)
+        if not parts:
+            return
         level = parts[0] if len(parts) == 1 else Level(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -70,19 +72,25 @@ def _extensions(level: Level, tally: Tally, min_count: int, allowance: Allowance
     (m, k), keys, prefixes = level.sets.shape, level.keys(), level.subsets[:, -1]
     following = np.arange(1, m + 1)
     partners = prefixes.searchsorted(prefixes, side="right") - following
-    allowance.spend("candidates", partners.sum())
-    for block in blocks(partners, _BLOCK_CANDIDATES):
+    candidates = int(np.add.reduce(partners))
+    allowance.spend("candidates", candidates)
+    if not candidates:
+        return
+    for block in blocks(partners, _BLOCK_CANDIDATES) if candidates > _BLOCK_CANDIDATES else [slice(0, m)]:
         a, b = spread(following[block], partners[block])
         a += block.start
-        item = level.sets[b, -1:]
+        # For small arrays, `take` costs a fraction of an index in brackets.
+        item = level.sets[:, -1].take(b)
         # Without its item j, the union is a without its item j, and then the last item of b.
-        wanted = key(level.subsets[a, :-1], item).T
+        wanted = key(level.subsets.take(a, axis=0).T[:-1], item)
         found = keys.searchsorted(wanted)
-        kept = (keys.take(found, mode="clip") == wanted).all(axis=0).nonzero()[0]
-        sets = np.concatenate([level.sets[a[kept]], item[kept]], axis=1)
+        kept = np.logical_and.reduce(keys.take(found, mode="clip") == wanted).nonzero()[0]
+        if not len(kept):
+            continue
+        sets = np.concatenate([level.sets.take(a[kept], axis=0), item[kept][:, None]], axis=1)
         counts = tally.count(sets, allowance)
-        frequent = counts >= min_count
+        frequent = (counts >= min_count).nonzero()[0]
         kept = kept[frequent]
         subsets = np.empty((len(kept), k + 1), np.int32)
-        subsets[:, :-2], subsets[:, -2], subsets[:, -1] = found.T[kept], b[kept], a[kept]
-        yield Level(sets[frequent], counts[frequent], subsets)
+        subsets[:, :-2], subsets[:, -2], subsets[:, -1] = found.take(kept, axis=1).T, b[kept], a[kept]
+        yield Level(sets.take(frequent, axis=0), counts[frequent], subsets)
