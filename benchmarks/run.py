@@ -111,7 +111,7 @@ def plot(results: list[Result], path: Path) -> None:
         )
     time_axes.set_yticks(places, [f"{result.work}: {result.case}" for result in results], size=8)
     time_axes.set(xscale="log", xlabel="seconds", ylim=(len(results), -1), xmargin=0.12)
-    error_axes.set(xscale="log", xlabel="relative distance from the optimum")
+    error_axes.set(xlim=(3e-17, 3), xscale="log", xlabel="relative distance from the optimum")
     for axes in (time_axes, error_axes):
         axes.grid(color="0.92")
     figure.legend(loc="outside upper center", ncols=2, frameon=False)

@@ -142,7 +142,7 @@ def problem_options(given: Mapping[str, Any], losses: str | None = None) -> dict
     if parameters["class_weight"]:
         options["class_weight"] = _class_weights(",".join(parameters["class_weight"]))
     if losses is not None:
-        options["loss_matrix"] = _square(numbers(losses, "--loss-matrix"))
+        options["loss_matrix"] = square(numbers(losses, "--loss-matrix"))
     return options
 
 
@@ -180,7 +180,7 @@ def numbers(text: str, flag: str) -> list[float]:
     return [number(entry, flag) for entry in entries]
 
 
-def _square(entries: list[float]) -> list[list[float]]:
+def square(entries: list[float]) -> list[list[float]]:
     size = math.isqrt(len(entries))
     if size < 2 or size * size != len(entries):
         raise InputError(

@@ -106,8 +106,8 @@ def _forecaster(saved: "SavedModel | SavedTrees", losses: str | None) -> "Foreca
             raise InputError(
                 "A loss matrix needs probabilities, which only logistic regression and trees give."
             )
-        square = options._square(options.numbers(losses, "--loss-matrix"))
-        costs = loss_matrix(ModelSection(type="logistic", loss_matrix=square), saved.classes)
+        entries = options.square(options.numbers(losses, "--loss-matrix"))
+        costs = loss_matrix(ModelSection(type="logistic", loss_matrix=entries), saved.classes)
     if not isinstance(saved, SavedModel):
         return saved._voters.forecaster(costs)
     parts = saved._predictor

@@ -20,9 +20,9 @@ from karush.errors import InputError
 from karush.files.output import write_atomically
 from karush.files.saved import parts
 from karush.files.saved.document import record_bytes
-from karush.files.saved.predictor import _checked_recipe, _require_room, origin_of
+from karush.files.saved.predictor import checked_recipe, origin_of, require_room
 from karush.files.saved.trees import Tree, TreeRecord
-from karush.files.saved.writing import _source
+from karush.files.saved.writing import source_keys
 from karush.records import Array
 from karush.report.predictions import Forecaster, Predictions
 
@@ -41,7 +41,7 @@ class Voters:
     classes: tuple[Any, ...]
 
     def __call__(self, X: Any, loss_matrix: Any = None) -> Predictions:
-        _require_room(X.shape[0], max(X.shape[1], M := len(self.classes)))
+        require_room(X.shape[0], max(X.shape[1], M := len(self.classes)))
         p = probabilities(self.trees, dense(X))
         loss = -p
         if loss_matrix is not None:
@@ -61,7 +61,7 @@ class SavedTrees:
         self._origin = origin_of(record.source, None)
         self.title, self.classes = record.title, tuple(record.classes)
         if record.source:
-            _checked_recipe(record.source.recipe, self.classes)
+            checked_recipe(record.source.recipe, self.classes)
         levels = {j: len(column.levels) for j, column in enumerate(record.columns or ()) if column.levels}
         self._voters = Voters([_nodes(tree, record, levels) for tree in record.trees], self.classes)
 
@@ -102,7 +102,7 @@ def saved_bytes(model: Any, origin: Origin | None = None) -> bytes:
             "kind": "forest" if hasattr(model, "trees_") else "tree",
             "title": title(model),
             "written_by": f"karush {__version__}",
-            "source": origin and _source(origin),
+            "source": origin and source_keys(origin),
             "classes": [parts.label_key(label, "class") for label in model.classes_],
             "width": model.n_features_in_,
             "columns": parts.column_keys(encoder_of(model)),

@@ -45,7 +45,7 @@ class Predictor:
         self.kernel = parts.kernel_of(record.kernel)
         self.left_out = ascending(record.training.left_out, record.training.rows, "`left_out`")
         self.rule = _rule(record, self)
-        self.loss_matrix = _checked_recipe(record.source.recipe, self.rule.classes) if record.source else None
+        self.loss_matrix = checked_recipe(record.source.recipe, self.rule.classes) if record.source else None
 
         size = self._size()
         self.W = _bounded(unpacked_rows([f.w for f in record.functions], size, "`w`"), "`w`")
@@ -73,7 +73,7 @@ class Predictor:
 
     def _read_weights(self) -> None:
         functions, reference = self.record.functions, self.record.problem.reference
-        _require_room(*self.W.shape)
+        require_room(*self.W.shape)
         self.w = self.W.toarray()
         self.centres = [
             None
@@ -108,7 +108,7 @@ class Predictor:
         self.vectors = _bounded(
             unpacked_rows(support.vectors, self.d, "a support vector"), "a support vector"
         )
-        _require_room(1 if support.sparse else len(self.rows), self.d)
+        require_room(1 if support.sparse else len(self.rows), self.d)
 
     @cached_property
     def origin(self) -> Origin | None:
@@ -210,7 +210,7 @@ def _rule(record: Record, predictor: Predictor) -> Model:
     return rule
 
 
-def _checked_recipe(recipe: Recipe, classes: tuple[Any, ...]) -> Array | None:
+def checked_recipe(recipe: Recipe, classes: tuple[Any, ...]) -> Array | None:
     """Its keys are those of a problem file, with no source of rows. Gives its loss matrix."""
     validated(DataSection, recipe.data | {"path": ""}, "its recipe")
     if "path" in recipe.data:
@@ -218,7 +218,7 @@ def _checked_recipe(recipe: Recipe, classes: tuple[Any, ...]) -> Array | None:
     return loss_matrix(validated(ModelSection, recipe.model, "its recipe"), classes)
 
 
-def _require_room(lines: int, columns: int) -> None:
+def require_room(lines: int, columns: int) -> None:
     if lines * columns > MOST_CELLS:
         raise InputError(f"it would fill {lines:,} × {columns:,} cells, and the limit is {MOST_CELLS:,}")
 

@@ -87,7 +87,7 @@ def _description(model: Model) -> Keys:
         "title": model.title,
         "written_by": f"karush {__version__}",
         "problem": _problem(model),
-        "source": origin and _source(origin),
+        "source": origin and source_keys(origin),
         "classes": [None if label is None else parts.label_key(label, "class") for label in data.classes],
         "width": data.encoder.width,
         "columns": parts.column_keys(data.encoder),
@@ -165,7 +165,7 @@ def _unless_ones(weights: Array) -> list[float] | None:
     return None if (weights == 1).all() else weights.tolist()
 
 
-def _source(origin: Any) -> Keys:
+def source_keys(origin: Any) -> Keys:
     labels = {name: getattr(origin, name) for name in ("positive", "rest")}
     return {"recipe": origin.recipe, "target": origin.target, "id": origin.id_name} | {
         name: None if label is None else parts.label_key(label, "class") for name, label in labels.items()
