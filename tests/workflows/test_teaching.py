@@ -80,6 +80,20 @@ def test_on_separated_data_the_gaps_are_to_the_infimum():
     assert solution.trace.gaps[-1] < 1e-9
 
 
+@pytest.mark.parametrize("kernel", [None, karush.Polynomial(1)])
+def test_a_perceptron_that_does_not_separate_has_no_margin(kernel):
+    solution = karush.solve(karush.SoftMarginSVM(*overlapping(), kernel=kernel), solver="perceptron")
+    assert np.isnan(solution.margin)
+    assert solution.to_dict()["margin"] is None
+    assert "1/‖w‖ =" not in str(solution)
+
+
+def test_the_margin_of_a_perceptron_that_separates_is_the_distance_to_the_nearest_row():
+    X, y = separable()
+    solution = karush.solve(karush.SoftMarginSVM(X, y), solver="perceptron")
+    assert solution.margin == pytest.approx(abs(solution.signed_distance(X)).min())
+
+
 def test_one_vs_one_has_a_trace_for_each_pair():
     model = karush.SoftMarginSVM(*three_classes())
     solution = karush.solve(model, solver="smo")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 from karush.errors import InputError
 from karush.models import one_vs_one
 from karush.models.base import Model
+from karush.models.roles import margin_width
 from karush.records import Array, Evidence, Findings
 from karush.tolerances import NOISE, TIE
 
@@ -48,7 +48,7 @@ class MarginClassifier(Model):
             slack=data.on_listed(slack),
             support=data.numbers[alpha > 0] if polished else None,
             on_margin=data.numbers[on] if polished else None,
-            margin=1 / math.sqrt(norm) if norm > 0 else math.inf,
+            margin=margin_width(norm, alpha, margins[data.active]),
             columns=self.row_columns() | {"margin": margins, "slack": slack, "alpha": alpha, "role": roles},
             losses=self.losses(slack),
         )

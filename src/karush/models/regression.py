@@ -10,6 +10,7 @@ from karush.data.dataset import Dataset
 from karush.errors import InputError
 from karush.models.base import checked_C
 from karush.models.declared import DeclaredModel
+from karush.models.roles import tube_roles
 from karush.program import Program
 from karush.records import Array, Evidence, Findings
 from karush.tolerances import TIE
@@ -62,8 +63,8 @@ class SupportVectorRegression(DeclaredModel):
         fit, alpha = self.embedding.read_scores(point.w, evidence.scores) + point.b, data.on_read(point.alpha)
         beyond = abs(data.outcomes - fit) - self.epsilon
         on = abs(beyond) <= TIE * (self.score_size(point) + abs(data.outcomes))
-        slack = np.where(on, 0.0, np.maximum(beyond, 0))
-        role = np.select([data.weights == 0, on, beyond < 0], ["ignored", "on tube", "inside"], "outside")
+        beyond[on] = 0.0
+        slack, role = np.maximum(beyond, 0), tube_roles(data.weights, beyond)
         return Findings(
             w=None if self.feature_names is None else point.w + 0.0,
             b=float(self.intercept_of(point)),

@@ -160,7 +160,7 @@ def _about_the_perceptron(
             f"It found none in {updates}, and there may be none. Its last boundary gets "
             f"{_errors(problem, raw):,} of {problem.n:,} rows wrong"
             + (f", and the SVM's {_errors(problem, best):,}" if best else "")
-            + f". Its geometric margin, the least yᵢf(xᵢ)/‖w‖, is {margin:.4g}, whatever 1/‖w‖ may be"
+            + f". Its geometric margin, the least yᵢf(xᵢ)/‖w‖, is {margin:.4g}"
         )
     return told + '. For the optimum, use the solver "auto".'
 
