@@ -154,6 +154,7 @@ REFUSED = {
     "text": (lambda: karush.L1SVM(X, y).subject_to("w >= 0"), "is no constraint"),
     "other_variable": (lambda: karush.L1SVM(X, y).subject_to(cp.Variable(3) >= 0), "no variable named"),
     "negative": (lambda: karush.L1SVM(X, y).with_penalty(w=-1), "cannot be negative"),
+    "ragged": (lambda: karush.L1SVM(X, y).with_penalty(w=[1, [2, 3]]), "numbers only"),
     "feature": (lambda: karush.L1SVM(X, y).with_penalty(w={"age": 1}), "no feature 'age'"),
     "no_intercept": (lambda: karush.L1SVM(X, y, intercept=False).with_penalty(b=1), "no intercept"),
     "words": (lambda: karush.SupportVectorRegression(X, ["a"] * 30), "numbers only"),

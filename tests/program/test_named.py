@@ -20,6 +20,16 @@ def test_variables_and_constraints_are_found_by_name():
     assert program.constraints["demand"].dual_value == roughly(1)
 
 
+@pytest.mark.parametrize("nothing", [None, {}, [], ()])
+def test_anything_empty_stands_for_no_constraints(nothing):
+    assert karush.Program(cp.Minimize(cp.Variable(name="x")), nothing).constraints == {}
+
+
+def test_a_program_can_be_shown_before_its_names_are_checked():
+    x = cp.Variable(name="x")
+    assert repr(karush.Program(cp.Minimize(x), {7: x >= 0})).endswith("constraints: 7>")
+
+
 def test_a_cvxpy_problem_keeps_its_labels_and_the_rest_are_numbered():
     x = cp.Variable(name="x")
     problem = cp.Problem(cp.Minimize(x), [x <= 5, (x >= 1).set_label("floor")])
@@ -49,6 +59,8 @@ def test_every_solver_signs_a_multiplier_as_the_lagrangian_says(written, multipl
     [
         (lambda x: karush.Program(x), "Minimize"),
         (lambda x: karush.Program(cp.Minimize(x), [x >= 0]), "dict by name"),
+        (lambda x: karush.Program(cp.Minimize(x), x >= 0), "dict by name"),
+        (lambda x: karush.Program(cp.Minimize(x), {"a": x >= 0}).dual_function(np.ones(2)), "by name"),
         (lambda x: karush.Program(cp.Minimize(x), {"floor": True}), "'floor' is True"),
         (lambda x: karush.Program(cp.Minimize(x + cp.Variable(name="x"))), "same name"),
         (

@@ -42,8 +42,8 @@ class Penalty:
         return penalty
 
     def _by_column(self, names: tuple[str, ...] | None, w: Any) -> Array:
-        if not isinstance(w, Mapping) and np.ndim(w) == 0:
-            return numbers("The penalty weight", w)
+        if not isinstance(w, Mapping) and (w := numbers("The penalty weight", w)).ndim == 0:
+            return w
         if names is None:
             raise InputError(
                 "With a kernel, w has no coordinates to weigh. Give one number, or use a feature map."

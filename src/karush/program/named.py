@@ -25,7 +25,9 @@ class Program:
 
         if not isinstance(objective, cp.Minimize | cp.Maximize):
             raise InputError("The objective must be cvxpy.Minimize(...) or cvxpy.Maximize(...).")
-        if not isinstance(constraints or {}, Mapping):
+        # By type, since neither a constraint nor an array has a truth value.
+        is_empty = constraints is None or (isinstance(constraints, list | tuple | set) and not constraints)
+        if not (is_empty or isinstance(constraints, Mapping)):
             raise InputError('constraints must be a dict by name, such as {"budget": x <= 1}.')
         self.objective = objective
         self.constraints = dict(constraints or {})
@@ -73,7 +75,7 @@ class Program:
         return written(self)
 
     def __repr__(self) -> str:
-        names = ", ".join(self.variables), ", ".join(self.constraints) or "none"
+        names = ", ".join(self.variables), ", ".join(map(str, self.constraints)) or "none"
         return f"<Program: {self.objective.NAME} over {names[0]}; constraints: {names[1]}>"
 
 

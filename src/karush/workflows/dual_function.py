@@ -26,7 +26,7 @@ _APPROACHED = 1e-7
 
 
 def dual_function(program: Program, multipliers: Mapping[str, Any] | None, named: Mapping[str, Any]) -> float:
-    if not isinstance(multipliers or {}, Mapping):
+    if not isinstance(multipliers, Mapping | None):
         raise InputError('Give the multipliers by name, such as dual_function({"budget": 2}).')
     form, given = cone_form(program), {**(multipliers or {}), **named}
     if missing := [name for name in program.constraints if name not in given]:
