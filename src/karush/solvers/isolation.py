@@ -23,7 +23,8 @@ from karush.data.parallel import CORES, one_thread
 
 T = TypeVar("T")
 
-_HEARTBEAT = 0.5
+_HEARTBEAT = 0.5  # seconds between progress reports
+_DIED = (EOFError, OSError)  # on reading from a child; the second if it died in the middle of a message
 
 
 def isolated(task: Callable[[], T], budget: Budget, grace: float) -> T:
@@ -51,7 +52,7 @@ def _received(receiver: Connection, patience: float, budget: Budget) -> Any:
             raise TimeoutError
     try:
         return receiver.recv()
-    except (EOFError, OSError):  # the second if it died in the middle of a message
+    except _DIED:
         raise ChildProcessError("the solver crashed") from None
 
 
@@ -76,7 +77,7 @@ def side_by_side(tasks: Sequence[Callable[[], T]]) -> list[T]:
         for first, receiver in enumerate(receivers, start=1):
             try:
                 shares.append(receiver.recv())
-            except EOFError:  # done again here, where an error can be raised
+            except _DIED:  # done again here, where an error can be raised
                 shares.append(share(first))
     return [shares[k % CORES][k // CORES] for k in range(len(tasks))]
 
