@@ -1,4 +1,4 @@
-"""Every tolerance that bears on a verdict, with its reason. Solvers keep their own step sizes."""
+"""The tolerances that several modules share, with their reasons. Any other stands beside its one use."""
 
 import sys
 

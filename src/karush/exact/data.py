@@ -21,6 +21,8 @@ from karush.program.rational import as_fraction, as_fractions, product, zeros
 from karush.records import Array
 from karush.tolerances import TIE
 
+_CENTRED = 0.01  # the mean of a standardised column; loose, since centring a large offset costs digits
+
 
 @dataclass(frozen=True, eq=False)
 class RationalData:
@@ -109,7 +111,7 @@ def _scaled_by_range(X: Array, scaling: Scaling) -> Array:
 def _refuse_standardised(data: Dataset, X: Array) -> None:
     """A column whose variance is 1 but for rounding was divided by a square root."""
     floats = dense(data.X)
-    for j in np.flatnonzero((abs(floats.var(axis=0) - 1) <= TIE) & (abs(floats.mean(axis=0)) < 0.01)):
+    for j in np.flatnonzero((abs(floats.var(axis=0) - 1) <= TIE) & (abs(floats.mean(axis=0)) < _CENTRED)):
         if _variance(X[:, j]) != 1:
             raise InputError(
                 f"The column {data.encoder.names[j]!r} was scaled to standard deviation 1, so it holds "

@@ -14,6 +14,7 @@ from karush.structures import Tools, rays
 from karush.structures.residuals import residuals, row_sizes
 from karush.tolerances import DEFAULT_TOL, NOISE, TIE
 
+_NOISE_LEVELS = (1e-4, 1e-8, 1e-12, 0.0)  # of the largest entry, from a rough solver's to none
 _CLEARLY = 1e-6  # room that no rounding error in the linear constraints could have bought
 _STEP = 1e-4  # the share of room to aim for; its square must stay below the room asked for
 _BEYOND_DOUBT = 1e3  # times a solver's miss in the linear constraints, which could buy a little depth
@@ -21,7 +22,7 @@ _BEYOND_DOUBT = 1e3  # times a solver's miss in the linear constraints, which co
 
 def denoised(proposal: Array) -> Iterator[Array]:
     """Versions of the proposal, the sparsest first, since a solver leaves noise in place of zeros."""
-    for share in (1e-4, 1e-8, 1e-12, 0.0):
+    for share in _NOISE_LEVELS:
         yield np.where(abs(proposal) > share * abs(proposal).max(initial=0.0), proposal, 0.0)
 
 

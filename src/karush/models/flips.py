@@ -26,6 +26,7 @@ _ROUNDS, _HALVINGS = 14, 10
 _PROBES, _SETTLING = 8, 4  # the random directions of a round, and the last rounds, which try none
 _TURNS = (1.0, 0.4, 0.1, 0.02)  # the shares of the turn towards the normal that a round tries
 _LAST_HALVINGS = 34  # to 1e-10 of the distance
+_DIFFERENCE = 1e-5  # of ‖δ‖: the step of a difference quotient, which only has to give a direction
 _PAST = 1e-12  # of the size of the numbers in a row: well above their rounding error
 _BLOCK = 2**21  # numbers held for the rows that are searched together
 
@@ -159,7 +160,7 @@ class Flips:
             deciding = (
                 np.eye(outer.shape[1])[outer.argmax(axis=1)] - np.eye(outer.shape[1])[inner.argmax(axis=1)]
             )
-        h = 1e-5 * np.linalg.norm(delta, axis=1)[:, None, None]
+        h = _DIFFERENCE * np.linalg.norm(delta, axis=1)[:, None, None]
         moved = self._decisions(((X + delta)[:, None] + h * np.eye(d)).reshape(-1, d)).reshape(n, d, -1)
         return _unit(np.einsum("ndk,nk->nd", moved - outer[:, None], deciding))
 

@@ -19,6 +19,7 @@ from karush.records import Array, ConePoint, entry_names
 from karush.structures.cones import Kind
 
 _BALANCED = 1e-6  # gradients whose sum is this share of the longest cancel, as far as an eye can tell
+_UNSEEN = 1e-9  # a miss or a multiplier of this relative size is a solver's error, which no picture shows
 _REACH = 10  # a window leaves out what lies this many times further off than the nearest things
 
 
@@ -141,7 +142,7 @@ class Plane:
         pairs = [list(pair) for pair in combinations(range(len(b)), 2)]
         met = [np.linalg.solve(A[pair], b[pair]) for pair in pairs if np.linalg.matrix_rank(A[pair]) == 2]
         corners = np.reshape(met, (-1, 2))
-        inside = (corners @ A.T - b <= 1e-9 * (abs(corners) @ abs(A.T) + abs(b))).all(axis=1)
+        inside = (corners @ A.T - b <= _UNSEEN * (abs(corners) @ abs(A.T) + abs(b))).all(axis=1)
         return corners[inside] if inside.any() else corners
 
     def _free_optimum(self) -> Array:
@@ -162,7 +163,7 @@ class Plane:
                 A[form.rows[name].span] = self._gradients(side)
             improving = -sense(form.program) * self._gradients(objective)[0]
         z = point.z[: form.m]
-        active = [each for each in self._entries if abs(z[each[2]]).max() > 1e-9 * abs(z).max()]
+        active = [each for each in self._entries if abs(z[each[2]]).max() > _UNSEEN * abs(z).max()]
         pulls = {label: z[rows] @ A[rows] for label, _, rows in active}
         total = sum(pulls.values(), np.zeros(2))
         if np.linalg.norm(improving - total) <= _BALANCED * np.abs([improving, *pulls.values()]).max():

@@ -43,6 +43,9 @@ _TIME_LIMITS = {
 _FIRST_ORDER_TOL = 1e-7
 """OSQP and SCS gain digits slowly, and polishing supplies those past this one."""
 
+_INTERIOR_TOL = 1e-10  # past this an interior-point solver is apt to stall, and polishing supplies the rest
+_LOOSEST_TOL = 1e-5  # whatever the user's tol, polishing needs an answer that shows which constraints bind
+_LEAST_SECONDS = 1e-3  # some solvers read a limit of 0 as none
 _GRACE = 0.3  # seconds for a solver that minds its time limit to hand back its last point
 
 
@@ -142,14 +145,14 @@ def _factored(objective: Any) -> Any:
 
 
 def _for_polishing(solver: str, tol: float) -> dict[str, Any]:
-    accuracy = max(tol, _FIRST_ORDER_TOL if solver in ("osqp", "scs") else 1e-10)
-    return dict.fromkeys(_TOLERANCES.get(solver, ()), min(accuracy, 1e-5))
+    accuracy = max(tol, _FIRST_ORDER_TOL if solver in ("osqp", "scs") else _INTERIOR_TOL)
+    return dict.fromkeys(_TOLERANCES.get(solver, ()), min(accuracy, _LOOSEST_TOL))
 
 
 def _limits(solver: str, budget: Budget) -> dict[str, Any]:
     options: dict[str, Any] = {}
     if solver in _TIME_LIMITS and math.isfinite(budget.deadline):
-        options[_TIME_LIMITS[solver]] = max(budget.remaining, 1e-3)
+        options[_TIME_LIMITS[solver]] = max(budget.remaining, _LEAST_SECONDS)
     # A forked child would wait for ever on a thread pool that its parent had started.
     if solver == "clarabel":
         options["max_threads"] = 1

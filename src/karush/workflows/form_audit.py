@@ -17,7 +17,8 @@ from karush.tolerances import FORM_AGREEMENT, NOISE
 
 Values = Mapping[str, Any]
 
-_STEP = 1e-4
+_STEP = 1e-4  # relative: a wrong slope shows in it, well above FORM_AGREEMENT
+_NUDGE = 1e-10  # relative: so short that an expression answers to it in proportion
 _FEASIBLE = 1e-6  # far below the 1 that a margin must reach
 
 
@@ -35,9 +36,9 @@ def faults(model: Subject, name: str, optimum: Evidence, answers: Sequence[FormV
         return {key: x * (1 + length * wobble[key]) for key, x in values.items()}
 
     # How fast each expression answers to relative changes of x is the size of the terms that cancel in it.
-    nearby = [evaluate(program, stepped(wobble, 1e-10)) for wobble in wobbles]
-    objective_size = max((abs(f - objective) for f, _ in nearby if np.isfinite(f)), default=0.0) * 1e10
-    sizes = {key: max(np.max(np.abs(g[key] - sides[key])) for _, g in nearby) * 1e10 for key in sides}
+    nearby = [evaluate(program, stepped(wobble, _NUDGE)) for wobble in wobbles]
+    objective_size = max((abs(f - objective) for f, _ in nearby if np.isfinite(f)), default=0.0) / _NUDGE
+    sizes = {key: max(np.max(np.abs(g[key] - sides[key])) for _, g in nearby) / _NUDGE for key in sides}
     accuracy = max(
         FORM_AGREEMENT, 100 * max(condition.residual for condition in optimum.certificate.conditions)
     )

@@ -10,6 +10,8 @@ from karush.solvers.native.loops import sweep
 from karush.structures import HingeLoss
 
 _MOST_SWEEPS = 200
+_FIRST_GOAL = 1e-5  # a violation at which a few rounds of polishing find the rows on the margin
+_FINEST = 1e-12  # margins are good to no more, so further sweeps cannot help polishing
 _STIFFNESS = 0.05  # of the mean ‖x‖²; more slows each row's step, less slows b
 
 
@@ -20,7 +22,7 @@ def descend(problem: HingeLoss, budget: Budget) -> tuple[Point, bool]:
     matrix, lengths = (rows.starts, rows.columns, rows.X.data), rows.diagonal()
     stiffness = _STIFFNESS * lengths.mean() * problem.intercept
     alpha, w, excess = np.zeros(problem.n), np.zeros(rows.d + 1), np.zeros(problem.n)
-    random, active, target = np.random.default_rng(0), np.arange(problem.n), 1e-5
+    random, active, target = np.random.default_rng(0), np.arange(problem.n), _FIRST_GOAL
     for count in range(_MOST_SWEEPS):
         worst = sweep(matrix, random.permutation(active), y, costs, lengths, alpha, w, stiffness, excess)
         imbalance = stiffness * problem.balance(alpha)
@@ -38,6 +40,6 @@ def descend(problem: HingeLoss, budget: Budget) -> tuple[Point, bool]:
         elif worst <= target:
             if point := polished(problem, Point(w[:-1], w[-1], alpha), budget, rounds=6, iterative=True):
                 return point, True
-            if (target := target / 100) < 1e-12:
+            if (target := target / 100) < _FINEST:
                 break
     return Point(w[:-1], float(w[-1]), alpha), False

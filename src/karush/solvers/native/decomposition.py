@@ -22,11 +22,12 @@ from karush.structures import HingeLoss
 
 _WORKING_ROWS = 1536
 _WHOLE_GRAM = 2500  # so few rows are all one working set
-_FIRST_GOAL = 0.1
+_FIRST_GOAL = 0.1  # the violation at which the rows set aside are first looked at again
 _ROUGH = 3e-3  # the violation at which the rows near the margin can be told from the rest
 _NEAR = 10  # violations
-_FINEST = 1e-12
+_FINEST = 1e-12  # margins are good to no more
 _PATIENCE = 10  # sweeps over the active rows without a new least violation before the method has stalled
+_STORED_GOALS = (1e-4, 1e-6)  # violations at which polishing is tried: the second if the first fails
 _SMALL_GOAL = 1e-5  # a violation at which a few rounds of polishing find the rows on the margin
 _SMALL_SWEEPS = 30  # SMO steps for each row, which cost less than the interior-point method in their stead
 
@@ -166,7 +167,7 @@ def solve_stored(problem: HingeLoss, alpha: Array, budget: Budget) -> tuple[Poin
     problem, alpha = merged.problem, merged.summed(alpha)
     K = problem.space.gram()
     dual = _Dual.at(problem, alpha, problem.fixed_scores + K @ (alpha * problem.y))
-    for tol in (1e-4, 1e-6):
+    for tol in _STORED_GOALS:
         # At most as many steps as cost a few factorisations of K.
         dual.improve(K, tol, problem.n * max(problem.n // 50, 10))
         guess = Point(dual.beta.copy(), dual.b, abs(dual.beta))

@@ -5,6 +5,10 @@ import numpy as np
 from karush.data.compiled import compiled
 from karush.records import Array
 
+_BARRED = 1e300  # added to g where β is on a bound, so that no search picks that row
+_LEAST_CURVATURE = 1e-12  # of the largest ‖x‖²: between equal rows, only a bound ends the step
+_ZERO_ROW, _TINY = 1e-30, 1e-300  # stand for ‖x‖² = 0 as a divisor, in one row and in all of them
+
 _INDEX = (1 << 16) - 1
 """A search for the greatest of some non-negative floats compares their bits as integers, with the
 position in the last 16. Unlike a loop that branches, that runs on vector instructions."""
@@ -15,8 +19,8 @@ def pair_steps(K: Array, beta: Array, low: Array, high: Array, g: Array, tol: fl
     """Second-order SMO on g = y − Kβ, until no pair violates the KKT conditions by more than `tol`."""
     n = len(beta)
     diagonal = np.diag(K).astype(np.float64)
-    up, down = np.where(beta < high, 0.0, -1e300), np.where(beta > low, 0.0, 1e300)
-    floor = 1e-12 * diagonal.max() + 1e-300
+    up, down = np.where(beta < high, 0.0, -_BARRED), np.where(beta > low, 0.0, _BARRED)
+    floor = _LEAST_CURVATURE * diagonal.max() + _TINY
     base = (g + down).min()
     best = np.int64(0)
     for k in range(n):
@@ -38,8 +42,8 @@ def pair_steps(K: Array, beta: Array, low: Array, high: Array, g: Array, tol: fl
         step = min((top - g[j]) / max(corner + diagonal[j] - 2 * line[j], floor), rise, fall)
         beta[i] = high[i] if step == rise else beta[i] + step
         beta[j] = low[j] if step == fall else beta[j] - step
-        up[i], down[i] = 0.0 if step < rise else -1e300, 0.0
-        up[j], down[j] = 0.0, 0.0 if step < fall else 1e300
+        up[i], down[i] = 0.0 if step < rise else -_BARRED, 0.0
+        up[j], down[j] = 0.0, 0.0 if step < fall else _BARRED
         other, base, best = K[j], top - 2 * violation, np.int64(0)
         for k in range(n):
             g[k] -= step * (np.float64(line[k]) - np.float64(other[k]))
@@ -59,7 +63,7 @@ def single_steps(K: Array, beta: Array, low: Array, high: Array, g: Array, tol: 
         if np.int64(best).view(np.float64) <= tol:
             return count
         i = best & _INDEX
-        new = min(max(beta[i] + g[i] / max(K[i, i], 1e-30), low[i]), high[i])
+        new = min(max(beta[i] + g[i] / max(K[i, i], _ZERO_ROW), low[i]), high[i])
         step, line = new - beta[i], K[i]
         beta[i] = new
         for k in range(n):
@@ -91,7 +95,7 @@ def sweep(
         for k in range(starts[i], starts[i + 1]):
             score += values[k] * w[columns[k]]
         excess[i] = y[i] * (score + b) - 1
-        new = min(max(alpha[i] - excess[i] / (lengths[i] + stiffness + 1e-30), 0.0), costs[i])
+        new = min(max(alpha[i] - excess[i] / (lengths[i] + stiffness + _ZERO_ROW), 0.0), costs[i])
         if new != alpha[i]:
             worst = max(worst, abs(excess[i]))
             step = (new - alpha[i]) * y[i]

@@ -13,7 +13,9 @@ from karush.structures import LinearAnswer, LinearProgram
 from karush.tolerances import NOISE
 
 _PIVOT = 1e-9  # of the entering column's largest entry; smaller entries may be rounding error
-_REFACTOR = 50
+_SOUND_PIVOT = 1e-4  # of the largest among tied pivots; a smaller one would cost the inverse its digits
+_TINY = 1e-300  # stands for the length of a zero generator, as a divisor
+_REFACTOR = 50  # pivots, after which the inverse is computed anew to shed their rounding errors
 
 
 def simplex(program: LinearProgram, budget: Budget) -> LinearAnswer:
@@ -48,7 +50,7 @@ class _Basis:
         self.A: Any = sp.csr_array(generators) if sp.issparse(generators) else generators
         self.b = b
         self.n, self.m = generators.shape
-        self.lengths = np.maximum(np.sqrt(np.ravel((self.A * self.A).sum(axis=1))), 1e-300)
+        self.lengths = np.maximum(np.sqrt(np.ravel((self.A * self.A).sum(axis=1))), _TINY)
         self.basis = self.n + np.arange(self.m)
         self.matrix, self.values = np.eye(self.m), b.copy()
         self.inverse: Array = np.eye(self.m)
@@ -118,7 +120,7 @@ class _Basis:
             return None
         values, rates = np.maximum(self.values[falling], 0), direction[falling]
         ties = falling[values / rates <= ((values + self.noise) / rates).min()]
-        ties = ties[direction[ties] >= 1e-4 * direction[ties].max()]
+        ties = ties[direction[ties] >= _SOUND_PIVOT * direction[ties].max()]
         return int(ties[np.argmin(abs(nudge[ties]) / direction[ties])])
 
     def _refactor(self) -> None:

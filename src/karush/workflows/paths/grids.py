@@ -15,6 +15,7 @@ from karush.errors import InputError
 from karush.models.base import Model, checked_C
 from karush.records import Array
 from karush.solution_path import HardMargin
+from karush.tolerances import TIE
 from karush.workflows.paths.hard_margin import PATIENCE, find_hard_margin
 
 MOST_CS, MOST_GAMMAS = 1000, 100
@@ -81,7 +82,7 @@ def _spreads(model: Model) -> tuple[float, float]:
     mean = sample.combine(np.full(sample.n, model.intercept / sample.n))
     size = float(sample.diagonal().mean())
     v = size - sample.squared_norm(mean)
-    if not v > 1e-12 * size:  # all rows are equal, to rounding
+    if not v > TIE * size:  # all rows are equal, to rounding
         return size or 1.0, size or 1.0
     if not isinstance(sample, Rows) or model.embedding.kernel is not None:
         return v, v

@@ -15,7 +15,7 @@ from karush.records import ConePoint
 from karush.solvers.native.conic.centring import centring
 from karush.solvers.native.conic.equations import Iterate, Linearised, Step
 from karush.solvers.native.conic.scaling import scaled
-from karush.solvers.native.conic.singletons import NOISE, denoised, without_implied_bounds
+from karush.solvers.native.conic.singletons import SCALED_NOISE, denoised, without_implied_bounds
 from karush.structures.cone_program import ConeProgram
 from karush.structures.cones import Kind
 from karush.structures.residuals import residuals
@@ -108,7 +108,7 @@ def _converged(current: Iterate, attempt: Attempt, budget: Budget) -> Iterate | 
         if budget.expired or idle > PATIENCE or not math.isfinite(current.error):
             break
         size = abs(np.r_[current.x, current.v, 1.0]).max()
-        if abs(np.r_[current.dual, current.primal]).max() <= NOISE * size:
+        if abs(np.r_[current.dual, current.primal]).max() <= SCALED_NOISE * size:
             return current
         delta = min(max(damping * current.error, LEAST_DELTA), MOST_DELTA)
         step = Linearised(current, delta, budget.memory).step(current.dual, current.primal)

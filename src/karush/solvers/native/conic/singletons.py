@@ -10,7 +10,7 @@ from karush.records import Array, ConePoint
 from karush.structures.cone_program import ConeProgram
 from karush.structures.cones import Kind
 
-NOISE = 1e-13  # in scaled units: what some hundreds of roundings leave of an exact zero
+SCALED_NOISE = 1e-13  # in scaled units: what some hundreds of roundings leave of an exact zero
 SMALL = 1e-2  # in scaled units: below it, s has more correct digits than x
 
 
@@ -37,7 +37,7 @@ def without_implied_bounds(program: ConeProgram, point: ConePoint) -> tuple[Cone
 
 def denoised(program: ConeProgram, point: ConePoint, s: Array) -> ConePoint:
     """Exact zeros for noise. Tiny numbers in exponential and power cones are meant: s has their digits."""
-    x, z = (np.where(abs(part) > NOISE, part, 0.0) for part in (point.x, point.z))
+    x, z = (np.where(abs(part) > SCALED_NOISE, part, 0.0) for part in (point.x, point.z))
     curved = np.zeros(len(s), dtype=bool)
     for cones in program.cones:
         if cones.kind in (Kind.EXPONENTIAL, Kind.POWER):

@@ -5,6 +5,9 @@ import numpy as np
 from karush.data.compiled import compiled
 from karush.records import Array
 
+_LEAST_PIVOT = 1e-14  # of its diagonal entry; a smaller pivot is rounding error
+_CANCELLED = 1e-10  # a downdate that leaves less than this share of a pivot has lost ten digits
+
 
 @compiled
 def factorise(H: Array, diagonal: Array, R: Array) -> None:
@@ -21,7 +24,7 @@ def factorise(H: Array, diagonal: Array, R: Array) -> None:
                 above = R[i, j:size]
                 for k in range(len(line)):
                     line[k] -= factor * above[k]
-        line[0] = max(line[0], diagonal[j], 1e-14 * H[j, j])
+        line[0] = max(line[0], diagonal[j], _LEAST_PIVOT * H[j, j])
         root = 1 / np.sqrt(line[0])
         for k in range(len(line)):
             line[k] *= root
@@ -33,7 +36,7 @@ def update(R: Array, x: Array, sign: float) -> bool:
     for j in range(len(x)):
         if x[j] != 0.0:
             s = x[j] / R[j, j]
-            if 1 + sign * s * s < 1e-10:
+            if 1 + sign * s * s < _CANCELLED:
                 return False
             c = np.sqrt(1 + sign * s * s)
             line, rest, keep, mix = R[j, j : len(x)], x[j:], 1 / c, sign * s / c

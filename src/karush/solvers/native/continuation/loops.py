@@ -16,7 +16,12 @@ State = tuple[Matrix, Array, Array, Array, Array]
 SETTLED, OUT_OF_REACH, STALLED = range(3)
 
 _MOST_STEPS = 300
+_INTERCEPT_RIDGE = 1e-6  # of one free row's curvature: with no free row, b has none of its own
+_FULL_STEP = 0.01  # a length this near 1 is Newton's own, but for the line search's error
+_FLAT = 1e-3  # the share of its first slope at which the line search stops
+_LONGEST = 1e30  # keeps the line search's bracket finite where the reach is not
 _ENOUGH = 1e-4  # of h²: the mean square by which a step moves the margins of the free rows
+_NO_MOVE = 1e-16  # the same, for a step whose gain is lost in rounding
 
 
 @compiled
@@ -103,8 +108,8 @@ def newton_steps(
         costs[r], now[r] = all_costs[rows[r]], shares[rows[r]]
     free, switched = np.zeros(m, np.bool_), np.empty(m, np.intp)
     H, R, diagonal = np.zeros((d + 1, d + 1)), np.empty((size, size)), np.ones(size)
-    if intercept:  # with no free row, b has no curvature of its own
-        diagonal[d] = 1e-6 * all_costs[0] / h
+    if intercept:
+        diagonal[d] = _INTERCEPT_RIDGE * all_costs[0] / h
     step, descent = np.zeros(d + 1), np.zeros(d + 1)
     length, mass, outcome = 0.0, 0.0, STALLED
 
@@ -123,7 +128,7 @@ def newton_steps(
                 _add_square(matrix, rows[r], signed / h, H)
         if outcome != STALLED:
             return outcome
-        if not switches and abs(length - 1) < 0.01:  # a full step within one quadratic piece
+        if not switches and abs(length - 1) < _FULL_STEP:  # a full step within one quadratic piece
             return SETTLED
         if not (count and 8 * switches < size and _followed(state, rows, switched[:switches], free, h, R)):
             factors.factorise(H, diagonal, R)
@@ -132,10 +137,10 @@ def newton_steps(
             descent[j] = step[j] = pull[j] - (theta[j] if j < d else 0.0)
         factors.solve(R, step[:size])
         decrement = _dot(descent, step)
-        if not decrement > 1e-16 * h * mass:
+        if not decrement > _NO_MOVE * h * mass:
             return SETTLED
         _margins(matrix, rows, y, step, change)
-        longest = min(2 * reach / _mean_size(change), 1e30) if m else 1.0
+        longest = min(2 * reach / _mean_size(change), _LONGEST) if m else 1.0
         length = _line_search(u, change, costs, h, decrement, _dot(step[:d], step[:d]), longest)
         for r in range(m):
             u[r] -= length / h * change[r]
@@ -175,7 +180,7 @@ def _line_search(
             moved, weight = u[r] - length * rate * change[r], costs[r] * change[r]
             slope += weight * (min(max(u[r], 0.0), 1.0) - min(max(moved, 0.0), 1.0))
             rise += weight * change[r] * rate if abs(moved - 0.5) < 0.5 else 0.0
-        if abs(slope) < 1e-3 * decrement or (slope < 0 and length == longest):
+        if abs(slope) < _FLAT * decrement or (slope < 0 and length == longest):
             break
         low, high = (length, high) if slope < 0 else (low, length)
         length -= slope / rise

@@ -18,6 +18,7 @@ from karush.tolerances import FLOOR
 
 _RIDGE, _CAREFUL_RIDGE = 1e-9, 1e-13  # about the least that each kind of factorisation bears
 _FIRST_RIDGE = 1e-6  # keeps the starting point moderate where nothing else holds it
+_FIRST_GIVE = 0.01  # at the start an equation gives way this much, against 1 for an inequality
 _TO_BOUNDARY = 0.99
 _LONG, _SHORT, _STUCK = 0.7, 0.1, 0.01  # step lengths
 _CORRECTORS = 2  # Gondzio's, for a step that is not long; each costs a solve and no factorisation
@@ -146,7 +147,7 @@ def _newton_system(
 def cold_start(problem: Reduced) -> Iterate:
     """A least-squares point, moved inside the cone. A row that lies far off has little say in it."""
     b, signed = problem.b, problem.signed
-    D = np.where(problem.equations, 0.01, np.maximum(b, 1) ** 2)
+    D = np.where(problem.equations, _FIRST_GIVE, np.maximum(b, 1) ** 2)
     x, z = _newton_system(problem, D, problem.ridges(_FIRST_RIDGE, 1, 1), careful=False)(-problem.q, b)
     s = np.where(problem.equations, 0, b - problem.A @ x)
     shift = max(1.0, -1.5 * s[signed].min(initial=0.0))
