@@ -22,7 +22,7 @@ from karush.models.declared import DeclaredModel
 from karush.models.hard_margin import HardMarginSVM
 from karush.models.margins import MarginClassifier
 from karush.models.regression import SupportVectorRegression
-from karush.program.convexity import rewritten
+from karush.program.expressions import rewritten
 from karush.program.named import Program, unused
 from karush.program.rational import RationalConstant, as_floats, as_fraction, product
 from karush.records import Array, Evidence, Findings, Status

@@ -12,7 +12,7 @@ import numpy as np
 from karush.data.arguments import finite, numbers
 from karush.errors import InputError
 from karush.models.base import Model
-from karush.program.convexity import nodes, rewritten
+from karush.program.expressions import nodes, rewritten
 from karush.program.named import Program
 from karush.records import Array
 

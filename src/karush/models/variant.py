@@ -14,7 +14,7 @@ from karush.errors import InputError
 from karush.models.base import Model
 from karush.models.declared import DeclaredModel
 from karush.models.penalty import Penalty
-from karush.program.convexity import rewritten
+from karush.program.expressions import rewritten
 from karush.program.named import Program
 from karush.records import Array, Evidence, Findings, FormValues, Point, Witness
 from karush.structures import Tools

@@ -11,7 +11,7 @@ import cvxpy as cp
 import numpy as np
 
 from karush.data.rows import dense
-from karush.program.convexity import nodes
+from karush.program.expressions import nodes
 from karush.program.named import assigned, constraint_function, sense
 from karush.program.standard import ConeForm, label_at
 from karush.program.tangent import jacobian_of

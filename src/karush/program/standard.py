@@ -20,7 +20,8 @@ from cvxpy.reductions.inverse_data import InverseData
 from cvxpy.utilities.coeff_extractor import CoeffExtractor
 
 from karush.errors import InputError
-from karush.program.convexity import checked, rewritten
+from karush.program.convexity import checked
+from karush.program.expressions import rewritten
 from karush.program.named import Program, all_constraints, assigned, sense
 from karush.program.parts import Part, constraint_part, variable_part
 from karush.records import Array

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from cvxpy.atoms.atom import Atom
 
 from karush.data.rows import dense
-from karush.program.convexity import nodes
+from karush.program.expressions import nodes
 from karush.program.named import assigned, constraint_function, sense
 from karush.program.standard import ConeForm
 from karush.records import Array

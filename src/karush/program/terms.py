@@ -16,7 +16,7 @@ import numpy as np
 
 from karush.data.rows import dense
 from karush.errors import InputError
-from karush.program.convexity import shown
+from karush.program.expressions import shown
 from karush.program.rational import RationalConstant, as_fraction, as_fractions, product
 from karush.records import Array
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from karush.errors import InputError
-from karush.program.convexity import shown
+from karush.program.expressions import shown
 from karush.program.named import Program, all_constraints, sense
 from karush.program.polynomial import RationalForm, rational_form
 from karush.records import entry_names

@@ -133,7 +133,7 @@ def _factored(objective: Any) -> Any:
     """
     import cvxpy as cp
 
-    from karush.program.convexity import rewritten
+    from karush.program.expressions import rewritten
 
     def rule(node: Any) -> Any:
         is_gram = isinstance(node, cp.QuadForm) and isinstance(node.args[1], cp.psd_wrap)

@@ -10,7 +10,7 @@ from karush.budget import Budget
 from karush.checks import Check
 from karush.errors import NoAnswerError
 from karush.models.general import GeneralProgram
-from karush.program.convexity import shown
+from karush.program.expressions import shown
 from karush.program.given import given_multipliers, given_values
 from karush.program.named import sense
 from karush.program.standard import ConeForm

@@ -18,7 +18,7 @@ from karush.lessons.notation import quoted, symbol, word
 from karush.lessons.numbers import Numbers, largest
 from karush.lessons.program.printing import Printer
 from karush.lessons.program.symbolic import Symbolic, sides
-from karush.program.convexity import nodes
+from karush.program.expressions import nodes
 from karush.program.named import assigned, constraint_function, sense
 from karush.program.rational import as_floats
 from karush.program.standard import cone_form

@@ -13,7 +13,7 @@ from karush.data.rows import dense
 from karush.lessons.notation import symbol, word
 from karush.lessons.numbers import times, total, typed
 from karush.lessons.program.symbolic import sides
-from karush.program.convexity import nodes
+from karush.program.expressions import nodes
 from karush.program.rational import RationalConstant
 
 MOST_NODES = 150

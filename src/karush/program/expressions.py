@@ -1,0 +1,42 @@
+"""CVXPY's expression trees: walking, rewriting and showing them."""
+
+import re
+from collections.abc import Callable, Iterator
+from textwrap import shorten
+from typing import Any
+
+import cvxpy as cp
+
+_SPELLINGS = {
+    "PowerApprox": "power",
+    "PnormApprox": "norm",
+    "GeoMeanApprox": "geo_mean",
+    "QuadForm": "quad_form",
+    "+ -": "- ",
+}
+
+
+def rewritten(node: Any, rule: Callable[[Any], Any]) -> Any:
+    """The tree with `rule` applied to each node, from the leaves up. What does not change is shared."""
+    args = [rewritten(arg, rule) for arg in node.args] if _is_tree(node) else []
+    changed = any(new is not old for new, old in zip(args, node.args, strict=False))
+    return rule(node.copy(args) if changed else node)
+
+
+def nodes(node: Any) -> Iterator[Any]:
+    """Every node of the tree, from the leaves up."""
+    for arg in node.args if _is_tree(node) else ():
+        yield from nodes(arg)
+    yield node
+
+
+def shown(expression: Any) -> str:
+    """As near as is cheap to what the user typed, and not too long."""
+    text = re.sub(r"quad_over_lin\((.*?), 1\.0, None, False\)", r"sum_squares(\1)", str(expression))
+    for internal, typed in _SPELLINGS.items():
+        text = text.replace(internal, typed)
+    return shorten(re.sub(r"(?<=\d)\.0\b", "", text), 100, placeholder=" …")
+
+
+def _is_tree(node: Any) -> bool:
+    return not any(isinstance(arg, cp.Problem) for arg in node.args)
