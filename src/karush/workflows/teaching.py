@@ -8,26 +8,19 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
-import numpy as np
-
 from karush.budget import Budget
 from karush.errors import InputError
-from karush.models import svm_certificate
-from karush.models.base import SCALE_ADVICE
-from karush.models.specialised import SpecialisedModel
 from karush.models.subject import Subject
 from karush.records import Attempt, Evidence, Point, Status
-from karush.report.layout import counted
 from karush.solvers import classroom, native
 from karush.solvers.classroom import PERCEPTRON, Walk
-from karush.structures import HingeLoss, SmoothLoss
 from karush.tolerances import POLISH_REACH
+from karush.workflows.teaching_advice import about_the_perceptron, about_the_shortfall, either
 from karush.workflows.tracing import own_point, traced
 from karush.workflows.verdicts import TOO_FAR, Route, finite, judged
 
 _WALK_SHARE = 0.8  # of a time limit; the rest is for measuring and polishing
-_PASSES = 3
-_PRINTED = 1e-6  # a gap that leaves the four digits of the advice right
+_PASSES = 3  # over the data, in measuring the gap
 
 
 def fitting_form(model: Subject, solver: str, form: str | None) -> str:
@@ -37,21 +30,16 @@ def fitting_form(model: Subject, solver: str, form: str | None) -> str:
     if obstacle := classroom.obstacle(solver, structure):
         raise InputError(
             f"The solver {solver} cannot take this {model.name}: {obstacle}. "
-            f"Use {_either([*fitting, 'auto'])}."
+            f"Use {either([*fitting, 'auto'])}."
         )
     own = classroom.form_of(solver)
     if own and form not in (None, own):
         others = [name for name in fitting if classroom.form_of(name) == form]
         raise InputError(
             f"The solver {solver} works on the {own} form, not the {form} form. "
-            f"Leave the form out, or use {_either([*others, 'auto'])}."
+            f"Leave the form out, or use {either([*others, 'auto'])}."
         )
     return own or form or model.default_form
-
-
-def _either(names: list[str]) -> str:
-    *others, last = (f'"{name}"' for name in names)
-    return f"{', '.join(others)} or {last}" if others else last
 
 
 def classroom_route(model: Subject, solver: str, tol: float, budget: Budget) -> Route:
@@ -87,9 +75,9 @@ def classroom_route(model: Subject, solver: str, tol: float, budget: Budget) -> 
         return replace(route, attempt=replace(route.attempt, gap=None, trace=trace))
     trace, advice = traced(model, walk, optimum, bound=raw.certificate.dual_objective), None
     if solver == PERCEPTRON:
-        advice = _about_the_perceptron(model, walk, raw, best if optimum else None, budget)
+        advice = about_the_perceptron(model, walk, raw, best if optimum else None, budget)
     elif late or not near:
-        advice = _about_the_shortfall(model, walk, raw, measured=optimum is not None)
+        advice = about_the_shortfall(model, walk, raw, measured=optimum is not None)
     return replace(route, attempt=replace(route.attempt, trace=trace), advice=advice)
 
 
@@ -117,63 +105,3 @@ def _with_bound(evidence: Evidence, bound: float) -> Evidence:
     gap = abs(1 - bound / certificate.primal_objective)
     conditions = tuple(replace(c, residual=gap) if c.name == "gap" else c for c in certificate.conditions)
     return replace(evidence, certificate=replace(certificate, dual_objective=bound, conditions=conditions))
-
-
-def _about_the_shortfall(model: Subject, walk: Walk, raw: Evidence, *, measured: bool) -> str:
-    ending = {"timeout": "ran out of time", "iteration_limit": "reached its limit", "stalled": "stalled"}
-    told = (
-        f"{walk.solver} {ending.get(walk.claimed, 'stopped')} after {counted(walk.iterations, 'iteration')}"
-    )
-    if not finite(raw.certificate.primal_objective):
-        told += ", before it separated the classes."
-    else:
-        told += f", with a gap of {'' if measured else 'at most '}{raw.certificate.gap:.2g}."
-    smooth = isinstance(model.structure, SmoothLoss)
-    faster = [
-        name
-        for name in (("newton", "lbfgs") if smooth else ("smo",))
-        if classroom.takes(name, model.structure)
-    ]
-    others = _either([*(faster[:1] if walk.solver not in faster[:1] else []), "native"])
-    if walk.claimed == "timeout":
-        return f"{told} Allow more time, or use the solver {others}."
-    return (
-        f"{told} It is slow where the columns differ in scale or the penalty is weak. "
-        f"{SCALE_ADVICE}, or use the solver {others}."
-    )
-
-
-def _about_the_perceptron(
-    model: Subject, walk: Walk, raw: Evidence, best: Evidence | None, budget: Budget
-) -> str:
-    problem, point = model.structure, walk.point
-    assert isinstance(model, SpecialisedModel) and isinstance(problem, HingeLoss)
-    margin = model.appraise(point, dual=False)[1] or 0.0
-    updates = counted(walk.iterations, "update")
-    told = "The perceptron is a baseline: it stops at the first boundary that separates the classes. "
-    if walk.claimed == "separated":
-        told += f"That took {updates}. Its geometric margin, the distance to the nearest row, is {margin:.4g}"
-        if widest := _widest_margin(problem, best, budget):
-            told += f", which is {100 * margin / widest:.3g}% of the hard-margin SVM's {widest:.4g}"
-    else:
-        told += (
-            f"It found none in {updates}, and there may be none. Its last boundary gets "
-            f"{_errors(problem, raw):,} of {problem.n:,} rows wrong"
-            + (f", and the SVM's {_errors(problem, best):,}" if best else "")
-            + f". Its geometric margin, the least yᵢf(xᵢ)/‖w‖, is {margin:.4g}"
-        )
-    return told + '. For the optimum, use the solver "auto".'
-
-
-def _widest_margin(problem: HingeLoss, best: Evidence | None, budget: Budget) -> float | None:
-    """That of the hard margin on these rows, which a soft margin's 1/‖w‖ is not."""
-    if best and not problem.hard:
-        hard = replace(problem, costs=np.full(problem.n, np.inf))
-        best = svm_certificate.certify(hard, native.solve(hard, budget))
-    if best is None or not best.certificate.gap <= _PRINTED:
-        return None
-    return (2 * best.certificate.primal_objective) ** -0.5
-
-
-def _errors(problem: HingeLoss, fit: Evidence) -> int:
-    return int((problem.y * (fit.scores + fit.point.b) <= 0).sum())
