@@ -153,10 +153,13 @@ class Grid:
     def place(self, row: int) -> str:
         return f"{self.unit} {self.places[row]}"
 
+    def where(self, row: int, column: int) -> str:
+        return f"{self.source}, {self.place(row)}, column {quoted(self.names[column])}"
+
     def fault(self, row: int, column: int, problem: str) -> InputError:
         """An error about one cell."""
-        where = f"{self.source}, {self.place(row)}, column {quoted(self.names[column])}"
-        return InputError(f"{where}: {problem}{'' if self.cell(row, column) else self.blanks}")
+        blanks = "" if self.cell(row, column) else self.blanks
+        return InputError(f"{self.where(row, column)}: {problem}{blanks}")
 
 
 def default_names(count: int) -> tuple[str, ...]:

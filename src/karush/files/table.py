@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from karush.data.origin import Origin
-from karush.errors import InputError
+from karush.errors import InputError, MissingValueError
 from karush.files import identifiers
 from karush.files.columns import read_columns
 from karush.files.examples import Examples, TargetKind, class_labels
@@ -105,25 +105,29 @@ def _complete_rows(grid: Grid, roles: Roles, *, drop: bool) -> tuple[Array, list
         role = "target" if worst == roles.target else "weights" if worst == roles.weights else "trials"
         remedy = f"Name another with --{role}."
     if counts.max() == len(grid):
-        raise InputError(f"{grid.source}: the column {quoted(name)} has no values. {remedy}{grid.blanks}")
+        cause = f"{grid.source}: the column {quoted(name)} has no values."
+        raise MissingValueError(f"{cause} {remedy}{grid.blanks}", cause)
     incomplete = missing.any(axis=1)
     if incomplete.all():
-        raise InputError(
+        cause = (
             f"{grid.source}: every row has a missing value, so no rows are left. "
-            f"The column {quoted(name)} has the most gaps. {remedy}"
+            f"The column {quoted(name)} has the most gaps."
         )
+        raise MissingValueError(f"{cause} {remedy}", cause)
     if incomplete.any() and not drop:
         row, count = int(incomplete.argmax()), int(incomplete.sum())
         column = used[missing[row].argmax()]
         cell, gappy = grid.cell(row, column), as_argument(grid.names[column])
         alone = column in roles.features and counts[used.index(column)] == count > len(grid) * _MANY_GAPS
-        raise grid.fault(
-            row,
-            column,
-            f"the value is missing ({quoted(cell) if cell else 'an empty cell'}). Fill it in, or use "
-            f"--missing drop to leave out the {'row' if count == 1 else f'{count:,} rows with a gap'}"
-            + (f", or --drop {gappy} to keep them." if alone else "."),
+        cause = (
+            f"{grid.where(row, column)}: the value is missing ({quoted(cell) if cell else 'an empty cell'})."
         )
+        remedy = (
+            "Fill it in, or use --missing drop to leave out the "
+            + ("row" if count == 1 else f"{count:,} rows with a gap")
+            + (f", or --drop {gappy} to keep them." if alone else ".")
+        )
+        raise MissingValueError(f"{cause} {remedy}{'' if cell else grid.blanks}", cause)
     order = np.argsort(-counts, kind="stable")
     return np.flatnonzero(~incomplete), [f"{grid.names[used[k]]} ({counts[k]:,})" for k in order if counts[k]]
 

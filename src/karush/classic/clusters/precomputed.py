@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import numpy as np
 
 from karush.classic.tasks import Task
 from karush.data.encoding import is_frame
-from karush.errors import InputError
+from karush.errors import InputError, MissingValueError
 from karush.files.examples import Examples
 from karush.files.spelling import quoted
 
@@ -28,12 +27,9 @@ def read(task: Task[Any]) -> Examples:
         raise InputError(f"--missing drop does not go with --metric precomputed. {_FULL}")
     try:
         return task.examples("optional")
-    except InputError as error:
+    except MissingValueError as error:
         # The reader's remedies for a gap drop a row or a column, and the table would not be square.
-        cause, *remedy = re.split(r" (?:Fill it in, or use --missing|Leave it out with --drop) ", str(error))
-        if not remedy:
-            raise
-        raise InputError(f"{cause} {_FULL}") from None
+        raise InputError(f"{error.cause} {_FULL}") from None
 
 
 def checked(X: Any, examples: Examples) -> tuple[Any, list[str]]:
