@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,13 +52,15 @@ def validated(estimator: Any, X: Any, *, reset: bool) -> Array:
     if columns and columns.has_text:
         if not is_frame(X):
             raise InputError("The model was given a DataFrame with text columns, so X must be one too.")
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        with input_errors(estimator):
+            validate_data(estimator, X, reset=reset, skip_check_array=True)
         X = _coded(X, columns)
     require_room(X)
     if is_frame(X):
         for row, column in np.argwhere(X.isna().to_numpy())[:1]:
             raise _missing(row, X.columns[column])
-    X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+    with input_errors(estimator):
+        X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
     estimator.columns_ = columns or Columns.of(Encoder(X.shape[1]))
     X = X.toarray() if sp.issparse(X) else X
     if max(X.max(), -X.min()) > LARGEST_VALUE:  # a saved model would refuse it
@@ -66,6 +70,19 @@ def validated(estimator: Any, X: Any, *, reset: bool) -> Array:
             f"Values must be within ±{LARGEST_VALUE:g}."
         )
     return X
+
+
+@contextmanager
+def input_errors(estimator: Any) -> Iterator[None]:
+    """scikit-learn's refusals of X or y as our own, without its advice to use another of its estimators."""
+    try:
+        yield
+    except InputError:
+        raise
+    except ValueError as error:
+        cause = str(error).split(f"\n{type(estimator).__name__} does not accept")[0]
+        cause += ". Leave text columns out, or turn them into indicators." * ("string to float" in cause)
+        raise InputError(cause + " Drop those rows or fill them in." * ("contains NaN" in cause)) from None
 
 
 def match_columns(estimator: Any, X: Any, *, reset: bool) -> None:

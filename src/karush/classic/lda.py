@@ -14,8 +14,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeatures
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from karush.classic.columns import match_columns, require_labels
+from karush.classic.columns import input_errors, match_columns, require_labels
 from karush.data.arguments import numbers, whole
+from karush.data.copies import forget_fit
 from karush.errors import InputError
 from karush.records import Array
 from karush.tolerances import NOISE, RANK
@@ -37,8 +38,10 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
         self.n_components = n_components
 
     def fit(self, X: Any, y: Any) -> Self:
+        forget_fit(self)
         X, y = self._validated(X, y=y)
-        check_classification_targets(y)
+        with input_errors(self):
+            check_classification_targets(y)
         classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
         if len(classes) < 2:
             raise InputError(f"Two classes are needed, but y has only one class, {classes.tolist()[0]!r}.")
@@ -123,11 +126,9 @@ class LDA(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, Ba
 
     def _validated(self, X: Any, **options: Any) -> Any:
         match_columns(self, X, reset=options.get("reset", True))
-        try:
+        with input_errors(self):
             require_labels(options.get("y"))
             return validate_data(self, X, dtype=np.float64, **options)
-        except ValueError as error:
-            raise InputError(str(error)) from None
 
     def _priors(self, classes: list[Any], counts: Array) -> Array:
         given: Any = counts if self.priors is None else self.priors

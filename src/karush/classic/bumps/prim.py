@@ -17,6 +17,7 @@ from karush.classic.bumps.hunting import Hunt, by_importance
 from karush.classic.bumps.ranks import Ranked
 from karush.classic.columns import validated
 from karush.data.arguments import flag, whole
+from karush.data.copies import forget_fit
 from karush.data.parallel import serial_blas
 from karush.errors import InputError
 from karush.records import Array
@@ -66,6 +67,7 @@ class PRIM(RegressorMixin, BaseEstimator):
         self.low = low
 
     def fit(self, X: Any, y: Any) -> PRIM:
+        forget_fit(self)
         self._check_parameters()
         X = validated(self, X, reset=True)
         y = _response(y, len(X))

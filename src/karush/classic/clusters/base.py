@@ -9,12 +9,12 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from karush.classic.columns import require_room
+from karush.classic.columns import input_errors, match_columns, require_room
 from karush.data.arguments import flag, whole
 from karush.data.copies import forget_fit
+from karush.data.encoding import is_frame
 from karush.errors import InputError
 from karush.records import Array
 
@@ -36,11 +36,13 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     inertia_: float
     cluster_centers_: Any
     _X: Array
+    _labels: list[Any] | None = None
 
     def _begin(self, X: Any) -> tuple[Array, int]:
         """The rows and k."""
         forget_fit(self)
         flag("certify", self.certify)
+        match_columns(self, X, reset=True)
         X, k = self._rows(X, reset=True), whole("n_clusters", self.n_clusters, 1)
         if k > len(X):
             raise InputError(
@@ -53,6 +55,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
     def _rows(self, X: Any, *, reset: bool = False) -> Array:
         if not reset:
             check_is_fitted(self)
+            # Other labels count by position. The same ones in another order can only be a slip.
+            if is_frame(X) and set(X.columns) == set(self._labels or ()):
+                match_columns(self, X, reset=False)
         elif (
             type(X) is np.ndarray
             and X.dtype == np.float64
@@ -64,23 +69,9 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
             self.n_features_in_ = X.shape[1]
             return writable(X)
         require_room(X)
-        try:
+        with input_errors(self):
             X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
-        except ValueError as error:
-            cause = str(error).split(f"\n{type(self).__name__} does not accept")[0]
-            advice = ". Leave text columns out, or turn them into indicators." * ("string to float" in cause)
-            raise InputError(
-                cause + advice + " Drop those rows or fill them in." * ("NaN" in cause)
-            ) from None
         return writable(X.toarray() if sp.issparse(X) else X)
-
-    def _random(self) -> np.random.RandomState:
-        try:
-            return check_random_state(self.random_state)
-        except ValueError:
-            raise InputError(
-                f"The seed (random_state) is a whole number from 0 to 2³² − 1, not {self.random_state!r}."
-            ) from None
 
     def _warn_if_empty(self, cause: str) -> None:
         if (found := np.count_nonzero(np.bincount(self.labels_))) < self.n_clusters:

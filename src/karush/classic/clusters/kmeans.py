@@ -10,6 +10,7 @@ import numpy as np
 from karush.classic.clusters import lloyd
 from karush.classic.clusters.base import MOST_ITERATIONS, Clusterer, by_first_row, choice, writable
 from karush.classic.clusters.passes import NARROWEST, WIDEST, squares
+from karush.classic.seeds import random_source
 from karush.data.arguments import finite, numbers, whole
 from karush.data.parallel import CORES, over_blocks
 from karush.errors import InputError
@@ -69,7 +70,9 @@ class KMeans(Clusterer):
         rules, restarts = self._rules(shifted, k), self._restarts(X.size * k)
         if isinstance(self.init, str):
             choice("init, unless it is an array of centres,", self.init, "k-means++")
-            centres, labels, _, self.n_iter_ = _best(shifted, k, restarts, self._random(), rules)
+            centres, labels, _, self.n_iter_ = _best(
+                shifted, k, restarts, random_source(self.random_state), rules
+            )
             order = by_first_row(labels, k)
         else:
             centres = _shifted(numbers("init", self.init, (k, X.shape[1])).copy(), origin, least=0)
@@ -141,7 +144,7 @@ def _best(X: Array, k: int, restarts: int, random: Any, rules: tuple[Any, ...]) 
     descent = lloyd.compiled_best_descent if steps < _COMPILED else lloyd.best_descent
     found: list[Any] = []
     for done in range(0, restarts, _BATCH):
-        draws = random.random_sample((min(_BATCH, restarts - done), k, trials))
+        draws = random.random((min(_BATCH, restarts - done), k, trials))
         work = 5 * steps * len(draws) if len(draws) >= CORES or steps < _COMPILED else 0
         found += over_blocks(
             lambda block, draws=draws: descent(X, draws[block], *rules),  # type: ignore[misc]

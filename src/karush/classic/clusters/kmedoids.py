@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from karush.classic.clusters.base import MOST_ITERATIONS, Clusterer, by_first_row, choice
 from karush.classic.clusters.dissimilarities import Metric
 from karush.classic.clusters.pam import compiled_pam, pam
+from karush.classic.seeds import random_source
 from karush.data.arguments import whole
 from karush.errors import InputError
 from karush.records import Array
@@ -106,7 +107,7 @@ class KMedoids(Clusterer):
         if isinstance(self.init, str):
             if choice("init, unless it lists rows,", self.init, "build", "random") == "build":
                 return np.empty(k, np.int64), 0
-            return self._random().permutation(n)[:k].astype(np.int64), k
+            return random_source(self.random_state).permutation(n)[:k].astype(np.int64), k
         rows = np.asarray(self.init)
         if rows.dtype.kind not in "iu" or rows.shape != (k,) or len({*rows.tolist()} & {*range(n)}) < k:
             raise InputError(

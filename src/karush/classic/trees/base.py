@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from karush.classic.columns import Columns, require_labels, validated
+from karush.classic.columns import Columns, input_errors, require_labels, validated
 from karush.classic.trees.nodes import Nodes, predictions, probabilities
 from karush.classic.trees.splits import ENTROPY, ERROR, GINI
 from karush.data.arguments import whole
@@ -79,14 +79,13 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
         """X with level codes, and y as positions in `classes_`."""
         forget_fit(self)
         try:
-            require_labels(y)
-            y = validate_data(self, y=y)
-            check_classification_targets(y)
+            with input_errors(self):
+                require_labels(y)
+                y = validate_data(self, y=y)
+                check_classification_targets(y)
             self.classes_, codes = np.unique(y, return_inverse=True)
         except TypeError:
             raise InputError("y has a missing class, or mixes text and numbers. Give each row one.") from None
-        except ValueError as error:
-            raise InputError(str(error)) from None
         X = validated(self, X, reset=True)
         if len(X) != len(y):
             raise InputError(f"X has {len(X):,} rows, but y has {len(y):,}. Give each row one class.")

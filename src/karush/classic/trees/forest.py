@@ -7,8 +7,9 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
+from karush.classic.seeds import random_source
 from karush.classic.trees.base import TreeClassifier, limit, shares
 from karush.classic.trees.growing import Grower, Rules
 from karush.classic.trees.loops import spread
@@ -104,15 +105,9 @@ class RandomForest(TreeClassifier):
     def _seeds(self) -> Array:
         """One for each tree, so that it does not matter which thread grows it."""
         count = whole("n_estimators", self.n_estimators, 1, MOST_TREES)
-        if isinstance(self.random_state, np.random.Generator):
-            return self.random_state.integers(1 << 62, size=count)
-        try:
-            return check_random_state(self.random_state).randint(1 << 62, size=count, dtype=np.int64)
-        except ValueError:
-            raise InputError(
-                "random_state must be None, a whole number from 0 to 2³² − 1 or a NumPy generator, "
-                f"not {self.random_state!r}."
-            ) from None
+        random = random_source(self.random_state)
+        draw = random.integers if isinstance(random, np.random.Generator) else random.randint
+        return draw(1 << 62, size=count, dtype=np.int64)
 
     def _columns_tried(self, d: int) -> int:
         wanted: Any = self.max_features
