@@ -1,26 +1,30 @@
-"""What the commands of the classic methods share: their data options, and how they end.
+"""What the commands of the classic methods share: their data and output options, and how they end.
 
-@options.with_options("target", *classic.COLUMNS)
-def tree(file: options.File, max_depth: … = None, json: …, report: …, plot: …, **shared: Any) -> None:
+@classic.with_options("target", *classic.COLUMNS, writes="table")
+def bumps(file: options.File, boxes: … = None, **shared: Any) -> None:
     with working() as progress:
-        task = classic.task(file, "tree", Settings, settings, shared, report=report, plot=plot)
-        examples = task.examples("classes")
+        task = classic.task(file, "bumps", Settings, {"boxes": boxes}, shared)
         …
-    classic.finish(task, classic.Outcome(…), json=json, report=report, plot=plot)
+    classic.finish(task, classic.Outcome(…), shared)
 """
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+
+import typer
 
 from karush.cli import options, outputs
 from karush.cli.running import json_text, working
 
 if TYPE_CHECKING:
     from karush.classic.tasks import Task
+    from karush.files.examples import Examples
     from karush.files.schema import Section
     from karush.pictures.views import Views
     from karush.report.layout import Lines
@@ -31,12 +35,22 @@ COLUMNS = ("features", "drop", "id", "categorical", "missing", "header", "sheet"
 """The options that every method takes. Each adds `target`, `positive`, `weights` or `scale` as it can."""
 
 _NOTES = 10
+_FILES = {
+    "report": outputs.Report,
+    "plot": outputs.Plot,
+    "table": outputs.Table,
+    "save": Annotated[
+        Path | None,
+        typer.Option("--save", metavar="MODEL", help="Write the model, for predict.", readable=False),
+    ],
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """`verdict` is one sentence, and `about` says what was fitted to what. `sections` follow in this order,
-    and a page puts each under its key. `found` is the JSON. It and the `views` are made only if asked for.
+    and a page puts each under its key. `found` is the JSON. It, the `views`, the `columns` of
+    --table and the `saved` model are made only if asked for.
     """
 
     verdict: str
@@ -45,6 +59,33 @@ class Outcome:
     sections: Mapping[str, Lines]
     found: Callable[[], dict[str, Any]]
     views: Callable[[], Views] = dict
+    columns: Callable[[], dict[str, Any]] = dict
+    saved: Callable[[], bytes] = bytes
+
+
+def with_options(
+    *data: str, writes: Literal["table", "save"]
+) -> Callable[[options.Command], options.Command]:
+    """Gives a command the `data` options, --json, --report, --plot and `writes`, all in its `**shared`."""
+
+    def decorated(command: options.Command) -> options.Command:
+        file, *own, shared = inspect.signature(command).parameters.values()
+        own.append(file.replace(name="json", annotation=options.Json, default=False))
+        for name in ("report", "plot", writes):
+            own.append(file.replace(name=name, annotation=_FILES[name], default=None))
+        vars(command)["__signature__"] = inspect.Signature([file, *own, shared])
+        return options.with_options(*data)(command)
+
+    return decorated
+
+
+def share(text: str | None, flag: str) -> float | None:
+    """Written as 0.05, 1/20 or 5%."""
+    if text is None:
+        return None
+    value = options.number(text.strip().removesuffix("%"), flag)
+    # In floats, 0.07 / 100 is above 0.0007.
+    return float(Decimal(repr(value)) / 100) if "%" in text else value
 
 
 def task(
@@ -54,21 +95,32 @@ def task(
     settings: Mapping[str, Any],
     shared: Mapping[str, Any],
     *more_inputs: Path | None,
-    **written: Path | None,
 ) -> Task[_S]:
-    """The task, once it is known that the `written` outputs can be written."""
+    """The task, once it is known that its outputs can be written."""
     from karush.classic.tasks import load_task
 
     found = load_task(file, method, section, settings, options.problem_options(shared))
+    written = {name: shared.get(name) for name in _FILES}
     outputs.require_outputs([*found.files, *filter(None, more_inputs)], **written)
     return found
 
 
-def finish(task: Task[Any], outcome: Outcome, *, json: bool, report: Path | None, plot: Path | None) -> None:
-    """Print the outcome, and write its page and its pictures."""
+def row_columns(examples: Examples, **columns: Any) -> dict[str, Any]:
+    """For --table: `columns` beside each row's number in the file, and its id."""
+    from karush.report.tables import with_ids
+
+    origin, columns = examples.origin, {"row": examples.numbers, **columns}
+    if origin.id_name is None or origin.ids is None:
+        return columns
+    return with_ids(columns, origin.id_name, origin.ids[examples.numbers])
+
+
+def finish(task: Task[Any], outcome: Outcome, shared: Mapping[str, Any]) -> None:
+    """Print the outcome, and write its files. Those that are quick and sure come first."""
     from karush.report import layout, requested
     from karush.report.json import expected_object, plain
 
+    json = shared["json"]
     with working():
         found = plain(outcome.found()) if json or task.expected else {}
         comparison = task.compared(found)
@@ -83,10 +135,16 @@ def finish(task: Task[Any], outcome: Outcome, *, json: bool, report: Path | None
             about = requested.about_lines(task.title, task.description)
             text = layout.page(head, about, *outcome.sections.values(), closing)
     outputs.show(text)
-    if report:
+    if save := shared.get("save"):
+        outputs.write(save, outcome.saved)
+    if table := shared.get("table"):
+        from karush.report.tables import table_bytes
+
+        outputs.write(table, lambda: table_bytes(outcome.columns(), table.suffix))
+    if report := shared["report"]:
         from karush.pages.plain import page
 
         title = task.title or task.source.name
         outputs.write(report, lambda: page(title, task.description, outcome, closing))
-    if plot:
+    if plot := shared["plot"]:
         outputs.write_plot(plot, outcome.views())

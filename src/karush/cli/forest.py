@@ -2,11 +2,10 @@
 
 from typing import Annotated, Any
 
-from karush.cli import classic, options, outputs
-from karush.cli.options import Text, option
+from karush.cli import classic, options
+from karush.cli.options import Test, TestSheet, Text, option
 from karush.cli.running import working
-from karush.cli.solve import Test, TestSheet
-from karush.cli.tree import MaxDepth, MinLeaf, Save, finish
+from karush.cli.tree import MaxDepth, MinLeaf, finish
 
 Trees = Annotated[int | None, option("--trees", "N", "How many trees. Default: 100.")]
 Criterion = Annotated[Text, option("--criterion", "NAME", "gini (default), entropy or error.")]
@@ -18,7 +17,7 @@ Seed = Annotated[int | None, option("--seed", "N", "The same seed gives the same
 Jobs = Annotated[int | None, option("--jobs", "N", "Threads. Default: all cores.")]
 
 
-@options.with_options("target", *classic.COLUMNS, "positive", "scale")
+@classic.with_options("target", *classic.COLUMNS, "positive", "scale", writes="save")
 def forest(
     file: options.File,
     trees: Trees = None,
@@ -30,28 +29,22 @@ def forest(
     jobs: Jobs = None,
     test: Test = None,
     test_sheet: TestSheet = None,
-    json: options.Json = False,
-    report: outputs.Report = None,
-    plot: outputs.Plot = None,
-    save: Save = None,
     **shared: Any,
 ) -> None:
     """Grow a random forest, with its out-of-bag error and importances."""
     settings = {"trees": trees, "criterion": criterion, "max_depth": max_depth, "min_leaf": min_leaf}
     with working() as progress:
         progress(f"growing a forest on {file}")
-        from karush.classic.trees.fitting import Fit, ForestSettings
+        from karush.classic.trees.fitting import Fit
+        from karush.classic.trees.settings import ForestSettings
 
         given = settings | {"seed": seed, "max_features": _columns_tried(max_features)}
-        task = classic.task(
-            file, "forest", ForestSettings, given, shared, test, report=report, plot=plot, save=save
-        )
+        task = classic.task(file, "forest", ForestSettings, given, shared, test)
         fit = Fit.of(task, task.settings.model().set_params(n_jobs=jobs), test, test_sheet)
-    finish(task, fit, save, json=json, report=report, plot=plot)
+    finish(task, fit, shared)
 
 
 def _columns_tried(text: str | None) -> str | float | None:
     if text is None or text[:1].isalpha():
         return text
-    value = options.number(text, "--max-features")
-    return int(value) if text.strip().isdigit() else value
+    return int(text) if text.strip().isdecimal() else classic.share(text, "--max-features")

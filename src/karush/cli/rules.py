@@ -1,12 +1,11 @@
 """`karush rules`: frequent item sets and association rules."""
 
-from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from karush.cli import classic, options, outputs
+from karush.cli import classic, options
 from karush.cli.options import Text, option
 from karush.cli.running import working
 
@@ -25,7 +24,7 @@ def _least(name: str, text: str) -> Any:
     return typer.Option(f"--{name}", f"--min-{name}", metavar=name[0].upper(), help=text, show_default=False)
 
 
-@options.with_options("features", "drop", "id", "categorical", "header", "sheet")
+@classic.with_options("features", "drop", "id", "categorical", "header", "sheet", writes="table")
 def rules(
     file: _File,
     support: Annotated[
@@ -47,30 +46,25 @@ def rules(
         int | None,
         typer.Option("--top", metavar="N", min=1, help="List N rules. Default: 10; in files and JSON, all."),
     ] = None,
-    table: outputs.Table = None,
-    json: options.Json = False,
-    report: outputs.Report = None,
-    plot: outputs.Plot = None,
     **shared: Any,
 ) -> None:
     """Find the items that occur together, and rules such as bread → butter."""
     from karush.classic.rules import showing
     from karush.classic.rules.settings import Settings, mined
-    from karush.report.tables import table_bytes
 
     with working() as progress:
         settings = {
-            "support": _share(support, "--support"),
-            "confidence": _share(confidence, "--confidence"),
+            "support": classic.share(support, "--support"),
+            "confidence": classic.share(confidence, "--confidence"),
             "min_count": min_count,
             "lift": None if lift is None else options.number(lift, "--lift"),
             "max_length": max_length,
             "max_consequent": max_consequent,
-            "layout": layout and layout.lower(),
-            "separator": separator and separator.lower(),
+            "layout": layout,
+            "separator": separator,
             "item": item,
         }
-        task = classic.task(file, "rules", Settings, settings, shared, table=table, report=report, plot=plot)
+        task = classic.task(file, "rules", Settings, settings, shared)
         progress("counting item sets")
         result = mined(task)
         about = showing.about(result)
@@ -85,16 +79,12 @@ def rules(
     sections = showing.sections(result, top or showing.TOP)
     notes = (*result.notes, *task.notes)
     outcome = classic.Outcome(
-        showing.verdict(result), about, notes, sections, lambda: result.to_dict(top), views
+        showing.verdict(result),
+        about,
+        notes,
+        sections,
+        lambda: result.to_dict(top),
+        views,
+        lambda: showing.rule_columns(result, top),
     )
-    classic.finish(task, outcome, json=json, report=report, plot=plot)
-    if table:
-        outputs.write(table, lambda: table_bytes(showing.rule_columns(result, top), table.suffix))
-
-
-def _share(text: str | None, flag: str) -> float | None:
-    if text is None:
-        return None
-    value = options.number(text.strip().removesuffix("%"), flag)
-    # In floats, 0.07 / 100 is above 0.0007.
-    return float(Decimal(repr(value)) / 100) if "%" in text else value
+    classic.finish(task, outcome, shared)

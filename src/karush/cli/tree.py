@@ -1,14 +1,12 @@
 """`karush tree`, and what `karush forest` shares with it."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from karush.cli import classic, options, outputs
-from karush.cli.options import Text, option
+from karush.cli import classic, options
+from karush.cli.options import Test, TestSheet, Text, option
 from karush.cli.running import working
-from karush.cli.solve import Test, TestSheet
 
 if TYPE_CHECKING:
     from karush.classic.tasks import Task
@@ -21,12 +19,9 @@ MaxDepth = Annotated[int | None, option("--max-depth", "N", "The most splits on 
 MaxLeaves = Annotated[int | None, option("--max-leaves", "N", "The most leaves.")]
 MinLeaf = Annotated[int | None, option("--min-leaf", "N", "The fewest rows in a leaf. Default: 1.")]
 All = Annotated[bool, typer.Option("--all", help="Print a large tree and its steps in full.")]
-Save = Annotated[
-    Path | None, typer.Option("--save", metavar="MODEL", help="Write the model, for predict.", readable=False)
-]
 
 
-@options.with_options("target", *classic.COLUMNS, "positive", "weights", "scale")
+@classic.with_options("target", *classic.COLUMNS, "positive", "weights", "scale", writes="save")
 def tree(
     file: options.File,
     criterion: Criterion = None,
@@ -36,10 +31,6 @@ def tree(
     whole: All = False,
     test: Test = None,
     test_sheet: TestSheet = None,
-    json: options.Json = False,
-    report: outputs.Report = None,
-    plot: outputs.Plot = None,
-    save: Save = None,
     **shared: Any,
 ) -> None:
     """Grow a decision tree, and show each step."""
@@ -51,16 +42,15 @@ def tree(
     }
     with working() as progress:
         progress(f"growing a tree on {file}")
-        from karush.classic.trees.fitting import Fit, TreeSettings
+        from karush.classic.trees.fitting import Fit
+        from karush.classic.trees.settings import TreeSettings
 
-        task = classic.task(
-            file, "tree", TreeSettings, settings, shared, test, report=report, plot=plot, save=save
-        )
+        task = classic.task(file, "tree", TreeSettings, settings, shared, test)
         fit = Fit.of(task, task.settings.model(), test, test_sheet)
-    finish(task, fit, save, whole=whole, json=json, report=report, plot=plot)
+    finish(task, fit, shared, whole=whole)
 
 
-def finish(task: "Task[Any]", fit: "Fit", save: Path | None, *, whole: bool = False, **asked: Any) -> None:
+def finish(task: "Task[Any]", fit: "Fit", shared: dict[str, Any], *, whole: bool = False) -> None:
     from karush.classic.trees.saving import saved_bytes
 
     def views() -> Any:
@@ -68,7 +58,13 @@ def finish(task: "Task[Any]", fit: "Fit", save: Path | None, *, whole: bool = Fa
 
         return drawing.views(fit.model, fit.X, fit.y)
 
-    outcome = classic.Outcome(fit.verdict, fit.about, fit.notes, fit.sections(whole=whole), fit.found, views)
-    classic.finish(task, outcome, **asked)
-    if save:
-        outputs.write(save, lambda: saved_bytes(fit.model, fit.origin))
+    outcome = classic.Outcome(
+        fit.verdict,
+        fit.about,
+        fit.notes,
+        fit.sections(whole=whole),
+        fit.found,
+        views,
+        saved=lambda: saved_bytes(fit.model, fit.origin),
+    )
+    classic.finish(task, outcome, shared)

@@ -90,6 +90,14 @@ def test_the_command_hunts_for_the_named_class(tmp_path):
     assert pd.read_csv(tmp_path / "out.csv").query("box == 0").row.tolist() == box["rows"]
 
 
+def test_the_command_takes_a_share_as_a_decimal_a_fraction_or_a_percentage(tmp_path):
+    rows(2, 300)[1].assign(y=lambda X: 1.0 * (X.a > 0.8)).to_csv(file := tmp_path / "rows.csv", index=False)
+    line = ["bumps", str(file), "--significance", "1/10", "--json", "--min-support"]
+    results = [CliRunner().invoke(app, [*line, share]) for share in ("0.25", "1/4", "25%")]
+    assert len({result.stdout for result in results}) == 1
+    assert len(json.loads(results[0].stdout)["boxes"][0]["rows"]) >= 75
+
+
 def test_an_outlier_that_hides_a_box_is_named():
     rng = np.random.default_rng(0)
     x = rng.random((500, 1))

@@ -8,7 +8,7 @@ import numpy as np
 
 from karush.records import Array
 from karush.report import layout
-from karush.report.layout import Lines
+from karush.report.layout import Lines, counted
 
 _MOST_LINES, _MOST_COLUMNS = 30, 12
 
@@ -21,9 +21,16 @@ def text(fitted: Any) -> str:
 
 def verdict(fitted: Any) -> str:
     objective = "total dissimilarity" if _has_medoids(fitted) else "sum of squares"
-    found = f"{layout.counted(fitted.n_clusters, 'cluster')} with a {objective} of "
+    found = f"{counted(fitted.n_clusters, 'cluster')} with a {objective} of "
     found += f"{layout.objective(fitted.inertia_)}."
     return f"{found} {fitted.bound_}." if hasattr(fitted, "bound_") else found
+
+
+def about(fitted: Any) -> str:
+    size = f"{counted(len(fitted.labels_), 'row')} of {counted(fitted.n_features_in_, 'column')}"
+    if _has_medoids(fitted):
+        return f"k-medoids (PAM, {fitted.metric}) on {size}: {counted(fitted.n_swaps_, 'swap')} after BUILD."
+    return f"k-means on {size}: the best of {counted(fitted.n_init_, 'start')}, seed {fitted.random_state}."
 
 
 def sections(fitted: Any, rows: Array) -> dict[str, Lines]:

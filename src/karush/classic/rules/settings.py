@@ -9,7 +9,7 @@ from karush.classic.rules.mining import CONFIDENCE, apriori
 from karush.classic.rules.reading import read_baskets
 from karush.classic.tasks import Task
 from karush.errors import InputError
-from karush.files.schema import Section
+from karush.files.schema import KEYWORD, Section
 
 _Count = Annotated[int, Field(ge=1)]
 _DATA_KEYS = {
@@ -33,8 +33,8 @@ class Settings(Section):
     lift: float | None = None
     max_length: _Count | None = None
     max_consequent: _Count = 1
-    layout: Literal["baskets", "table", "long"] | None = None
-    separator: Literal["comma", "semicolon", "tab", "bar", "space"] | None = None
+    layout: Annotated[Literal["baskets", "table", "long"], KEYWORD] | None = None
+    separator: Annotated[Literal["comma", "semicolon", "tab", "bar", "space"], KEYWORD] | None = None
     item: str | None = None
 
 

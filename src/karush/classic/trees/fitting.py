@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from karush.classic.columns import validated
 from karush.classic.tasks import Task
@@ -20,7 +19,6 @@ from karush.data.encoding import Encoder, is_frame
 from karush.data.origin import Origin
 from karush.errors import InputError
 from karush.files.matching import Block
-from karush.files.schema import KEYWORD, Section
 from karush.files.truth import Truth
 from karush.records import Array
 from karush.report import layout
@@ -29,8 +27,6 @@ from karush.report.predictions import Tally
 from karush.report.scores import Score
 from karush.report.testing import HeldOut, Tested, held_out_rows
 
-_Criterion = Annotated[Literal["error", "gini", "entropy"], KEYWORD]
-_Count = Annotated[int, Field(ge=1)]
 _STEPS, _ENDS, _DEPTH, _LISTED = 8, 40, 12, 10  # what a screen or two hold
 _WORDS = {
     "n_estimators": "--trees",
@@ -43,37 +39,6 @@ _WORDS = {
     "None for all columns": '"all"',
 }
 """The commands' words for those of Python."""
-
-
-class _Settings(Section):
-    max_depth: Annotated[int, Field(ge=0)] | None = None
-    min_leaf: _Count = 1
-
-
-class TreeSettings(_Settings):
-    criterion: _Criterion = "error"
-    max_leaves: _Count | None = None
-
-    def model(self) -> Any:
-        limits: Any = {"max_leaf_nodes": self.max_leaves, "min_samples_leaf": self.min_leaf}
-        return DecisionTree(self.criterion, max_depth=self.max_depth, **limits)
-
-
-class ForestSettings(_Settings):
-    criterion: _Criterion = "gini"
-    trees: _Count = 100
-    max_features: Annotated[Any, KEYWORD] = "sqrt"
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-
-    def model(self) -> Any:
-        return RandomForest(
-            self.trees,
-            criterion=self.criterion,
-            max_features=None if self.max_features == "all" else self.max_features,
-            max_depth=self.max_depth,
-            min_samples_leaf=self.min_leaf,
-            random_state=self.seed,
-        )
 
 
 @dataclass(frozen=True, eq=False)
