@@ -1,4 +1,4 @@
-"""The picture and the comparison of the README. It writes moons.png into the current folder."""
+"""The README's picture, and the table of docs/compare.md. It writes moons.png into the current folder."""
 
 from matplotlib.figure import Figure
 from sklearn.datasets import load_wine, make_moons

@@ -1,68 +1,187 @@
-"""The Python blocks of the README and the manual run, and print what their text says."""
+"""The README and the manual are true: their code runs, their links resolve, and the API page is complete.
 
+docs/architecture.md says how a block is marked.
+"""
+
+import importlib
+import inspect
+import json
 import re
-import runpy
+import shlex
 import shutil
 from pathlib import Path
 
-import numpy as np
+import matplotlib.pyplot as plt
 import pytest
+from markdown_it import MarkdownIt
+from typer.testing import CliRunner
 
-ROOT = Path(__file__).parent.parent
+import karush
+from karush.cli import app
 
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PUBLIC_MODULES = ["karush", "karush.estimators", "karush.classic"]
 
-@pytest.mark.parametrize(
-    ("page", "expected"),
-    [
-        (
-            "README.md",
-            [
-                "optimal [1. 1.] -3",
-                "[0 1 2]",
-                "on margin",
-                "maximize",
-                "True",
-                "At row 0",
-                "1/2 1",
-                "Lagrangian",
-            ],
-        ),
-        (
-            "docs/programs.md",
-            [
-                "36.0 [2. 6.]",
-                "labour 0.0 True 0.25 0.25",
-                "minimize 14 wood + 18 labour subject to x[0]: wood + 3 labour ≥ 3",
-                "2.25",
-                "42.0",
-                "False",
-            ],
-        ),
-        ("docs/extending.md", ["[1. 0.] [False True]", "['yes']", "no-finite-optimum", "True [0 1]"]),
-        ("docs/classroom.md", ["optimal 5", "70.7%"]),
-        ("docs/compare.md", ["native ('clarabel',)"]),
-        ("docs/path.md", ["0.01 2.0 ['yes']"]),
-        ("docs/meanings.md", ["6 label margin alpha weight_sensitivity flip_distance"]),
-        ("docs/columns.md", ["Read 24 rows of 6 columns.", "The positive class is 'ill'."]),
-        ("docs/saved.md", ["['yes'] optimal uncertified"]),
-        ("docs/estimators.md", ["optimal True", "'u^2' 'u*v'"]),
-        ("docs/audit.md", ["False 14.0"]),
-        ("docs/statistics.md", ["Residual deviance"]),
-        ("docs/trees.md", ["Step 1"]),
-        ("docs/lda.md", ["(150, 2)"]),
-        ("docs/clusters.md", ["78.85"]),
-        ("docs/cluster-bounds.md", ["at most 4.4% from optimal"]),
-        ("docs/bumps.md", ["≤"]),
-        ("docs/rules.md", ["→"]),
-        ("docs/certificates.md", ["False 1.0", "yᵢf(xᵢ) ≥ 1 0 0.5"]),
-    ],
+# The only commands that are not run: they install, run the tests or the benchmarks, or never end.
+NOT_RUN = re.compile(
+    r"(python3 -m venv|\. \.venv/bin/activate|pip install"
+    r"|python -m pytest|bash \.ci/run|python benchmarks/\w+\.py"
+    r"|dask scheduler|dask worker)( |$)"
 )
-def test_a_page_prints_what_it_says(page, expected, capsys, tmp_path, monkeypatch):
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL))
-    (tmp_path / "page.py").write_text(code, encoding="utf-8")
+# A page's scheduler is never contacted. The test's own cluster takes its place.
+SCHEDULER = re.compile(r"(tcp://)?[\w.-]+:8786")
+MARKS = {"python": set(), "sh": {"status"}, "toml": {"file"}, "text": {"file", "output"}}
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def parse(page):
+    return MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8"))
+
+
+def require_printed(claims, printed):
+    """Runs of spaces count as one, and … stands for anything."""
+    for claim in claims:
+        pattern = ".*".join(map(re.escape, " ".join(claim.split()).split("…")))
+        assert re.search(pattern, " ".join(printed.split())), f"{claim!r} is not in:\n{printed}"
+
+
+def run_command(words, status=0):
+    assert words[0] == "karush", f"{shlex.join(words)} is neither run nor exempt"
+    arguments, target = (words[1:-2], words[-1]) if words[-2] == ">" else (words[1:], None)
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert result.exit_code == status, f"{shlex.join(words)}\n{result.output}"
+    if target:
+        Path(target).write_text(result.stdout, encoding="utf-8")
+    return result
+
+
+def run_shell(code, status):
+    commands = [shlex.split(line, comments=True) for line in re.split(r"\n|&&", code.replace("\\\n", " "))]
+    return "".join(
+        run_command(words, status).output
+        for words in commands
+        if words and not NOT_RUN.match(" ".join(words))
+    )
+
+
+def run_problem_file(name):
+    result = json.loads(run_command(["karush", "solve", name, "--solver", "auto", "--json"]).stdout)
+    assert result.get("expected") is None or result["expected"]["matches"], result["expected"]
+
+
+@pytest.fixture
+def scheduler():
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "problems", tmp_path / "problems")
     monkeypatch.chdir(tmp_path)
-    with np.printoptions():  # restores them afterwards
-        runpy.run_path("page.py", run_name="__main__")
-    printed = " ".join(capsys.readouterr().out.split())
-    assert [text for text in expected if text not in printed] == []
+    yield
+    plt.close("all")
+
+
+@every_page
+def test_every_block_runs_and_prints_what_the_page_says(page, checkout, capsys, request):
+    namespace, printed = {"__name__": "__main__"}, ""
+    for block in (token for token in parse(page) if token.type in ("fence", "code_block")):
+        language, *words = block.info.split() or ["sh"]
+        marks = dict(word.partition("=")[::2] for word in words)
+        line = block.map[0] + 1
+        assert language in MARKS and set(marks) <= MARKS[language], f"line {line}: ```{block.info}"
+        code = SCHEDULER.sub(lambda _: request.getfixturevalue("scheduler"), block.content)
+
+        if language == "python":
+            # The blank lines make a traceback point into the page.
+            exec(compile("\n" * line + code, page, "exec"), namespace)
+            printed = capsys.readouterr().out
+            require_printed(re.findall(r"# → (.*)", code), printed)
+        elif language == "sh":
+            printed = run_shell(code, int(marks.get("status", 0)))
+        elif language == "toml":
+            name = marks.get("file", "problem.toml")
+            Path(name).write_text(code, encoding="utf-8")
+            run_problem_file(name)
+        elif "file" in marks:
+            Path(marks["file"]).write_text(code, encoding="utf-8")
+        elif "output" in marks:
+            require_printed(code.splitlines(), printed)
+
+
+def links(page):
+    parts = (child for token in parse(page) for child in token.children or ())
+    return [
+        part.attrGet("href") or part.attrGet("src") for part in parts if part.type in ("link_open", "image")
+    ]
+
+
+def anchors(page):
+    """Each heading's anchor, as GitHub forms it."""
+    tokens = parse(page)
+    titles = (tokens[i + 1].content for i, token in enumerate(tokens) if token.type == "heading_open")
+    return [re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
+@every_page
+def test_every_link_resolves(page):
+    def resolves(link):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        return target.exists() and (not anchor or anchors(target).count(anchor) == 1)
+
+    assert [link for link in links(page) if "://" not in link and not resolves(link)] == []
+
+
+def test_the_readme_links_every_page():
+    assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(links(PAGES[0]))
+
+
+def test_the_pages_that_the_source_names_exist():
+    scripts = (
+        script for folder in ("src", "benchmarks", "examples") for script in (ROOT / folder).rglob("*.py")
+    )
+    named = {name for script in scripts for name in re.findall(r"docs/[\w-]+\.md", script.read_text("utf-8"))}
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def api_entries(title):
+    """The code in the first column of the API page's tables under this heading, as {name: arguments}."""
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    section = text.partition(f"\n## `{title}`\n")[2].partition("\n## ")[0]
+    cells = " ".join(re.findall(r"^\| (.*?) \|", section, re.MULTILINE))
+    return dict(re.findall(r"`(\w+)(\(.*?\))?`", cells))
+
+
+def written(function):
+    """A signature with no annotations, spelled as on the API page."""
+    signature = inspect.signature(function)
+    plain = [
+        each.replace(annotation=each.empty) for each in signature.parameters.values() if each.name != "self"
+    ]
+    text = str(inspect.Signature(plain)).replace("'", '"')
+    return text.replace("e-0", "e-").replace("0.0001", "1e-4").replace(str(2**30), "2**30")
+
+
+@pytest.mark.parametrize("name", PUBLIC_MODULES)
+def test_the_api_page_lists_each_public_name_with_its_arguments(name):
+    module, entries = importlib.import_module(name), api_entries(name)
+    assert sorted(entries) == sorted(module.__all__)
+    called = {name: arguments for name, arguments in entries.items() if arguments}
+    assert called == {name: written(getattr(module, name)) for name in called}
+
+
+@pytest.mark.parametrize("name", ["Solution", "Certificate", "CrossCheck", "Check"])
+def test_the_members_on_the_api_page_exist(name):
+    record, entries = getattr(karush, name), api_entries(name)
+    assert entries
+    assert set(entries) <= {*dir(record), *inspect.get_annotations(record)}
+    called = {name: arguments for name, arguments in entries.items() if arguments}
+    assert called == {name: written(getattr(record, name)) for name in called}
