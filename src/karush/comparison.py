@@ -168,9 +168,9 @@ class Comparison:
 
     def to_csv(self, file: str | os.PathLike[str]) -> None:
         """Write `table()`. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-        from karush.report.comparison_data import csv_text
+        from karush.report.comparison_data import cells_bytes
 
-        write_atomically(file, csv_text(self))
+        write_atomically(file, cells_bytes(self, ".csv"))
 
     def plot(self, ax: Axes | None = None, *, view: str | None = None) -> Axes:
         """Draw one view on `ax`, or all of them on a new figure."""

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pandas as pd
 import pytest
 
@@ -43,6 +45,17 @@ def test_files_are_written_and_named(run, tmp_path):
     assert pd.read_csv(paths["csv"]).verdict.tolist() == ["met"]
     assert "Use native" in result.stdout
     assert "Use native" in paths["report"].read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("suffix", [".tsv", ".xlsx", ".parquet"])
+def test_the_cells_go_to_any_kind_of_table(run, tmp_path, suffix):
+    sheet = partial(pd.read_excel, engine="calamine")
+    read = {".tsv": pd.read_table, ".xlsx": sheet, ".parquet": pd.read_parquet}[suffix]
+    path = tmp_path / f"cells{suffix}"
+    assert run(f"compare problems/three_points.toml {QUICK} --table", path).exit_code == 0
+    (cell,) = read(path).to_dict("records")
+    assert (cell["verdict"], cell["overclaimed"], cell["repeats"]) == ("met", False, 1)
+    assert cell["objective"] == pytest.approx(1)
 
 
 def test_a_failing_solver_is_a_finding(run, monkeypatch):

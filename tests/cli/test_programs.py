@@ -24,8 +24,13 @@ def test_check_takes_values_and_multipliers(run, run_json):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [("--value 2,3,0", "such as x=1,2"), ("--value y=1", "no variable 'y'"), ("--value x=1,2", "needs 3")],
-    ids=["no_name", "other_name", "short"],
+    [
+        ("--value 2,3,0", "such as x=1,2"),
+        ("--value y=1", "no variable 'y'"),
+        ("--value x=1,2", "needs 3"),
+        ("--value x=4,0,0 --value x=2,3,0", "more than once"),
+    ],
+    ids=["no_name", "other_name", "short", "twice"],
 )
 def test_a_malformed_answer_is_refused(run, options, message):
     result = run(f"check {DIET} {options}")

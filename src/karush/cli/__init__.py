@@ -33,7 +33,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (*_CONVEX, *_CLASSIC):
-    app.command()(command)
+    # Left to itself, the list of commands would cut each summary off at the end of the line.
+    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 
 def _print_version(asked: bool) -> None:

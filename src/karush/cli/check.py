@@ -4,22 +4,18 @@ from typing import Annotated, Any
 
 import typer
 
-from karush.cli import options
+from karush.cli import options, outputs
+from karush.cli.options import Names, Text, option
 from karush.cli.running import NOT_PROVEN, json_text, working
 from karush.errors import InputError
+from karush.tolerances import DEFAULT_TOL
 
-W = Annotated[
-    str | None, typer.Option("--w", metavar="W1,W2", help="Your weights; for softmax, class by class.")
-]
-B = Annotated[str | None, typer.Option("--b", metavar="B", help="Your intercept; for softmax, one a class.")]
-Alpha = Annotated[str | None, typer.Option("--alpha", metavar="A1,...", help="Your multipliers, one a row.")]
-Values = Annotated[
-    list[str] | None,
-    typer.Option("--value", metavar="NAME=V1,V2", help="Your value of a program's variable. Repeat it."),
-]
+W = Annotated[Text, option("--w", "W1,W2", "Your weights; for softmax, class by class.")]
+B = Annotated[Text, option("--b", "B", "Your intercept; for softmax, one a class.")]
+Alpha = Annotated[Text, option("--alpha", "A1,...", "Your multipliers, one a row.")]
+Values = Annotated[Names, option("--value", "NAME=V1,V2", "Your value of a program's variable. Repeat it.")]
 Multipliers = Annotated[
-    list[str] | None,
-    typer.Option("--multiplier", metavar="NAME=M1,M2", help="Your multiplier of a constraint. Repeat it."),
+    Names, option("--multiplier", "NAME=M1,M2", "Your multiplier of a constraint. Repeat it.")
 ]
 
 
@@ -31,7 +27,7 @@ def check(
     alpha: Alpha = None,
     value: Values = None,
     multiplier: Multipliers = None,
-    tol: options.Tol = 1e-9,
+    tol: options.Tol = DEFAULT_TOL,
     time_limit: options.TimeLimit = None,
     json: options.Json = False,
     **shared: Any,
@@ -72,16 +68,18 @@ def check(
         result = karush.check(subject, **answer, tol=tol, time_limit=time_limit)
         details = Details(notes=problem.notes)
         text = json_text(check_object(result, details)) if json else check_text(result, details, subject)
-    print(text)
+    outputs.show(text)
     if not result.optimal:
         raise typer.Exit(NOT_PROVEN)
 
 
 def _named(texts: list[str] | None, flag: str) -> dict[str, list[float]]:
-    named = {}
+    named: dict[str, list[float]] = {}
     for text in texts or ():
         name, equals, entries = text.rpartition("=")
         if not equals:
             raise InputError(f"{flag} takes a name and its numbers, such as x=1,2; not {text!r}.")
-        named[name.strip()] = options.numbers(entries, f"{flag} {name.strip()}")
+        if (name := name.strip()) in named:
+            raise InputError(f"{flag} gives {name} more than once. Give all its numbers at once: {name}=1,2.")
+        named[name] = options.numbers(entries, f"{flag} {name}")
     return named

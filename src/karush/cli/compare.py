@@ -12,12 +12,7 @@ from karush.report.escaping import printable
 
 Files = Annotated[
     list[Path],
-    typer.Argument(
-        metavar="FILE...",
-        help="Problem files (.toml), tables, LIBSVM text, or folders of them.",
-        show_default=False,
-        readable=False,
-    ),
+    options.file_argument("FILE", "Problem files (.toml), tables, LIBSVM text, or folders of them."),
 ]
 Solvers = Annotated[
     list[str] | None,
@@ -31,16 +26,14 @@ Forms = Annotated[list[str] | None, options.option("--form", "A,B", "Such as pri
 Tols = Annotated[
     list[str] | None, options.option("--tol", "A,B", "The tolerances to ask for. Default: 1e-4,1e-8.")
 ]
-Repeats = Annotated[int, typer.Option("--repeats", metavar="N", help="Timed runs after the warm-up.")]
+Repeats = Annotated[int, options.option("--repeats", "N", "Timed runs after the warm-up. Default: 3.")]
 TimeLimit = Annotated[
     float | None,
-    typer.Option(
-        "--time-limit", metavar="SECONDS", help="For one run of one solver. Default: by the problem's size."
-    ),
+    options.option("--time-limit", "SECONDS", "For one run of one solver. Default: by the problem's size."),
 ]
-Csv = Annotated[
+Table = Annotated[
     Path | None,
-    typer.Option("--csv", metavar="OUT.csv", help="Write one line for each cell.", readable=False),
+    options.file_option("--table", "OUT.csv", "Write the cells: .csv, .tsv, .xlsx or .parquet.", "--csv"),
 ]
 
 
@@ -53,7 +46,7 @@ def compare(
     repeats: Repeats = 3,
     time_limit: TimeLimit = None,
     json: options.Json = False,
-    csv: Csv = None,
+    table: Table = None,
     report: outputs.Report = None,
     plot: outputs.Plot = None,
     **shared: Any,
@@ -70,7 +63,7 @@ def compare(
         from karush.workflows.comparing.problems import files_of, gathered
 
         inputs = [file for path in files for file in files_of(path)]
-        outputs.require_outputs(inputs, csv=csv, report=report, plot=plot)
+        outputs.require_outputs(inputs, table=table, report=report, plot=plot)
         comparison = comparing.compare(
             gathered(files, progress, given),
             solvers=solver or None,
@@ -84,10 +77,10 @@ def compare(
     outputs.show(text)
     for reason in comparison.unread if json else ():
         print(printable(f"Not read: {reason}"), file=sys.stderr)
-    if csv:
-        from karush.report.comparison_data import csv_text
+    if table:
+        from karush.report.comparison_data import cells_bytes
 
-        outputs.write(csv, lambda: csv_text(comparison))
+        outputs.write(table, lambda: cells_bytes(comparison, table.suffix))
     if report:
         from karush.pages.comparison import page
 

@@ -1,16 +1,17 @@
 """`karush explain`."""
 
+import time
 from typing import Annotated, Any
 
 import typer
 
-from karush.cli import options
+from karush.cli import options, outputs
+from karush.cli.options import option
 from karush.cli.running import NOT_PROVEN, working
+from karush.tolerances import DEFAULT_TOL
 
-Format = Annotated[str, typer.Option("--format", metavar="NAME", help="text, markdown or latex.")]
-Solver = Annotated[
-    str, typer.Option("--solver", metavar="NAME", help="auto, native, or a CVXPY solver such as osqp.")
-]
+Format = Annotated[str, option("--format", "NAME", "text (default), markdown or latex.")]
+Solver = Annotated[str, option("--solver", "NAME", "auto (default), native, or a CVXPY solver such as osqp.")]
 Exact = Annotated[
     bool | None,
     typer.Option(
@@ -28,7 +29,7 @@ def explain(
     loss_matrix: options.LossMatrix = None,
     solver: Solver = "auto",
     exact: Exact = None,
-    tol: options.Tol = 1e-9,
+    tol: options.Tol = DEFAULT_TOL,
     time_limit: options.TimeLimit = None,
     format: Format = "text",
     **shared: Any,
@@ -40,8 +41,6 @@ def explain(
     with working() as progress:
         given = options.problem_options(shared, loss_matrix)
         progress(f"reading {file}")
-        import time
-
         import karush
         from karush import lessons
         from karush.files.problem import reading_notes
@@ -70,6 +69,6 @@ def explain(
         if problem.loss_matrix is not None:
             remarks.append("The loss matrix acts after the fit, so it plays no part here. See karush solve.")
         text = lessons.explain(solution, format, problem.title, remarks)
-    print(text.rstrip("\n"))
+    outputs.show(text.rstrip("\n"))
     if solution.status == karush.Status.UNCERTIFIED:
         raise typer.Exit(NOT_PROVEN)

@@ -20,15 +20,34 @@ def option(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, show_default=False)
 
 
+def file_option(flag: str, metavar: str, text: str, *aliases: str) -> Any:
+    """Here and in `file_argument`, Typer leaves the file alone: our own errors say more."""
+    return typer.Option(flag, *aliases, metavar=metavar, help=text, show_default=False, readable=False)
+
+
+def file_argument(metavar: str, text: str) -> Any:
+    return typer.Argument(metavar=metavar, help=text, show_default=False, readable=False)
+
+
+def tolerance(text: str) -> Any:
+    """`--tol`, which is written like any other number."""
+
+    def parsed(value: str | float) -> float:
+        try:
+            return number(str(value), "--tol")
+        except InputError as error:
+            raise typer.BadParameter(str(error).removeprefix("--tol: ")) from None
+
+    return typer.Option("--tol", metavar="T", help=text, show_default=False, parser=parsed)
+
+
 File = Annotated[
     Path,
-    typer.Argument(
-        metavar="FILE",
-        help="A problem file (.toml), a table (CSV, Excel, Parquet) or LIBSVM text; - for standard input.",
-        show_default=False,
-        readable=False,
+    file_argument(
+        "FILE", "A problem file (.toml), a table (CSV, Excel, Parquet) or LIBSVM text; - for standard input."
     ),
 ]
+SavedModel = Annotated[Path, file_argument("MODEL", "A model that --save wrote.")]
 Text = str | None
 Model = Annotated[
     Text,
@@ -70,9 +89,13 @@ Header = Annotated[
     bool | None,
     typer.Option("--header/--no-header", help="Whether the first row names the columns. Default: detect."),
 ]
-Tol = Annotated[float, typer.Option("--tol", metavar="T", help="The largest relative residual to accept.")]
+Tol = Annotated[float, tolerance("The largest relative residual to accept. Default: 1e-9.")]
 TimeLimit = Annotated[
     float | None, option("--time-limit", "SECONDS", "Stop then, with the best point so far.")
+]
+Test = Annotated[Path | None, file_option("--test", "FILE", "Score the model on these rows.")]
+TestSheet = Annotated[
+    Text, option("--test-sheet", "NAME", "The sheet of the --test workbook, by name or number.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
@@ -110,12 +133,15 @@ _CLASS_WEIGHT = re.compile(r"\s*(.+?)\s*=\s*([-+−]?[\d.][\d.eE+/-]*)\s*(?:[,;]
 
 
 def with_options(*names: str) -> Callable[[Command], Command]:
-    """Gives a command these data and model options, after FILE. Its `**shared` receives them."""
+    """Gives a command these data and model options, after its arguments. Its `**shared` receives them."""
 
     def decorated(command: Command) -> Command:
-        file, *own, _ = inspect.signature(command).parameters.values()
-        shared = [file.replace(name=name, annotation=_PROBLEM_OPTIONS[name], default=None) for name in names]
-        parameters = [file, *shared, *own]
+        *own, _ = inspect.signature(command).parameters.values()
+        arguments = [parameter for parameter in own if parameter.default is parameter.empty]
+        shared = [
+            own[0].replace(name=name, annotation=_PROBLEM_OPTIONS[name], default=None) for name in names
+        ]
+        parameters = [*arguments, *shared, *own[len(arguments) :]]
         # Typer reads a command's options from these two.
         vars(command)["__signature__"] = inspect.Signature(parameters)
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
+from karush.cli.options import file_option
 from karush.cli.running import working
 from karush.errors import InputError, NoAnswerError
 from karush.files.output import require_writable, write_atomically
@@ -18,26 +17,16 @@ if TYPE_CHECKING:
     from karush.pictures.views import Views
     from karush.solution import Solution
 
-Report = Annotated[
-    Path | None,
-    typer.Option("--report", metavar="OUT.html", help="Write one page that works offline.", readable=False),
-]
-Plot = Annotated[
-    Path | None,
-    typer.Option("--plot", metavar="OUT.png", help="Write the pictures: .png, .svg or .pdf.", readable=False),
-]
+Report = Annotated[Path | None, file_option("--report", "OUT.html", "Write one page that works offline.")]
+Plot = Annotated[Path | None, file_option("--plot", "OUT.png", "Write the pictures: .png, .svg or .pdf.")]
 Table = Annotated[
-    Path | None,
-    typer.Option(
-        "--table", metavar="OUT.csv", help="Write the rows: .csv, .tsv, .xlsx or .parquet.", readable=False
-    ),
+    Path | None, file_option("--table", "OUT.csv", "Write the rows: .csv, .tsv, .xlsx or .parquet.")
 ]
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 _SUFFIXES = {
     "report": (".html", ".htm"),
     "plot": (".png", ".svg", ".pdf"),
-    "csv": (".csv",),
     "table": _TABLES,
     "output": (*_TABLES, ".json"),
 }
@@ -69,10 +58,13 @@ def require_outputs(inputs: Iterable[Path], **outputs: Path | None) -> None:
 
 def show(text: str) -> None:
     """The answer goes before the files, so that a full disk does not cost it, nor `| head` them."""
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:
-        close_output()
+    with working():
+        try:
+            print(text, flush=True)
+        except OSError as error:
+            close_output()
+            if not isinstance(error, BrokenPipeError):
+                raise InputError(f"Cannot write the results: {error.strerror}.") from None
 
 
 def close_output() -> None:

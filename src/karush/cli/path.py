@@ -8,6 +8,7 @@ import typer
 from karush.cli import options, outputs
 from karush.cli.running import NOT_PROVEN, json_text, working
 from karush.errors import InputError
+from karush.tolerances import DEFAULT_TOL
 
 if TYPE_CHECKING:
     from karush.files.problem import Problem
@@ -28,9 +29,9 @@ Gammas = Annotated[
     str | None, options.option("--gammas", "A,B,C", "Values of gamma to choose among, a range, or auto.")
 ]
 Folds = Annotated[
-    int, typer.Option("--folds", metavar="K", help="Folds of the cross-validation; 0 for none.")
+    int, options.option("--folds", "K", "Folds of the cross-validation; 0 for none. Default: 5.")
 ]
-Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Decides which rows share a fold.")]
+Seed = Annotated[int, options.option("--seed", "N", "Decides which rows share a fold. Default: 0.")]
 
 
 @options.reads_a_problem
@@ -40,7 +41,7 @@ def path(
     gammas: Gammas = None,
     folds: Folds = 5,
     seed: Seed = 0,
-    tol: options.Tol = 1e-9,
+    tol: options.Tol = DEFAULT_TOL,
     time_limit: options.TimeLimit = None,
     json: options.Json = False,
     report: outputs.Report = None,

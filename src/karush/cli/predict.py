@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, Annotated, Any
 import typer
 
 from karush.cli import options, outputs
-from karush.cli.options import Text, option
+from karush.cli.options import Text, file_argument, file_option, option
 from karush.cli.running import working
 from karush.errors import InputError
 from karush.files.output import drafted
@@ -22,26 +22,19 @@ if TYPE_CHECKING:
     from karush.saved_model import SavedModel
 
 
-def _argument(metavar: str, text: str) -> Any:
-    return typer.Argument(metavar=metavar, help=text, show_default=False, readable=False)
-
-
-Saved = Annotated[Path, _argument("MODEL", "A model that --save wrote.")]
-Rows = Annotated[Path, _argument("FILE", "New rows: a table or LIBSVM text; - for standard input.")]
-Output = Annotated[
-    Path | None,
-    typer.Option(
-        "--output", metavar="OUT", help="Write .csv, .tsv, .xlsx, .parquet or .json.", readable=False
-    ),
+Rows = Annotated[Path, file_argument("FILE", "New rows: a table or LIBSVM text; - for standard input.")]
+LossMatrix = Annotated[
+    Text, option("--loss-matrix", "A,B,C,D", "Logistic and trees: the cost of each decision, by true class.")
 ]
+Output = Annotated[Path | None, file_option("--output", "OUT", "Write .csv, .tsv, .xlsx, .parquet or .json.")]
 Target = Annotated[Text, option("--target", "COLUMN", "The true labels. Default: as in training.")]
 Id = Annotated[Text, option("--id", "COLUMN", "Copy this column to the results. Default: as in training.")]
 
 
 def predict(
-    model: Saved,
+    model: options.SavedModel,
     file: Rows,
-    loss_matrix: options.LossMatrix = None,
+    loss_matrix: LossMatrix = None,
     output: Output = None,
     json: options.Json = False,
     target: Target = None,

@@ -7,19 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from karush.cli import options, outputs
+from karush.cli.options import Test, TestSheet, Text, file_option, option
 from karush.cli.running import NOT_PROVEN, json_text, working
 from karush.errors import InputError
+from karush.tolerances import DEFAULT_TOL
 
 Solver = Annotated[
-    str | None,
-    typer.Option(
-        "--solver", metavar="NAME", help="auto, native, or a CVXPY solver such as osqp. Default: all."
-    ),
+    Text, option("--solver", "NAME", "auto, native, or a CVXPY solver such as osqp. Default: all.")
 ]
-Form = Annotated[
-    str | None,
-    typer.Option("--form", metavar="NAME", help="primal, dual, ...: show its values and multipliers."),
-]
+Form = Annotated[Text, option("--form", "NAME", "primal, dual, ...: show its values and multipliers.")]
 Exact = Annotated[
     bool, typer.Option("--exact", help="Give the answer in fractions, verified in rational arithmetic.")
 ]
@@ -37,22 +33,8 @@ Statistics = Annotated[
         help="Logistic with no --C: standard errors, tests and deviances. Default: where they are quick.",
     ),
 ]
-Test = Annotated[
-    Path | None,
-    typer.Option("--test", metavar="FILE", help="Score the model on these rows.", readable=False),
-]
-TestSheet = Annotated[
-    str | None,
-    typer.Option("--test-sheet", metavar="NAME", help="The sheet of the --test workbook: a name or number."),
-]
-Save = Annotated[
-    Path | None,
-    typer.Option("--save", metavar="MODEL", help="Write the model, for predict and verify.", readable=False),
-]
-Libsvm = Annotated[
-    Path | None,
-    typer.Option("--libsvm", metavar="MODEL", help="Write an SVM in LIBSVM's format.", readable=False),
-]
+Save = Annotated[Path | None, file_option("--save", "MODEL", "Write the model, for predict and verify.")]
+Libsvm = Annotated[Path | None, file_option("--libsvm", "MODEL", "Write an SVM in LIBSVM's format.")]
 
 
 @options.reads_a_problem
@@ -67,7 +49,7 @@ def solve(
     statistics: Statistics = None,
     test: Test = None,
     test_sheet: TestSheet = None,
-    tol: options.Tol = 1e-9,
+    tol: options.Tol = DEFAULT_TOL,
     time_limit: options.TimeLimit = None,
     json: options.Json = False,
     report: outputs.Report = None,

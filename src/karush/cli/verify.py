@@ -5,31 +5,21 @@ from typing import Annotated
 
 import typer
 
-from karush.cli import options
+from karush.cli import options, outputs
 from karush.cli.running import NOT_PROVEN, json_text, working
 from karush.errors import InputError
 
-Model = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A model saved by --save.", show_default=False, readable=False)
-]
 File = Annotated[
-    Path,
-    typer.Argument(
-        metavar="FILE",
-        help="The training data: a table, LIBSVM text or the problem file.",
-        show_default=False,
-        readable=False,
-    ),
+    Path, options.file_argument("FILE", "The training data: a table, LIBSVM text or the problem file.")
 ]
 Target = Annotated[str | None, options.option("--target", "COLUMN", "The labels. Default: as in training.")]
 Tol = Annotated[
-    float | None,
-    options.option("--tol", "T", "The largest relative residual to accept. Default: that of the solve."),
+    float | None, options.tolerance("The largest relative residual to accept. Default: that of the solve.")
 ]
 
 
 def verify(
-    model: Model,
+    model: options.SavedModel,
     file: File,
     target: Target = None,
     header: options.Header = None,
@@ -56,6 +46,6 @@ def verify(
         progress(f"verifying on {file}")
         result = saved._verify_file(file, tol, target=target, header=header, sheet=sheet)
         text = json_text(result.to_dict()) if json else str(result)
-    print(text)
+    outputs.show(text)
     if not result.optimal:
         raise typer.Exit(NOT_PROVEN)

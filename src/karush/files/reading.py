@@ -24,6 +24,10 @@ _LIBSVM_LINE = re.compile(
     re.MULTILINE,
 )
 _VERSION = re.compile(r"^version *= *\d", re.MULTILINE | re.IGNORECASE)
+_MODELS = {
+    r'\s*\{\s*"format": *"karush-model"': "a saved model, for `karush predict MODEL FILE`",
+    r"svm_type \w+\nkernel_type ": "a LIBSVM model, for `karush audit MODEL FILE`",
+}
 
 
 def kind_of(path: Path) -> Kind:
@@ -37,6 +41,9 @@ def kind_of(path: Path) -> Kind:
         return "libsvm"  # looking into a pipe would use it up
     with closing(text_chunks(path)) as chunks:
         text = next(chunks, "")
+    for start, what in _MODELS.items():
+        if re.match(start, text):
+            raise InputError(f"{shown(path)} holds no rows of data. It is {what}.")
     if _LIBSVM_LINE.search(text):
         return "libsvm"
     if is_standard_input(path):

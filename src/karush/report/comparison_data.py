@@ -1,14 +1,14 @@
-"""A comparison's raw numbers: as a DataFrame, as JSON and as CSV."""
+"""A comparison's raw numbers: as a DataFrame, as JSON and as a file."""
 
 from __future__ import annotations
 
-import csv
-import io
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from karush.report.comparison import closing
-from karush.report.escaping import inert
 from karush.report.json import Json, plain
+from karush.report.tables import table_bytes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,13 +49,12 @@ def comparison_object(comparison: Comparison) -> Json:
     )
 
 
-def csv_text(comparison: Comparison) -> str:
-    text = io.StringIO()
-    lines = csv.writer(text, lineterminator="\n")
-    lines.writerow(COLUMNS)
-    for line in _lines(comparison):
-        lines.writerow(inert(value) if isinstance(value, str) else value for value in line.values())
-    return text.getvalue()
+def cells_bytes(comparison: Comparison, suffix: str) -> bytes:
+    """`frame` as a file of that kind."""
+    if suffix.lower() == ".parquet":  # which has a type for each column, even one with gaps
+        return frame(comparison).to_parquet(index=False)
+    lines = _lines(comparison)
+    return table_bytes({name: np.array([line[name] for line in lines], object) for name in COLUMNS}, suffix)
 
 
 def _lines(comparison: Comparison) -> list[dict[str, Any]]:
