@@ -11,7 +11,7 @@ from karush.program.standard import ConeForm
 from karush.program.tangent import domain_margin, is_smooth, sides_at, tangent
 from karush.records import Array, ConePoint
 from karush.structures import Tools, rays
-from karush.structures.residuals import residuals, row_sizes
+from karush.structures.residuals import residuals, row_terms
 from karush.tolerances import DEFAULT_TOL, NOISE, TIE
 
 _NOISE_LEVELS = (1e-4, 1e-8, 1e-12, 0.0)  # of the largest entry, from a rough solver's to none
@@ -32,7 +32,7 @@ def feasible_point(form: ConeForm, tools: Tools) -> Array | None:
     for x in denoised(tools.minimise(rays.nearest_feasible(program)).x):
         if residuals(program, ConePoint(x, 0 * program.b)).primal_feasibility.max(initial=0) <= DEFAULT_TOL:
             holds = program.polyhedral or _holds_as_written(form, x, 0.0)
-            return x if holds else interior_point(form, None, tools)
+            return x if holds else strictly_feasible_point(form, None, tools)
     return None
 
 
@@ -43,14 +43,14 @@ def needs_interior(form: ConeForm) -> bool:
     return form.has_cones or not _linear(form).all() or domain_margin(form, form.structure.q)[1] is not None
 
 
-def interior_point(form: ConeForm, hint: Array | None, tools: Tools) -> Array | None:
+def strictly_feasible_point(form: ConeForm, hint: Array | None, tools: Tools) -> Array | None:
     """Slater's condition in its refined form: linear constraints need not hold strictly."""
     for near in _near(form, hint, tools) if hint is not None else ():
         if _holds_as_written(form, near, _CLEARLY):
             return near
     program = form.structure
     x = tools.minimise(rays.deepest(program)).x[:-1]
-    s, sizes, slopes = program.b - program.A @ x, row_sizes(program, x), program.magnitudes.of_rows
+    s, sizes, slopes = program.b - program.A @ x, row_terms(program, x), program.magnitudes.of_rows
     misses = [
         k.outside(k.of(s / np.where(slopes > 0, slopes, 1.0))).max() for k in program.cones if k.polyhedral
     ]
@@ -65,14 +65,14 @@ def _near(form: ConeForm, x: Array, tools: Tools) -> Iterator[Array]:
     """x, and a short step from it against the gradients of the curved constraints."""
     yield x
     if is_smooth(form) and (near := tangent(form, x)):
-        own, inward = x[: form.n], _STEP * row_sizes(form.structure, x)[: form.m] * ~_linear(form)
+        own, inward = x[: form.n], _STEP * row_terms(form.structure, x)[: form.m] * ~_linear(form)
         step = tools.minimise(rays.nearest_feasible(replace(near, b=near.b - near.A @ own - inward))).x
         yield np.r_[own + step, x[form.n :]]
 
 
 def _holds_as_written(form: ConeForm, x: Array, room: float) -> bool:
     """Do the user's own expressions hold, the curved ones and the domains with this share to spare?"""
-    g, sizes = sides_at(form, x), row_sizes(form.structure, x)[: form.m]
+    g, sizes = sides_at(form, x), row_terms(form.structure, x)[: form.m]
     curved = g < -room * sizes if room else g <= 0
     held = np.where(
         _linear(form), np.where(form.structure.equations[: form.m], abs(g), g) <= TIE * sizes, curved

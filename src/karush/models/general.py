@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from karush.models import program_certificate, program_findings, program_witnesses
-from karush.models.feasible_points import interior_point, needs_interior
+from karush.models.feasible_points import needs_interior, strictly_feasible_point
 from karush.models.subject import Form, Numbers, Subject
 from karush.program.condensed import is_quadratic
 from karush.program.duality import Dual
@@ -106,7 +106,9 @@ class GeneralProgram(Subject):
         with np.errstate(all="ignore"):
             if not needs_interior(self.form):
                 return None
-            return interior_point(self.form, evidence.point.x if evidence else None, tools) is not None
+            return (
+                strictly_feasible_point(self.form, evidence.point.x if evidence else None, tools) is not None
+            )
 
     def advice(self) -> str:
         rescale = "Choose units that bring the variables and the constraints nearer to 1."

@@ -17,7 +17,7 @@ from karush.program.standard import ConeForm, label_at
 from karush.program.tangent import domain_margin, is_smooth, objective_at, sides_at, tangent
 from karush.records import Array, Certificate, Condition, ConePoint
 from karush.structures.cone_program import Refocused
-from karush.structures.residuals import Residuals, column_sizes, residuals, row_sizes
+from karush.structures.residuals import Residuals, column_terms, residuals, row_terms
 from karush.tolerances import DEFAULT_TOL, NOISE
 
 OWN_VARIABLES, CONE_FORM = "own variables", "cone form"
@@ -50,7 +50,7 @@ def _by_gradients(form: ConeForm, point: ConePoint) -> Residuals | None:
         return None
     x, z = point.x[: form.n], point.z[: form.m]
     # Terms cancel inside a gradient too: those that the cone form spells out, and those that move with x.
-    inner = column_sizes(form.structure, point)[: form.n] + abs((near.A - here.A).T @ z) / _NUDGE
+    inner = column_terms(form.structure, point)[: form.n] + abs((near.A - here.A).T @ z) / _NUDGE
     return residuals(here, ConePoint(x, z), abs(near.q - here.q) / _NUDGE, inner)
 
 
@@ -61,7 +61,7 @@ def violations(form: ConeForm, x: Array) -> Array:
     """
     g, g_near = sides_at(form, x), sides_at(form, _nudged(x))
     missed = np.nan_to_num(np.where(form.structure.equations[: form.m], abs(g), np.maximum(g, 0)), posinf=0.0)
-    sizes = row_sizes(form.structure, x)[: form.m] + np.nan_to_num(abs(g_near - g), posinf=0.0) / _NUDGE
+    sizes = row_terms(form.structure, x)[: form.m] + np.nan_to_num(abs(g_near - g), posinf=0.0) / _NUDGE
     return missed / np.where(sizes > 0, sizes, 1.0)
 
 

@@ -15,7 +15,7 @@ from karush.program.tangent import sides_at
 from karush.records import Array, ConePoint, ConstraintFinding, entry_names
 from karush.structures import Tools, rays
 from karush.structures.cones import Kind
-from karush.structures.residuals import row_sizes
+from karush.structures.residuals import row_terms
 from karush.tolerances import RANK, TIE
 
 MOST_RANKED = 500
@@ -28,7 +28,7 @@ def constraint_findings(form: ConeForm, point: ConePoint, accuracy: float) -> tu
     """A constraint binds if its slack is within `accuracy` of its terms."""
     program, found = form.structure, []
     s, g = program.b - program.A @ point.x, sides_at(form, point.x)
-    near = max(accuracy, TIE) * row_sizes(program, point.x)
+    near = max(accuracy, TIE) * row_terms(program, point.x)
     for name, part in form.rows.items():
         cones, multiplier = part.cones, part.read(point.z)
         assert cones is not None
@@ -99,7 +99,7 @@ def entry_columns(index: str, **tables: Mapping[str, Any]) -> dict[str, Array]:
 def multipliers_unique(form: ConeForm, point: ConePoint, tools: Tools) -> bool | None:
     """Is there no change v of the user's multipliers with Aᵀv = 0, on binding rows, that keeps z + v ≥ 0?"""
     program = form.structure
-    tight = program.equations | (abs(program.b - program.A @ point.x) <= TIE * row_sizes(program, point.x))
+    tight = program.equations | (abs(program.b - program.A @ point.x) <= TIE * row_terms(program, point.x))
     if not program.polyhedral or max(tight.sum(), len(program.q)) > MOST_RANKED:
         return None
     A = program.A[tight].toarray()

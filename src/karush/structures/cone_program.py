@@ -44,6 +44,13 @@ class ConeProgram:
             marked[cones.rows] = cones.kind == kind
         return marked
 
+    def by_cone(self, sizes: Array) -> Array:
+        """`sizes`, changed in place so that the rows of each cone share the largest of theirs."""
+        for cones in self.cones:
+            if not cones.polyhedral:
+                cones.of(sizes)[:] = cones.of(sizes).max(axis=1, keepdims=True)
+        return sizes
+
     @property
     def endless(self) -> Array:
         """The inequalities whose bound stands for infinity."""

@@ -46,8 +46,7 @@ def elastic(program: ConeProgram) -> ConeProgram:
     b = np.r_[others.b, program.b[equations], -program.b[equations], 0.0]
     split = linear(program.q, (A, b, (*others.cones, Cones(Kind.NONNEGATIVE, 0, len(b) - len(others.b)))))
     room = np.where(split.magnitudes.of_rows > 0, split.magnitudes.of_rows, 1.0) * probe(len(b))
-    for cones in split.cones:
-        cones.of(room)[:] = cones.of(room).max(axis=1, keepdims=True)
+    room = split.by_cone(room)
     return linear(np.append(0 * program.q, 1.0), (_beside(A, -room * inward(split)), b, split.cones))
 
 

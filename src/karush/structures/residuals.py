@@ -50,19 +50,16 @@ class Residuals:
         return np.inf if np.isnan(worst) else float(worst)
 
 
-def row_sizes(program: ConeProgram, x: Array) -> Array:
+def row_terms(program: ConeProgram, x: Array) -> Array:
     """The terms of each b − Ax, with a floor for a row whose terms all vanish. A cone's rows share theirs."""
     sizes = program.magnitudes
     largest = abs(x).max(initial=0.0)
     # Capped, or one large variable would excuse the errors of all the small ones.
     floor = FLOOR * np.maximum(np.minimum(1.0, sizes.of_rows * largest), sizes.least * min(largest, _TYPICAL))
-    rows = abs(program.b) + sizes.A @ abs(x) + floor
-    for cones in (cones for cones in program.cones if not cones.polyhedral):
-        cones.of(rows)[:] = cones.of(rows).max(axis=1, keepdims=True)
-    return rows
+    return program.by_cone(abs(program.b) + sizes.A @ abs(x) + floor)
 
 
-def column_sizes(program: ConeProgram, point: ConePoint) -> Array:
+def column_terms(program: ConeProgram, point: ConePoint) -> Array:
     """The terms of each entry of Px + q + Aᵀz, with such a floor."""
     sizes, x, z = program.magnitudes, abs(point.x), abs(point.z)
     floor = FLOOR * np.minimum(1.0, sizes.of_P * x.max(initial=0.0) + sizes.of_columns * z.max(initial=0.0))
@@ -76,7 +73,7 @@ def residuals(
     x, z, sizes = point.x, point.z, program.magnitudes
     Px, s = program.P @ x, program.b - program.A @ x
     slope = Px + program.q + program.A.T @ z
-    rows, columns = row_sizes(program, x), column_sizes(program, point) + in_q + in_columns
+    rows, columns = row_terms(program, x), column_terms(program, point) + in_q + in_columns
     pull = abs(program.q) + sizes.P @ abs(x) + in_q
     steepest = pull.max(initial=0.0)
     natural = _natural_multipliers(program, pull)

@@ -18,7 +18,7 @@ from karush.program.parts import constraint_part
 from karush.program.standard import ConeForm, cone_form
 from karush.records import Array, ConePoint, Descent
 from karush.solvers.tools import tools
-from karush.structures.residuals import column_sizes, residuals
+from karush.structures.residuals import column_terms, residuals
 from karush.tolerances import DEFAULT_TOL, TIE
 
 _APPROACHED = 1e-7
@@ -42,7 +42,7 @@ def least_lagrangian(form: ConeForm, z: Array) -> float:
         return -math.inf
     relaxed = cone_form(_lagrangian(form, z))
     # A slope that is the rounding error of its terms is 0, or no multipliers in floats would bound an LP.
-    q, sizes = relaxed.structure.q.copy(), column_sizes(whole, ConePoint(0 * whole.q, everything))
+    q, sizes = relaxed.structure.q.copy(), column_terms(whole, ConePoint(0 * whole.q, everything))
     for name, part in relaxed.columns.items():
         q[part.span] *= abs(q[part.span]) > TIE * sizes[form.columns[name].span]
     relaxed = replace(relaxed, structure=replace(relaxed.structure, q=q))

@@ -88,16 +88,14 @@ def _semidefinite(v: Array) -> Pair:
 
 def _three_dimensional(cones: Cones, v: Array) -> Pair:
     """On the curved boundary j is 1 along s and 0 along z. Across both, it is ds's share of ds − dz."""
-    inside = cones.depth(v) > 0
+    inside, apex = cones.depth(v) > 0, cones.depth(cones.from_dual(-v)) > 0
     if cones.kind == Kind.EXPONENTIAL:
-        apex = cones.depth(np.column_stack([v[:, 1] - v[:, 0], v[:, 0], -v[:, 2]])) > 0
         face = (v[:, 0] <= 0) & (v[:, 1] <= 0)
         held = np.column_stack([~face, face, v[:, 2] < 0])
         edge = ~(inside | apex | face)
         boundary = exponential_boundary(v[edge])
     else:
         a = np.asarray(cones.exponents)
-        apex = cones.depth(-v / np.column_stack([a, 1 - a, np.ones(len(a))])) > 0
         held = np.column_stack([v[:, :2] < 0, (v[:, :2] < 0).any(axis=1)])
         edge = ~(inside | apex | (v[:, 2] == 0))
         boundary = power_boundary(v[edge], a[edge])

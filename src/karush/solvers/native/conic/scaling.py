@@ -33,8 +33,8 @@ class Scaled:
 
 def scaled(program: ConeProgram, point: ConePoint) -> Scaled:
     """Ruiz's equilibration, kept within the units that leave x, z and the terms of each residual below 1."""
-    sizes, x, z = program.magnitudes, abs(point.x), _by_cone(program, abs(point.z))
-    row_terms = _by_cone(program, abs(program.b) + sizes.A @ x)
+    sizes, x, z = program.magnitudes, abs(point.x), program.by_cone(abs(point.z))
+    row_terms = program.by_cone(abs(program.b) + sizes.A @ x)
     column_terms = abs(program.q) + sizes.P @ x + sizes.AT @ abs(point.z)
     # At an exact fit the slope is all noise. Then the unit is the cost of a move that rows notice.
     noticed = np.nan_to_num(FLOOR / _largest(sizes.AT, 1 / row_terms), posinf=0.0)
@@ -43,7 +43,7 @@ def scaled(program: ConeProgram, point: ConePoint) -> Scaled:
 
     def sweep() -> tuple[Array, Array]:
         by_column = D * np.maximum(_largest(sizes.AT, E), _largest(sizes.P, D) / cost)
-        by_row = _by_cone(program, E * _largest(sizes.A, D))
+        by_row = program.by_cone(E * _largest(sizes.A, D))
         return D / np.sqrt(np.where(by_column > 0, by_column, 1)), E / np.sqrt(
             np.where(by_row > 0, by_row, 1)
         )
@@ -64,13 +64,6 @@ def scaled(program: ConeProgram, point: ConePoint) -> Scaled:
     return Scaled(
         replace(program, P=P, q=D * program.q / cost, r=0.0, A=A, b=E * program.b), D, E, float(cost)
     )
-
-
-def _by_cone(program: ConeProgram, sizes: Array) -> Array:
-    """The rows of a cone share their unit."""
-    for cones in program.cones:
-        cones.of(sizes)[:] = cones.of(sizes).max(axis=1, keepdims=True)
-    return sizes
 
 
 def _largest(matrix: Any, weights: Array) -> Array:
