@@ -131,7 +131,7 @@ def test_when_time_runs_out_nothing_is_claimed():
         ({"Cs": range(1, 10**12)}, "between 1 and"),
         ({"folds": 1}, "folds is a whole number"),
         ({"folds": 2.5}, "folds is a whole number"),
-        ({"seed": -1}, "seed is a whole number"),
+        ({"seed": -1}, "seed must be a whole number"),
         ({"scale": "log"}, "'standard' or 'minmax'"),
         ({"gammas": "all"}, 'or be "auto"'),
         ({"gammas": [1, 2], "folds": 0}, "Only cross-validation"),

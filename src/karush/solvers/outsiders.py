@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from karush.data.rows import dense
 from karush.records import Array
 from karush.structures import HingeLoss, SmoothLoss, Structure
 from karush.structures.losses import Logistic, Softmax
@@ -98,8 +99,8 @@ def run(name: str, structure: Structure, given: Task, tol: float, seconds: float
     warned = any(issubclass(each.category, ConvergenceWarning) for each in caught or ())
     claimed, iterations = "not converged" if warned else "optimal", int(np.max(estimator.n_iter_))
     if name == LIBSVM:
-        alpha, beta = np.zeros(len(given.y)), estimator.dual_coef_
-        alpha[estimator.support_] = (beta.toarray() if sp.issparse(beta) else beta)[0]
+        alpha = np.zeros(len(given.y))
+        alpha[estimator.support_] = dense(estimator.dual_coef_)[0]
         return Fit(claimed, None, float(estimator.intercept_[0]), alpha * given.y, iterations, seconds)
     w, b = estimator.coef_, np.broadcast_to(estimator.intercept_, len(estimator.coef_))
     if len(w) == 1:

@@ -13,11 +13,11 @@ from karush.records import Array, Evidence, Point, Status
 from karush.solution import Solution
 from karush.tolerances import DEFAULT_TOL
 from karush.workflows.auditing.claims import Answer, Claim
+from karush.workflows.budgeted import solve_within
 from karush.workflows.options import AUTO, NATIVE
-from karush.workflows.solving import is_small, solve
+from karush.workflows.solving import is_small
 
 _SUSPICIOUS_GAP = 1e-2  # solvers at their default tolerances mostly come closer than this
-_LEAST_SECONDS = 1e-3  # a solve needs a positive limit, even when the time is used up
 
 
 def judged(claim: Claim, tol: float, budget: Budget) -> Audit:
@@ -36,15 +36,10 @@ def judged(claim: Claim, tol: float, budget: Budget) -> Audit:
 
 def _solved(model: Any, tol: float, budget: Budget) -> Solution:
     """The hand-written solver spares the import of CVXPY, which gets its turn only where it may do better."""
-
-    def by(solver: str) -> Solution:
-        seconds = max(budget.remaining, _LEAST_SECONDS) if np.isfinite(budget.remaining) else None
-        finer = min(tol, DEFAULT_TOL)
-        return solve(model, solver=solver, tol=finer, time_limit=seconds, progress=budget.progress)
-
-    solution = by(NATIVE)
+    finer = min(tol, DEFAULT_TOL)
+    solution = solve_within(budget, model, NATIVE, finer)
     worth_more = solution.status == Status.UNCERTIFIED and (model.declared or is_small(model))
-    return by(AUTO) if worth_more and not budget.expired else solution
+    return solve_within(budget, model, AUTO, finer) if worth_more and not budget.expired else solution
 
 
 def _part(solution: Solution, answer: Answer, tol: float) -> tuple[Audit, Evidence]:

@@ -16,13 +16,13 @@ from karush.records import Status, Trace
 from karush.solution import Solution
 from karush.solvers import native, outsiders
 from karush.solvers.classroom import Walk
+from karush.workflows.budgeted import solve_within
 from karush.workflows.comparing import plan, running
 from karush.workflows.comparing.measures import Reference
 from karush.workflows.comparing.plan import Contestant, Rules
 from karush.workflows.comparing.timing import Timed, rehearse, timed
 from karush.workflows.comparing.verdicts import STATIONARY, Judge
 from karush.workflows.options import AUTO, NATIVE
-from karush.workflows.solving import solve
 from karush.workflows.tracing import traced
 
 _REFERENCE_SECONDS, _REFERENCE_FACTOR = 120.0, 10  # the second times the user's limit, if that is more
@@ -117,9 +117,7 @@ def _reference(model: Subject, seconds: float, budget: Budget) -> Solution:
     solvers = [NATIVE, AUTO] if native.takes((model.pairs or [model])[0].structure) else [AUTO]
     found, budget = [], budget.within(seconds)
     for solver in solvers:
-        found.append(
-            solve(model, solver=solver, time_limit=max(budget.remaining, 1e-3), progress=budget.report)
-        )
+        found.append(solve_within(budget, model, solver))
         if found[-1].status != Status.UNCERTIFIED:
             return found[-1]
         if budget.expired:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, NamedTuple
 
-from karush.data.arguments import positive
+from karush.data.arguments import positive, whole
 from karush.errors import InputError
 from karush.models.subject import Subject
 from karush.solvers import classroom, native, outsiders
@@ -47,14 +46,13 @@ class Rules:
 
     @classmethod
     def of(cls, solvers: Any, forms: Any, tols: Any, repeats: Any, time_limit: Any) -> Rules:
-        if isinstance(repeats, bool) or not isinstance(repeats, Integral) or int(repeats) < 1:
-            raise InputError(f"repeats must be a whole number, at least 1, not {repeats!r}.")
+        repeats = whole("repeats", repeats, 1)
         tols = sorted({checked_tol(tol) for tol in _listed("tols", TOLS if tols is None else tols)})
         return cls(
             None if solvers is None else _solvers(_names("solvers", solvers)),
             None if forms is None else _names("forms", forms),
             tuple(reversed(tols)),
-            int(repeats),
+            repeats,
             None if time_limit is None else positive("time_limit", time_limit),
         )
 

@@ -14,11 +14,11 @@ from karush.records import Array, Attempt, Point, Status
 from karush.solution import Solution
 from karush.solvers.native.continuation import Follower, follower
 from karush.workflows.assembly import composite_of, solution_of
+from karush.workflows.budgeted import solve_within
 from karush.workflows.options import AUTO, NATIVE
-from karush.workflows.solving import is_small, labelled, solve
+from karush.workflows.solving import is_small, labelled
 from karush.workflows.verdicts import Route, judged
 
-_AN_INSTANT = 1e-9
 _LONGEST_REST = 3  # steps
 
 
@@ -82,17 +82,12 @@ def verified(model: Model, point: Point, tol: float, budget: Budget, seconds: fl
 
 def cold(model: Model, tol: float, budget: Budget) -> Solution:
     """By hand where there is a method for it, and else, or failing that, as `solve` would."""
-
-    def by(solver: str) -> Solution:
-        seconds = max(budget.remaining, _AN_INSTANT) if np.isfinite(budget.deadline) else None
-        return solve(model, solver=solver, tol=tol, time_limit=seconds, progress=budget.report)
-
     if model.declared:
-        return by(AUTO)
-    first = by(NATIVE)
+        return solve_within(budget, model, AUTO, tol)
+    first = solve_within(budget, model, NATIVE, tol)
     if first.status != Status.UNCERTIFIED or budget.expired or not is_small(model):
         return first
-    second = by(AUTO)
+    second = solve_within(budget, model, AUTO, tol)
     return (
         first
         if second.status == Status.UNCERTIFIED

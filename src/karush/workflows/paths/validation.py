@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from karush.budget import Budget
+from karush.data.arguments import whole
 from karush.data.counts import Counts
 from karush.data.dataset import Dataset
 from karush.data.numbered import EncodedRows
@@ -29,8 +30,7 @@ def split(data: Dataset, folds: Any, seed: Any) -> tuple[list[Array], list[str]]
     """Each fold's held-out rows, as scikit-learn's shuffled splitters draw them, and notes."""
     if folds is not None and not (_is_whole(folds) and (folds == 0 or 2 <= folds <= MOST_FOLDS)):
         raise InputError(f"folds is a whole number from 2 to {MOST_FOLDS:,}, or 0 for none; not {folds!r}.")
-    if not (_is_whole(seed) and 0 <= seed < 2**32):
-        raise InputError(f"seed is a whole number from 0 to {2**32 - 1:,}, not {seed!r}.")
+    seed = whole("seed", seed, 0, 2**32 - 1)
     if not folds:
         return [], []
     rows = np.flatnonzero(data.weights)
@@ -45,7 +45,7 @@ def split(data: Dataset, folds: Any, seed: Any) -> tuple[list[Array], list[str]]
     from sklearn.model_selection import KFold, StratifiedKFold
 
     count = min(int(folds), int(counts.max()))
-    splitter = (StratifiedKFold if data.classes else KFold)(count, shuffle=True, random_state=int(seed))
+    splitter = (StratifiedKFold if data.classes else KFold)(count, shuffle=True, random_state=seed)
     with warnings.catch_warnings(action="ignore"):  # about small classes, which get a note
         held_out = [rows[test] for _, test in splitter.split(rows, data.codes[rows])]
     return held_out, _split_notes(data, counts, count, folds)
