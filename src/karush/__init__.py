@@ -4,9 +4,11 @@ The names below load on first use, so that `import karush` does not pay for NumP
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from karush import classic as classic
+    from karush import estimators as estimators
     from karush.audits import Audit
     from karush.checks import Check, CrossCheck
     from karush.comparison import Comparison
@@ -105,16 +107,18 @@ _MODULES = {
     "workflows.paths": "path",
     "workflows.solving": "solve",
 }
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+_PACKAGES = ("classic", "estimators")
 
+if not TYPE_CHECKING:  # a type checker that saw this would accept any name, however misspelt
 
-def __getattr__(name: str) -> Any:
-    if name in ("classic", "estimators"):
-        return import_module(f"karush.{name}")
-    for module, names in _MODULES.items():
-        if name in names.split():
-            return getattr(import_module(f"karush.{module}"), name)
-    raise AttributeError(f"module 'karush' has no attribute {name!r}")
+    def __getattr__(name: str) -> object:
+        if name in _PACKAGES:
+            return import_module(f"karush.{name}")
+        if name in _HOMES:
+            return getattr(import_module(f"karush.{_HOMES[name]}"), name)
+        raise AttributeError(f"module 'karush' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, *_PACKAGES, "__version__"]

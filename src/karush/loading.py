@@ -15,8 +15,12 @@ if TYPE_CHECKING:
     from karush.classic.trees.saving import SavedTrees
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read what `save` or `--save` wrote: a `SavedModel`, a tree or a forest. No code in the file is run."""
+def load(path: str | os.PathLike[str]) -> SavedModel | Any:
+    """Read what `save` or `--save` wrote: a `SavedModel`, a tree or a forest. No code in the file is run.
+
+    A tree or a forest has only `title`, `classes`, `predict`, `predict_proba` and `save`. It is the `Any`
+    in the type, so that calls are checked as those of a `SavedModel` and need no `isinstance`.
+    """
     model = opened(path)
     if isinstance(model, SavedModel):
         model._warn()
