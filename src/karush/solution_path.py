@@ -7,7 +7,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -166,7 +165,7 @@ class SolutionPath:
         from karush.files.output import write_atomically
         from karush.pages.path import page
 
-        write_atomically(Path(file), page(self))
+        write_atomically(file, page(self))
 
     def __str__(self) -> str:
         from karush.report.path import path_text

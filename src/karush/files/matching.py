@@ -325,8 +325,6 @@ def _libsvm_rows(path: Path, encoder: Encoder, wanted: Wanted, labelled: bool) -
             truth = Truth(rows, y, np.ones(n, dtype=np.int64))
         yield Block(X, start + rows, n, truth, beyond=beyond, notes=notes)
         start += n
-    if not start:
-        raise InputError(f"{shown(path)} is empty: it has no rows of data.")
 
 
 def _refuse_entries(path: Path, X: Any, lines: Array, bad: Array, problem: str) -> None:

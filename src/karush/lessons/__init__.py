@@ -12,6 +12,7 @@ from karush.lessons.document import Document
 from karush.lessons.explanation import Explanation, checked_format
 from karush.lessons.formats import latex, markdown, text
 from karush.lessons.notation import quoted
+from karush.report.layout import capitalised
 
 if TYPE_CHECKING:
     from karush.solution import Solution
@@ -32,7 +33,7 @@ def explain(
 def worked(solution: Solution, title: str = "", remarks: Sequence[str] = ()) -> Document:
     """`remarks` are paragraphs that open it, such as a problem file's description."""
     kind = solution.model.title
-    out = Document(quoted(title or kind[0].upper() + kind[1:], _LONGEST_TITLE))
+    out = Document(quoted(title or capitalised(kind), _LONGEST_TITLE))
     for remark in filter(str.strip, remarks):
         out.say(quoted(remark, _LONGEST_DESCRIPTION))
     out.say(

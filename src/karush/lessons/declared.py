@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from karush.lessons import logistic, program, svm, svm_checks
 from karush.lessons.document import Document
 from karush.lessons.notation import SUBSCRIPTS, SUPERSCRIPTS, SYMBOLS, quoted
+from karush.lessons.pairs import introduce_pairs, pair_name, worked_pairs
 from karush.lessons.program.case import Case
 from karush.lessons.program.statement import problem, show_program
 from karush.lessons.rows import chosen, left_out, show_data, show_score
@@ -25,13 +26,13 @@ def teach(out: Document, solution: Solution) -> None:
     out.heading("The problem")
     show_data(out, model, signs=len(model.classes) == 2)
     if solution.pairs:
-        svm.introduce_pairs(out, solution)
+        introduce_pairs(out, solution)
     _formula(out, model)
     if not solution.pairs:
         _work(out, solution)
         return
-    for pair in svm.worked_pairs(out, solution, most=1):
-        part = out.about(svm.pair_name(pair))
+    for pair in worked_pairs(out, solution, most=1):
+        part = out.about(pair_name(pair))
         part.heading("The problem")
         _work(part, pair)
 

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from karush.lessons.notation import broken, plain, width
+from rich.cells import cell_len
+
+from karush.lessons.notation import broken, plain
 
 COLUMNS = 80
 INDENT = 4
@@ -77,7 +79,7 @@ class Document:
         cells = [_cells(line) for line in lines if line]
         if not cells:
             return
-        left, remark = (max(width(plain(line[k])) for line in cells) for k in (0, 2))
+        left, remark = (max(cell_len(plain(line[k])) for line in cells) for k in (0, 2))
         if left > _WIDEST_SIDE:
             cells, left = [("", f"{one} {other}", note) for one, other, note in cells], 0
         room = COLUMNS - INDENT - left - 4 - (remark and min(remark, _WIDEST_SIDE + 12) + 3)

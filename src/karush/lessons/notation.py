@@ -15,6 +15,8 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from rich.cells import cell_len
+
 from karush.report.escaping import printable
 
 SUBSCRIPTS = dict(zip("0123456789+−=aeijklmnrstx", "₀₁₂₃₄₅₆₇₈₉₊₋₌ₐₑᵢⱼₖₗₘₙᵣₛₜₓ", strict=True))
@@ -141,21 +143,13 @@ def unscripted(text: str) -> str:
     return unicodedata.normalize("NFKC", text)
 
 
-def width(text: str) -> int:
-    """In a terminal's columns."""
-    return sum(
-        0 if unicodedata.combining(letter) else 1 + (unicodedata.east_asian_width(letter) in "WF")
-        for letter in text
-    )
-
-
 def broken(maths: str, room: int, depth: int = 0) -> list[str]:
     """Lines of at most `room` columns, broken at a sign or a comma, and outside brackets if it can."""
-    if width(plain(maths)) <= room or depth > 3:
+    if cell_len(plain(maths)) <= room or depth > 3:
         return [maths]
     lines = [""]
     for piece in _pieces(maths, depth):
-        if lines[-1] and width(plain(lines[-1] + piece)) <= room:
+        if lines[-1] and cell_len(plain(lines[-1] + piece)) <= room:
             lines[-1] += piece
         else:
             lines += broken(piece.lstrip(), room, depth + 1)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from karush.models.base import Model
 
 _FEW_ROWS, _FEW_COLUMNS = 6, 4  # shown of data that is too large to show whole
-_MAPS = {
+_MAPS: dict[type, str] = {
     PolarMap: "They are its distance from the origin, and its angle from the first axis in radians.",
     DistanceMap: "There is one for each prototype $p$, with the value $exp(−γ‖x − p‖²)$.",
 }

@@ -17,7 +17,7 @@ _LINES, _NOTEBOOK_LINES = 50, 8
 
 
 def page(comparison: Comparison) -> str:
-    from karush.pages.figures import picture
+    from karush.pages.figures import pictures
     from karush.pictures.comparison import views
 
     suite = len(comparison.problems) > 1
@@ -31,7 +31,7 @@ def page(comparison: Comparison) -> str:
         **_heading(comparison),
         title=words.headline(comparison),
         about=[] if suite else [references[0][1]],
-        pictures=[picture(view, f"p{k}") for k, view in enumerate(views(comparison).values())],
+        pictures=pictures(views(comparison)),
         tables=[(table.title, listing) for table, listing in tables if listing],
         notes=words.notes(comparison),
         references=[Grid((), references)] * suite,

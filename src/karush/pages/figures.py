@@ -17,7 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from karush.pictures.style import PANEL
-from karush.pictures.views import Drawn, View
+from karush.pictures.views import Drawn, View, Views
 
 _POINTS_PER_INCH = 72
 _GRAIN = 10
@@ -45,6 +45,11 @@ class Picture:
         return (
             (found * _GRAIN).round().fillna(-1).astype(int).to_numpy().T.tolist() if found.x.any() else None
         )
+
+
+def pictures(views: Views) -> list[Picture]:
+    """The main pictures of a page."""
+    return [picture(view, f"p{k}") for k, view in enumerate(views.values())]
 
 
 def picture(view: View, name: str, dpi: int = 150) -> Picture:

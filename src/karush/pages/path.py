@@ -38,11 +38,11 @@ class Stop:
 
 def page(path: SolutionPath, source: str = "") -> str:
     """`source` names the data, for a path with no title."""
-    from karush.pages.figures import picture
+    from karush.pages.figures import pictures
     from karush.pictures.path import views
 
     stops = _spread(path, MOST_STOPS)
-    size = sum(len(part.model.data.numbers) for part in _parts(path))
+    size = sum(model.data.n for model in path.model.pairs or [path.model])
     with_rows = size * len(stops) <= rows.MOST_LINES
     notes = [f"The slider stops at {len(stops)} of the {len(path.Cs):,} values of C."] * (
         len(stops) < len(path.Cs)
@@ -58,7 +58,7 @@ def page(path: SolutionPath, source: str = "") -> str:
         stops=[_stop(path, k, dict(zip(cells[0], cells[k + 1], strict=True)), with_rows) for k in stops],
         start=len(stops) // 2 if path.best_index is None else stops.index(path.best_index),
         slider_notes=notes,
-        pictures=[picture(view, f"p{k}") for k, view in enumerate(views(path).values())],
+        pictures=pictures(views(path)),
         steps=_steps(path, cells),
     )
 
@@ -80,10 +80,6 @@ def _heading(path: SolutionPath) -> dict[str, Any]:
     }
 
 
-def _parts(path: SolutionPath) -> Any:
-    return path.solutions[0].pairs or path.solutions[:1]
-
-
 def _spread(path: SolutionPath, most: int) -> list[int]:
     """At most `most` steps at even intervals, with the best in place of the one nearest to it."""
     places = np.unique(np.linspace(0, len(path.Cs) - 1, most).round().astype(int))
@@ -97,10 +93,10 @@ def _stop(path: SolutionPath, k: int, cells: dict[str, str], with_rows: bool) ->
     from karush.pictures.solutions import views
 
     solution = path.solutions[k]
-    pictures = [picture(view, f"c{k}", _STOP_DPI) for view in islice(views(solution).values(), 1)]
+    shown = [picture(view, f"c{k}", _STOP_DPI) for view in islice(views(solution).values(), 1)]
     remark = cells.pop("", "")
     label = f"C = {cells.pop('C')}" + f" ({remark})" * bool(remark)
-    return Stop(label, list(cells.items()), pictures, rows.listing(solution, pictures) if with_rows else None)
+    return Stop(label, list(cells.items()), shown, rows.listing(solution, shown) if with_rows else None)
 
 
 def _steps(path: SolutionPath, cells: list[list[str]]) -> Listing:

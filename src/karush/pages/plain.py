@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from karush.pages.figures import picture
+from karush.pages.figures import pictures
 from karush.pages.prose import Grid, blocks, sentences
 from karush.pages.rendering import render
 from karush.report.layout import Lines, TableLine, Wrapped
@@ -24,7 +24,7 @@ def page(title: str, description: str, outcome: Outcome, closing: Lines) -> str:
         verdict=outcome.verdict,
         tone="notable",
         support=sentences(closing),
-        pictures=[picture(view, f"p{k}") for k, view in enumerate(outcome.views().values())],
+        pictures=pictures(outcome.views()),
         sections=[
             (heading, "\n".join(lines) if _is_drawn(lines) else list(map(_unwrapped, blocks(lines))))
             for heading, lines in outcome.sections.items()

@@ -32,17 +32,17 @@ _OF_THE_TABLE = re.compile(r"^(Rows|Constraints):$| All rows:$|^… and \S+ more
 def page(result: Solution | CrossCheck, details: Details | None = None) -> str:
     from karush import lessons
     from karush.lessons.formats import html
-    from karush.pages.figures import picture
+    from karush.pages import figures
     from karush.pictures.solutions import views
 
     solution, cross_check = _parts(result)
-    details, kind = details or NO_DETAILS, solution.model.title
-    pictures = [picture(view, f"p{k}") for k, view in enumerate(views(solution).values())]
+    details = details or NO_DETAILS
+    pictures = figures.pictures(views(solution))
     pictures.sort(key=lambda each: each.places.empty)  # the table stands beside one that shows its lines
     return render(
         "solution.html",
         **_heading(solution, cross_check, details),
-        title=details.title or kind[0].upper() + kind[1:],
+        title=details.title or layout.capitalised(solution.model.title),
         details=details,
         answer=_answer(solution, details),
         statistics=blocks(statistics.statistics_lines(details.statistics)),

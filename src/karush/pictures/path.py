@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from karush.pictures.frame import frame, legend_below
 from karush.pictures.style import BLUE, COLOURS, DASHES, FAINT, GREEN, GREY, INK, SKY, VERMILION, as_text
-from karush.pictures.views import Drawn, View, Views
+from karush.pictures.views import Drawn, Views
 from karush.records import Array
 
 if TYPE_CHECKING:
@@ -35,8 +35,7 @@ def views(path: SolutionPath) -> Views:
         "alpha": (_alpha, bool(np.isfinite(path.alphas).any())),
         "weights": (_weights, all(np.ndim(each.w) == 1 for each in path.solutions)),
     }
-    found: dict[str, View] = {name: partial(draw, path) for name, (draw, has) in offered.items() if has}
-    return found
+    return {name: partial(draw, path) for name, (draw, has) in offered.items() if has}
 
 
 def _column(path: SolutionPath, name: str) -> Array:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from karush.files.spelling import listed
 from karush.report import layout
 from karush.report.layout import counted
 
 if TYPE_CHECKING:
     from karush.comparison import Cell, Comparison, Contest
 
-_MOST_LISTED = 12
 _NOISE = 1.3  # a ratio of two short times can vary by this much from run to run
 
 
@@ -36,12 +36,12 @@ def headline(comparison: Comparison) -> str:
 
 
 def reference(problem: Contest) -> str:
-    solution, title = problem.solution, problem.solution.model.title
+    solution, title = problem.solution, layout.capitalised(problem.solution.model.title)
     size = ", ".join(counted(count, noun) for noun, count in solution.model.extent.items())
     found = f"Reference: {solution.status}"
     if solution.certificate:
         found += f", objective {layout.objective(solution.objective)}, gap {small(solution.certificate.gap)}"
-    return f"{title[:1].upper()}{title[1:]}; {size}. {found}. One run may take {problem.time_limit:g} s."
+    return f"{title}; {size}. {found}. One run may take {problem.time_limit:g} s."
 
 
 def notes(comparison: Comparison) -> list[str]:
@@ -194,6 +194,4 @@ def _bare(note: str) -> str:
 
 
 def _some(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    rest = len(distinct) - _MOST_LISTED
-    return ", ".join(distinct[:_MOST_LISTED]) + f" and {rest} more" * (rest > 0)
+    return listed(dict.fromkeys(names))

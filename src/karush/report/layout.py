@@ -74,6 +74,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the SVM in "soft-margin SVM" alone."""
+    return text[:1].upper() + text[1:]
+
+
 def denoised(values: Any, scale: float | None = None) -> Any:
     if any(isinstance(value, Fraction) for value in np.ravel(values)[:1]):
         return np.asarray(values)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,6 +11,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from rich.cells import cell_len
 
 from karush.errors import InputError
 from karush.files.formulas import limits
@@ -174,10 +174,6 @@ def _picture(text: str, span: tuple[int, int]) -> tuple[str, str]:
     part = line[skipped : skipped + _SHOWN]
     before, after = "…" * (skipped > 0), "…" * (skipped + _SHOWN < len(line))
     part = "".join(character if character.isprintable() else " " for character in part)
-    indent = _width(before + part[: column - skipped])
-    carets = max(1, _width(part[column - skipped : span[1] - first - skipped]))
+    indent = cell_len(before + part[: column - skipped])
+    carets = max(1, cell_len(part[column - skipped : span[1] - first - skipped]))
     return place, f"\n    {before}{part}{after}\n    {' ' * indent}{'^' * carets}"
-
-
-def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from rich.cells import cell_len
+
 from karush.lessons.document import (
     COLUMNS,
     INDENT,
@@ -14,7 +16,7 @@ from karush.lessons.document import (
     Table,
     starts_with_relation,
 )
-from karush.lessons.notation import plain, rendered, width
+from karush.lessons.notation import plain, rendered
 
 _TIE = "\x00"  # a space inside a formula, which wrapping avoids; `quoted` lets no such character in
 _LONGEST_TIED = 40
@@ -41,7 +43,7 @@ def _lines(step: Step) -> list[str]:
 
 def _underlined(text: str, rule: str) -> list[str]:
     lines = _wrapped(text)
-    return [*lines, rule * min(COLUMNS, max(map(width, lines)))]
+    return [*lines, rule * min(COLUMNS, max(map(cell_len, lines)))]
 
 
 def _wrapped(prose: str) -> list[str]:
@@ -50,30 +52,30 @@ def _wrapped(prose: str) -> list[str]:
         return text.replace(" ", _TIE) if len(text) <= _LONGEST_TIED else text
 
     lines = [""]
-    for piece in rendered(prose, str, tied).split():
-        if lines[-1] and width(lines[-1]) + 1 + width(piece) > COLUMNS:
+    for piece in (each.replace(_TIE, " ") for each in rendered(prose, str, tied).split()):
+        if lines[-1] and cell_len(lines[-1]) + 1 + cell_len(piece) > COLUMNS:
             lines.append("")
-        lines[-1] += " " * bool(lines[-1]) + piece.replace(_TIE, " ")
+        lines[-1] += " " * bool(lines[-1]) + piece
     return lines
 
 
 def _cut(line: str) -> Iterator[str]:
     """The last resort, for a word or a formula with no place to break."""
-    while width(line := line.rstrip()) > COLUMNS:
-        end = next(k for k in range(COLUMNS, 0, -1) if width(line[:k]) <= COLUMNS)
+    while cell_len(line := line.rstrip()) > COLUMNS:
+        end = next(k for k in range(COLUMNS, 0, -1) if cell_len(line[:k]) <= COLUMNS)
         yield line[:end]
         line = line[end:]
     yield line
 
 
 def _padded(text: str, room: int, right: bool) -> str:
-    gap = " " * (room - width(text))
+    gap = " " * (room - cell_len(text))
     return gap + text if right else text + gap
 
 
 def _equations(lines: Sequence[Sequence[str]]) -> list[str]:
     cells = [[plain(cell) for cell in line] for line in lines]
-    left, right = (max(width(line[k]) for line in cells) for k in (0, 1))
+    left, right = (max(cell_len(line[k]) for line in cells) for k in (0, 1))
     gap = " " if any(starts_with_relation(line[1]) for line in cells) else "  "
     return [
         " " * INDENT
@@ -88,7 +90,7 @@ def _equations(lines: Sequence[Sequence[str]]) -> list[str]:
 
 def _table(rows: list[list[str]], numeric: list[bool]) -> list[str]:
     """A table that is too wide continues below, with its first column again."""
-    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * room for room in widths])
     groups = [[0]]
     for k in range(1, len(widths)):
@@ -105,19 +107,19 @@ def _table(rows: list[list[str]], numeric: list[bool]) -> list[str]:
 
 
 def _matrix(left: str, rows: list[list[str]]) -> list[str]:
-    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     sides = ["[]"] if len(rows) == 1 else ["⎡⎤", *["⎢⎥"] * (len(rows) - 2), "⎣⎦"]
     lines = [
         f"{side[0]} {'  '.join(map(str.rjust, row, widths))} {side[1]}"
         for row, side in zip(rows, sides, strict=True)
     ]
-    if width(lines[0]) > COLUMNS and (half := len(widths) // 2):
+    if cell_len(lines[0]) > COLUMNS and (half := len(widths) // 2):
         first, rest = [row[:half] for row in rows], [row[half:] for row in rows]
         return [*_matrix(left, first), "", *_matrix("continued to the right:", rest)]
-    if INDENT + width(left) + 1 + width(lines[0]) > COLUMNS:
+    if INDENT + cell_len(left) + 1 + cell_len(lines[0]) > COLUMNS:
         return [" " * INDENT + left, *lines]
     middle = (len(rows) - 1) // 2
     return [
-        f"{' ' * INDENT}{_padded(left * (k == middle), width(left), False)} {line}"
+        f"{' ' * INDENT}{_padded(left * (k == middle), cell_len(left), False)} {line}"
         for k, line in enumerate(lines)
     ]

@@ -1,0 +1,54 @@
+"""One against one: what a lesson says of the pairs of classes, and which of them it works through."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from karush.lessons.document import Document
+from karush.lessons.numbers import MOST_ROWS, Numbers
+from karush.lessons.rows import label, left_out
+from karush.records import Status
+
+if TYPE_CHECKING:
+    from karush.solution import Solution
+
+MOST_WORKED_PAIRS = 3
+
+
+def introduce_pairs(out: Document, solution: Solution) -> None:
+    classes, pairs = len(solution.classes), len(solution.pairs or ())
+    out.say(
+        f"There are {classes} classes, and an SVM separates two. So we go one against one:",
+        f"each of the {pairs} pairs of classes is a problem of its own, on the rows of those two,",
+        "with $yᵢ = −1$ for the first and $+1$ for the second.",
+        "A new point goes to the class that wins most of its pairs.",
+        "The derivation is the same for every pair.",
+    )
+
+
+def pair_name(pair: Solution) -> str:
+    return " against ".join(map(label, pair.classes))
+
+
+def worked_pairs(out: Document, solution: Solution, most: int = MOST_WORKED_PAIRS) -> list[Solution]:
+    """Sum up the pairs, and choose those to work through. Pairs without an optimum come first."""
+    pairs = sorted(solution.pairs or (), key=lambda pair: pair.status == Status.OPTIMAL)
+    worked = pairs if len(pairs) <= most else pairs[:1]
+
+    def objective(pair: Solution) -> str:
+        is_known = pair.status == Status.OPTIMAL
+        return f"${Numbers.of(pair, pair.objective)(pair.objective)}$" if is_known else ""
+
+    out.heading("The pairs")
+    out.table(
+        ["pair", "rows", "status", "objective"],
+        [[pair_name(p), f"${p.model.extent['row']}$", p.status, objective(p)] for p in pairs[:MOST_ROWS]],
+    )
+    out.say(
+        left_out(MOST_ROWS, len(pairs), "pair"),
+        f"The objectives add up to {'about ' * (not Numbers.of(solution, solution.objective).fractions)}"
+        f"{objective(solution)}." * (solution.status == Status.OPTIMAL),
+        "Only the first pair is worked below. In Python, each of solution.pairs explains itself."
+        * (len(worked) < len(pairs)),
+    )
+    return worked
