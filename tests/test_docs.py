@@ -5,10 +5,12 @@ docs/architecture.md says how a block is marked.
 
 import importlib
 import inspect
+import io
 import json
 import re
 import shlex
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -40,11 +42,25 @@ def parse(page):
     return MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8"))
 
 
-def require_printed(claims, printed):
+def says(printed, claim):
     """Runs of spaces count as one, and … stands for anything."""
-    for claim in claims:
-        pattern = ".*".join(map(re.escape, " ".join(claim.split()).split("…")))
-        assert re.search(pattern, " ".join(printed.split())), f"{claim!r} is not in:\n{printed}"
+    pattern = ".*".join(re.escape(" ".join(part.split())) for part in claim.split("…"))
+    return re.fullmatch(pattern, " ".join(printed.split()))
+
+
+def run_python(code, page, namespace):
+    """What the code prints. A line that ends in `# → text` must print that text."""
+    printed = defaultdict(io.StringIO)
+
+    def record(*values, **options):
+        print(*values, **{**options, "file": printed[inspect.currentframe().f_back.f_lineno]})
+
+    namespace["print"] = record
+    exec(compile(code, page, "exec"), namespace)
+    for number, line in enumerate(code.splitlines(), 1):
+        if claim := line.partition("# → ")[2]:
+            assert says(printed[number].getvalue(), claim), f"line {number}: {printed[number].getvalue()}"
+    return "".join(stream.getvalue() for stream in printed.values())
 
 
 def run_command(words, status=0):
@@ -90,7 +106,7 @@ def checkout(tmp_path, monkeypatch):
 
 
 @every_page
-def test_every_block_runs_and_prints_what_the_page_says(page, checkout, capsys, request):
+def test_every_block_runs_and_prints_what_the_page_says(page, checkout, request):
     namespace, printed = {"__name__": "__main__"}, ""
     for block in (token for token in parse(page) if token.type in ("fence", "code_block")):
         language, *words = block.info.split() or ["sh"]
@@ -100,10 +116,8 @@ def test_every_block_runs_and_prints_what_the_page_says(page, checkout, capsys, 
         code = SCHEDULER.sub(lambda _: request.getfixturevalue("scheduler"), block.content)
 
         if language == "python":
-            # The blank lines make a traceback point into the page.
-            exec(compile("\n" * line + code, page, "exec"), namespace)
-            printed = capsys.readouterr().out
-            require_printed(re.findall(r"# → (.*)", code), printed)
+            # The blank lines give the code its line numbers in the page.
+            printed = run_python("\n" * line + code, page, namespace)
         elif language == "sh":
             printed = run_shell(code, int(marks.get("status", 0)))
         elif language == "toml":
@@ -113,7 +127,7 @@ def test_every_block_runs_and_prints_what_the_page_says(page, checkout, capsys, 
         elif "file" in marks:
             Path(marks["file"]).write_text(code, encoding="utf-8")
         elif "output" in marks:
-            require_printed(code.splitlines(), printed)
+            assert says(printed, "…" + code.replace("\n", "…")), f"line {line}: {printed}"
 
 
 def links(page):
