@@ -66,8 +66,7 @@ def test_a_failing_solver_is_a_finding(run, monkeypatch):
 
 
 def test_with_no_certified_reference_nobody_is_judged(run_json, monkeypatch):
-    honest = contest.solve
-    monkeypatch.setattr(contest, "solve", lambda model, **given: honest(model, **given | {"tol": 1e-30}))
+    monkeypatch.setattr(contest, "solve_within", partial(contest.solve_within, tol=1e-30))
     found = run_json(f"compare problems/outlier.toml {QUICK} --time-limit 60", status=1)
     assert ([cell["verdict"] for cell in found["cells"]], found["recommendation"]) == (["unjudged"], None)
 
