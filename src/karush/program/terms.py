@@ -203,6 +203,7 @@ _RULES: dict[str, Callable[..., Any]] = {
     "quad_over_lin": lambda walk, e, x, y: walk._divide(e, walk._sum_of_squares(e, x), y),
     "QuadForm": Walk._quad_form,
     "huber": Walk._huber,
+    "HuberAtom": Walk._huber,  # its name from CVXPY 1.10 on
     "abs": Walk._abs,
     "norm1": lambda walk, e, x: np.sum(walk._abs(e, x), axis=e.axis),
     "norm_inf": lambda walk, e, x: walk._largest(e, walk._abs(e, x), e.axis),
