@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -13,3 +15,23 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("karush")
+
+# A fork of the test process costs several times what a small solve does. So these tests, which are about
+# answers, call CVXPY's solvers in this process, as a system with no fork does. All others fork.
+IN_PROCESS = (
+    *("exact/", "files/", "lessons/", "models/", "pictures/", "program/", "report/", "test_problems.py"),
+    *("workflows/test_checking.py", "workflows/test_cross_checking.py", "workflows/test_path"),
+)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "isolated: the solvers run in child processes, whatever the folder")
+
+
+@pytest.fixture(autouse=True)
+def solvers_in_process(request):
+    place = request.path.relative_to(Path(__file__).parent).as_posix()
+    with pytest.MonkeyPatch.context() as patch:
+        if place.startswith(IN_PROCESS) and not request.node.get_closest_marker("isolated"):
+            patch.setattr("karush.solvers.cvxpy_adapter.isolated", lambda task, *_: task())
+        yield

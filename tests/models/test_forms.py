@@ -145,6 +145,7 @@ def test_each_model_lists_its_forms():
         karush.LogisticRegression(*THREE_POINTS).forms["hinge"]
 
 
+@pytest.mark.isolated
 def test_a_form_is_declared_once_and_a_solve_leaves_the_users_values_in_it():
     model = karush.HardMarginSVM(*THREE_POINTS)
     model.forms["primal"].variables["w"].value = np.array([7.0, 7.0])

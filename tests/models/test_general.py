@@ -34,6 +34,7 @@ def test_the_certificate_accepts_the_optimum_and_no_point_beside_it(name):
 
 
 @pytest.mark.parametrize("name", ["least_squares", "water", "max_cut"])
+@pytest.mark.isolated
 def test_every_route_agrees_with_plain_cvxpy(name):
     checked = karush.cross_check(zoo.ALL[name])
     assert checked.agree is True
@@ -91,11 +92,11 @@ def test_dependent_constraints_are_said_to_share_their_multiplier():
     assert solve(Program(cp.Minimize(x), {"one": x >= 1, "two": 2 * x >= 1})).unique.multipliers is True
 
 
-@pytest.mark.parametrize("unit", [1e-6, 1e7])
+@pytest.mark.parametrize("unit", [1e-8, 1e-6, 1e7])
 def test_units_do_not_matter(unit):
     solution = solve(Program(cp.Minimize(cp.sum_squares(v - unit)), {"ball": cp.sum_squares(v) <= unit**2}))
     assert solution.status == "optimal"
-    assert solution.values["v"] == pytest.approx(np.full(3, unit / np.sqrt(3)), rel=1e-9)
+    assert solution.values["v"] == pytest.approx(np.full(3, unit / np.sqrt(3)), rel=1e-9, abs=0)
     assert solution.strictly_feasible is True
 
 

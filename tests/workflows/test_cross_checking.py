@@ -18,6 +18,7 @@ def two_solvers(monkeypatch):
     monkeypatch.setattr(cross_checking, "installed_solvers", lambda: ("clarabel", "scs"))
 
 
+@pytest.mark.isolated
 def test_every_form_goes_to_every_solver_and_all_reach_one_objective():
     result = karush.cross_check(karush.HardMarginSVM(*THREE_POINTS), form="canonical")
     assert (result.agree, result.conflicts) == (True, ())
