@@ -37,7 +37,7 @@ def test_the_test_rows_are_scaled_by_the_training_rows(scored):
     assert found["confusion"] == metrics.confusion_matrix(Y[30:], predicted[30:]).tolist()
     assert found["log_loss"] == pytest.approx(metrics.log_loss(Y[30:], solution.predict_proba(scaled[30:])))
     assert found["training"]["errors"] == (predicted != Y)[:30].sum()
-    assert f"{(predicted == Y)[30:].sum()} of 20 correct" in str(tested)
+    assert f"{(predicted == Y)[30:].sum()} of 20 correct" in " ".join(str(tested).split())
 
 
 def test_regression_has_an_rmse(scored):
