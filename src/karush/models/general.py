@@ -106,9 +106,8 @@ class GeneralProgram(Subject):
         with np.errstate(all="ignore"):
             if not needs_interior(self.form):
                 return None
-            return (
-                strictly_feasible_point(self.form, evidence.point.x if evidence else None, tools) is not None
-            )
+            hint = evidence.point.x if evidence else None
+            return strictly_feasible_point(self.form, hint, tools) is not None
 
     def advice(self) -> str:
         rescale = "Choose units that bring the variables and the constraints nearer to 1."

@@ -30,7 +30,7 @@ def refocused(
     best, least, x = None, np.inf, _guess(program) if x is None else x
     for _ in range(_ROUNDS):
         program = _balanced(program, own_rows, x)
-        units = scaled(program, ConePoint(x, np.zeros(len(program.b))))
+        units = scaled(program, ConePoint(x, _natural_multipliers(program, x)))
         restated = Restated(units.program)
         if (found := cvxpy_adapter.run(restated.program, solver, tol, budget).numbers) is None:
             break
@@ -51,6 +51,16 @@ def _guess(program: ConeProgram) -> Array:
     entries, x = program.A[linear].tocoo(), np.ones(len(program.q))
     np.maximum.at(x, entries.col, abs(program.b[linear][entries.row] / entries.data))
     return x
+
+
+def _natural_multipliers(program: ConeProgram, x: Array) -> Array:
+    """The z at which each row weighs as much as the objective, so that scaling brings its terms to 1.
+
+    With z = 0, nothing would enlarge a row whose terms are all below the solver's absolute tolerance.
+    """
+    sizes, x = program.magnitudes, abs(x)
+    rows = program.by_cone(abs(program.b) + sizes.A @ x)
+    return (x * (abs(program.q) + sizes.P @ x)).max(initial=0.0) / np.where(rows > 0, rows, np.inf)
 
 
 def _balanced(program: ConeProgram, own_rows: int, x: Array) -> ConeProgram:
