@@ -45,6 +45,11 @@ class Budget:
     def labelled(self, label: str) -> Budget:
         return replace(self, prefix=f"{self.prefix}{label}: ")
 
+    def counting(self, label: Callable[[], str]) -> Budget:
+        """With a label that changes, which goes before all others."""
+        progress = self.progress
+        return replace(self, progress=progress and (lambda message: progress(f"{label()}, {message}")))
+
     def report(self, message: str) -> None:
         if self.progress:
             self.progress(self.prefix + message)

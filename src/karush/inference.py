@@ -11,6 +11,7 @@ from scipy.special import erfc, erfinv, log_ndtr
 from karush.data.arguments import finite
 from karush.data.counts import is_weighted
 from karush.data.parallel import serial_blas
+from karush.data.shards.lazy import needs_memory
 from karush.errors import InputError, NoAnswerError
 from karush.models import estimates
 from karush.models.deviance import baselines
@@ -187,6 +188,8 @@ def _obstacle(solution: Solution) -> str | None:
         )
     if not isinstance(model, Likelihood):
         return f"Standard errors and tests need the likelihood of a logistic regression, not a {model.name}."
+    if not model.in_memory:
+        return str(needs_memory("The table of statistics"))
     if model.C is not None:
         return (
             f"The penalty (C = {model.C:g}) shrinks the estimates towards 0, so standard errors and tests "

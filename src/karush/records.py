@@ -136,6 +136,7 @@ class Overlap:
 
     `weights` has one entry for each input row, and `rows` lists those that are positive. With no
     intercept, they combine the yᵢxᵢ to zero instead. `point` is `None` in a kernel's feature space.
+    For rows in shards `weights` is a Dask array, and `held` has its positive entries.
     """
 
     weights: Array
@@ -143,6 +144,7 @@ class Overlap:
     point: Array | None
     residual: float
     remedy: str
+    held: Any = field(default=None, repr=False)
 
     status = Status.NOT_SEPARABLE
     infimum = math.inf  # over no feasible point
@@ -153,7 +155,8 @@ class Separation:
     """Why the likelihood has no maximum: along (`direction`, `intercept`) no row's loss ever rises.
 
     The loss of `rows` falls to zero, and the objective to `infimum`. `kind` is `"complete"` or
-    `"quasi-complete"`, and `columns` names the features that the direction uses.
+    `"quasi-complete"`, and `columns` names the features that the direction uses. For rows in shards
+    `rows` is a Dask array, and `held` the formula that marks them.
     """
 
     kind: str
@@ -163,6 +166,7 @@ class Separation:
     columns: tuple[str, ...]
     infimum: float
     remedy: str
+    held: Any = field(default=None, repr=False)
 
     status = Status.NO_FINITE_OPTIMUM
 

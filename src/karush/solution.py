@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
 
 from karush.data.parallel import serial_blas
@@ -47,12 +47,16 @@ class Reported:
         from karush.report.details import Details
 
         solution = cast(Solution, getattr(self, "solution", self))
+        solution.model.require_in_memory("A page")
         details = Details(statistics=solution.statistics() if applies(solution) else None)
         write_atomically(file, page(cast("Solution | CrossCheck", self), details))
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
+        """`None` has a notebook show the plain text."""
         from karush.pages.solution import notebook
 
+        if not cast(Solution, getattr(self, "solution", self)).model.in_memory:
+            return None
         return notebook(cast("Solution | CrossCheck", self))
 
 
@@ -183,41 +187,48 @@ class Solution(Reported):
     def table(self) -> pd.DataFrame:
         """One line for each row, indexed by row number: label, margin, slack, alpha, role.
 
-        For a program, one for each constraint: slack, binding, multiplier, shadow_price.
+        For a program, one for each constraint: slack, binding, multiplier, shadow_price. For rows in shards
+        it is a Dask frame.
         """
         import pandas as pd
 
+        if self.pairs and not self.model.in_memory:
+            import dask.dataframe as dd
+
+            named = [
+                pair.table().assign(negative=pair.classes[0], positive=pair.classes[1]) for pair in self.pairs
+            ]
+            return dd.concat(named)
         if self.pairs:
             keys = [pair.classes for pair in self.pairs]
             return pd.concat([pair.table() for pair in self.pairs], keys=keys, names=["negative", "positive"])
-        if not self.witness:
-            self._require_point()
-        frame = pd.DataFrame(
-            self.model.witness_columns(self.witness) if self.witness else self._findings.columns
-        )
+        if not self.model.in_memory:
+            return self._columns.frame()
+        frame = pd.DataFrame(self._columns)
         return frame.set_index(frame.columns[0])
 
     def alpha_ranges(self) -> Array:
         """The least and the greatest optimal αᵢ, in two columns with one line for each of `rows`."""
+        self.model.require_in_memory("Finding the ranges of α")
         if self.status != Status.OPTIMAL:
             raise NoAnswerError(f"α has ranges at an optimum only, and the status is {self.status}.")
         return self.model.alpha_ranges(self._require_point(), self._tools)
 
     def decision_function(self, X: Any) -> Array:
         """f(x) for each row of X; one column for each class (softmax) or pair (one-vs-one)."""
-        return self.model.decision_function(self._predictors(), X)
+        return self.model.applied(type(self.model).decision_function, self._predictors(), X)
 
     def signed_distance(self, X: Any) -> Array:
         """f(x)/‖w‖: the distance to the boundary, positive on the side of the positive class."""
-        return self.model.signed_distance(self._predictors(), X)
+        return self.model.applied(type(self.model).signed_distance, self._predictors(), X)
 
     def predict_proba(self, X: Any) -> Array:
         """For logistic regression, the probability of each of `classes`."""
-        return self.model.probabilities(self.decision_function(X))
+        return self.model.applied(_probabilities, self._predictors(), X)
 
     def predict(self, X: Any, *, loss_matrix: Any = None) -> Array:
         """Labels. With `loss_matrix[true][predicted]`, those with the least expected loss."""
-        return self.model.decide(self.decision_function(X), loss_matrix)
+        return self.model.applied(partial(_labels, loss_matrix=loss_matrix), self._predictors(), X)
 
     def smallest_flip(self, X: Any) -> Array:
         """For each row of X, the shortest δ that takes it just past a boundary, to another prediction.
@@ -226,6 +237,7 @@ class Solution(Reported):
         """
         from karush.models.flips import Flips
 
+        self.model.require_in_memory("The search for flips")
         model = self._of_data()
         with serial_blas():
             return Flips(model, self._predictors()).smallest(model.data.encoder.transform(X))
@@ -234,6 +246,7 @@ class Solution(Reported):
         """What the multipliers mean: sensitivities, the leave-one-out bound, suspect rows and flips."""
         from karush.models.meanings import meanings
 
+        self.model.require_in_memory("Interpreting the multipliers")
         model = self._of_data()
         if self.status != Status.OPTIMAL:
             raise NoAnswerError(
@@ -259,18 +272,21 @@ class Solution(Reported):
         """Write an SVM in LIBSVM's model format. Returns notes on how `svm-predict` must be used."""
         from karush.files.libsvm_models import export
 
+        self.model.require_in_memory("LIBSVM's format, which lists the support vectors,")
         return export(self, file)
 
     def explain(self, format: str = "text") -> Any:
         """The worked solution, as `"text"`, `"markdown"` or `"latex"`. A notebook typesets the first."""
         from karush.lessons import explain
 
+        self.model.require_in_memory("A worked solution")
         return explain(self, format)
 
     def plot(self, ax: Axes | None = None, *, view: str | None = None) -> Axes:
         """Draw one view on `ax`, by default the main one. With no arguments, a new figure has them all."""
         from karush.pictures import solutions, views
 
+        self.model.require_in_memory("A picture")
         return views.show(solutions.views(self), ax, view)
 
     def to_dict(self) -> dict[str, Any]:
@@ -302,6 +318,13 @@ class Solution(Reported):
         found = self.model.form_values(self.form, self._evidence) if self._evidence else None
         return self._exact.in_place_of(*found) if found and self._exact else found
 
+    @cached_property
+    def _columns(self) -> Any:
+        if self.witness:
+            return self.model.witness_columns(self.witness)
+        self._require_point()
+        return self._findings.columns
+
     def _of_data(self) -> Model:
         if self.rows is None:
             raise NoAnswerError("A program has no rows of data. Its multipliers are read as shadow prices.")
@@ -318,3 +341,11 @@ class Solution(Reported):
             lacking = "solution" if self.rows is None else "fitted model"
             raise NoAnswerError(f"There is no {lacking}, since the status is {self.status}. {remedy}")
         return self._evidence
+
+
+def _probabilities(model: Subject, fits: Sequence[Evidence], X: Any) -> Array:
+    return model.probabilities(model.decision_function(fits, X))
+
+
+def _labels(model: Subject, fits: Sequence[Evidence], X: Any, loss_matrix: Any) -> Array:
+    return model.decide(model.decision_function(fits, X), loss_matrix)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from karush.data.dataset import Dataset, WeightProduct
+from karush.data.dataset import Dataset, WeightProduct, require_in_memory
 from karush.data.encoding import row_numbers
 from karush.data.rows import picked
 from karush.errors import InputError
@@ -38,6 +38,7 @@ class Counts(Dataset):
         by_row, by_class = (None, weights) if isinstance(weights, str | Mapping) else (weights, None)
         if isinstance(weights, WeightProduct):
             by_row, by_class = weights.by_row, weights.by_class
+        require_in_memory(X)
         k = _as_counts("successes", successes, X)
         rows = Dataset.of(X, np.zeros(len(k), dtype=int), by_row)
         n = _as_counts("trials", np.full(len(k), trials) if np.ndim(trials) == 0 else trials, X, len(k))
@@ -118,7 +119,7 @@ def counts_of(data: Dataset) -> Array:
 
 def is_weighted(data: Dataset) -> bool:
     """Whether the user gave weights other than 1."""
-    return bool((data.weights != counts_of(data)).any())
+    return bool((data.weights != counts_of(data)).any()) if data.in_memory else cast(Any, data).weighted
 
 
 def _balanced(counts: Array, codes: Array) -> Array:

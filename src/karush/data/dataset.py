@@ -15,6 +15,8 @@ from karush.data.encoding import Encoder, row_numbers
 from karush.data.numbered import NumberedRows
 from karush.data.origin import Origin
 from karush.data.rows import picked
+from karush.data.shards import is_sharded
+from karush.data.shards.lazy import needs_memory
 from karush.errors import InputError
 from karush.records import Array
 
@@ -56,8 +58,11 @@ class Dataset:
     factors: tuple[Array, Array] | None = None
     origin: Origin | None = None
 
+    in_memory = True
+
     @classmethod
     def of_targets(cls, X: Any, y: Any, weights: Any = None) -> Dataset:
+        require_in_memory(X)
         if isinstance(weights, str | Mapping):
             raise InputError("Regression has no classes to weigh. Give one weight for each row.")
         targets = numbers("The target y", y)
@@ -66,6 +71,7 @@ class Dataset:
 
     @classmethod
     def of(cls, X: Any, y: Any, weights: Any = None) -> Dataset:
+        require_in_memory(X)
         encoder, matrix = Encoder.fit(X)
         n = matrix.shape[0]
         if n == 0:
@@ -73,7 +79,7 @@ class Dataset:
         if matrix.shape[1] == 0:
             raise InputError("The data has no feature columns (a text column with one level gives none).")
         positions, total = row_numbers(X, n)
-        classes, codes = _encode_labels(y, positions)
+        classes, codes = encode_labels(flat_labels(y), positions)
         origin = X.origin if isinstance(X, NumberedRows) else None
         if origin and origin.positive is not None and classes[0] == origin.positive:
             classes, codes = classes[::-1], 1 - codes
@@ -166,16 +172,28 @@ class Dataset:
         """The input row number of active rows."""
         return self.numbers[self.active][row]
 
+    def class_sizes(self) -> tuple[Array, Array]:
+        """For each class, the rows that were read and the active ones."""
+        read = np.bincount(self.codes, minlength=len(self.classes))
+        return read, np.bincount(self.codes[self.active], minlength=len(read)) if not isinstance(
+            self.active, slice
+        ) else read
+
     def require_every_class(self) -> None:
-        present = np.bincount(self.codes[self.active], minlength=len(self.classes)) > 0
-        if present.all():
+        read, active = self.class_sizes()
+        if active.all():
             return
-        if (self.codes == self.codes[0]).all():
+        if np.count_nonzero(read) == 1:
             raise InputError(
-                f"All rows have the label {self.classes[self.codes[0]]!r}. With an intercept, "
+                f"All rows have the label {self.classes[int(np.argmax(read))]!r}. With an intercept, "
                 "two classes are needed: check the target, or leave the intercept out."
             )
-        raise InputError(f"Every row of class {self.classes[int(np.argmin(present))]!r} has weight 0.")
+        raise InputError(f"Every row of class {self.classes[int(np.argmin(active))]!r} has weight 0.")
+
+
+def require_in_memory(X: Any) -> None:
+    if is_sharded(X):
+        raise needs_memory("Any model but logistic regression on labels and the hard- and soft-margin SVM")
 
 
 def _was_scaled(X: Any) -> bool:
@@ -211,12 +229,16 @@ def sorted_labels(labels: Array, positions: Array) -> tuple[Array, Array]:
         ) from None
 
 
-def _encode_labels(y: Any, positions: Array) -> tuple[tuple[Any, ...], Array]:
+def flat_labels(y: Any) -> Array:
     labels = label_array(y)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:
         raise InputError(f"y must hold one label for each row, but its shape is {labels.shape}.")
+    return labels
+
+
+def encode_labels(labels: Array, positions: Array) -> tuple[tuple[Any, ...], Array]:
     if len(labels) != len(positions):
         raise InputError(f"X has {len(positions)} rows, but y has {len(labels)} labels.")
     if labels.dtype.kind in "biuf":
@@ -257,22 +279,34 @@ def _factors(
 def _row_weights(weights: Any, classes: tuple[Any, ...], codes: Array, positions: Array) -> Array:
     if weights is None:
         return np.ones(len(codes))
+    if isinstance(weights, str | Mapping):
+        weights = class_weights(weights, classes, np.bincount(codes, minlength=len(classes)))[codes]
+    weights = checked_weights(weights, positions)
+    if not weights.any():
+        raise InputError("Every row has weight 0.")
+    return weights
+
+
+def class_weights(weights: str | Mapping[Any, Any], classes: tuple[Any, ...], counts: Array) -> Array:
+    """The weight of each class, which has `counts` rows."""
     if isinstance(weights, str):
         if weights.lower() != "balanced":
             raise InputError(f'weights must be numbers, a dict by class, or "balanced", not {weights!r}.')
-        counts = np.bincount(codes)
-        return len(codes) / (np.count_nonzero(counts) * counts[codes])
-    if isinstance(weights, Mapping):
-        if unknown := [label for label in weights if label not in classes]:
-            raise InputError(f"weights names the class {unknown[0]!r}, but the classes are {list(classes)}.")
-        weights = numbers("weights", [weights.get(label, 1.0) for label in classes], (len(classes),))[codes]
-    weights = numbers("weights", weights, codes.shape)
+        return counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1))
+    if unknown := [label for label in weights if label not in classes]:
+        raise InputError(f"weights names the class {unknown[0]!r}, but the classes are {list(classes)}.")
+    return numbers("weights", [weights.get(label, 1.0) for label in classes], (len(classes),))
+
+
+def checked_weights(weights: Any, positions: Any, noun: str = "Row") -> Array:
+    """`positions` name the rows, or whatever else is weighed."""
+    weights = numbers("weights", weights, (len(positions),))
     if (weights < 0).any():
         row = int(np.argmax(weights < 0))
-        raise InputError(f"Row {positions[row]} has the weight {weights[row]:g}. Weights cannot be negative.")
+        raise InputError(
+            f"{noun} {positions[row]} has the weight {weights[row]:g}. Weights cannot be negative."
+        )
     if (extreme := (weights > 0) & ((weights < 1e-30) | (weights > 1e30))).any():
         row = int(np.argmax(extreme))
-        raise InputError(f"Row {positions[row]} has the weight {weights[row]:g}. Use 0, or 1e-30 to 1e30.")
-    if not weights.any():
-        raise InputError("Every row has weight 0.")
+        raise InputError(f"{noun} {positions[row]} has the weight {weights[row]:g}. Use 0, or 1e-30 to 1e30.")
     return weights

@@ -18,7 +18,7 @@ from karush.data.evaluators import Evaluator, FunctionEvaluator
 from karush.data.kernel_rows import GramRows, InnerProducts, KernelRows
 from karush.data.kernels import RBF, Kernel, Polynomial, Sigmoid
 from karush.data.maps import FeatureMap
-from karush.data.rows import SMALL, centred_rows, dense, picked
+from karush.data.rows import centred_rows, dense, dense_if_small, picked
 from karush.data.space import Space
 from karush.errors import InputError
 from karush.records import Array
@@ -32,21 +32,20 @@ _NAMED_KERNELS = {"linear": None, "rbf": RBF(), "poly": Polynomial(), "sigmoid":
 class Embedding:
     """`space` holds the active rows. In an explicit space they are shifted: f(x) = w·(x − shift) + b."""
 
+    assumptions: tuple[str, ...] = ()
+    _evaluator: Evaluator | None = None
+    _kernel_features: Callable[[Any], Array] | None = None
+
     def __init__(self, data: Dataset, features: Any, kernel: Any, *, centre: bool) -> None:
-        if features is not None and not isinstance(features, FeatureMap):
-            raise InputError(f"features must be a PolarMap, PolynomialMap or DistanceMap, not {features!r}.")
         self.data, self.centre = data, centre
-        self.kernel = _resolved(kernel)
-        self.given_features, self.given_kernel = features, self.kernel  # before they are fitted to the rows
+        self.kernel = resolved(kernel)
+        self.given_features, self.given_kernel = checked_map(features), self.kernel  # before they are fitted
         self.features = features and features._fitted(data.X[data.active] if _has_inactive(data) else data.X)
-        self._evaluator: Evaluator | None = None
-        self._kernel_features: Callable[[Any], Array] | None = None
-        self.assumptions: tuple[str, ...] = ()
         self._columns = np.arange(data.n)
 
         X = within_range(self.features(data.X), self.features) if self.features else data.X
-        if self.kernel is not None and sp.issparse(X) and X.shape[0] * X.shape[1] <= SMALL:
-            X = dense(X)
+        if self.kernel is not None:
+            X = dense_if_small(X)
         if self.kernel == "precomputed":
             if self.features or data.n != data.d:
                 raise InputError(
@@ -81,6 +80,10 @@ class Embedding:
     def coordinates(self) -> Any:
         """The active rows as the user knows them, unshifted. Behind a kernel, a factor of the Gram matrix."""
         return self._active_rows if self.space.explicit else self.space.coordinates()
+
+    def rows_at(self, rows: Array) -> Any:
+        """Some of the `coordinates` of an explicit space, in memory."""
+        return self.space.gathered(self._active_rows, rows)
 
     @cached_property
     def _placed(self) -> tuple[Space, Any]:
@@ -183,7 +186,13 @@ def _has_inactive(data: Dataset) -> bool:
     return not isinstance(data.active, slice)
 
 
-def _resolved(kernel: Any) -> Any:
+def checked_map(features: Any) -> Any:
+    if features is not None and not isinstance(features, FeatureMap):
+        raise InputError(f"features must be a PolarMap, PolynomialMap or DistanceMap, not {features!r}.")
+    return features
+
+
+def resolved(kernel: Any) -> Any:
     if isinstance(kernel, str):
         if kernel.lower() == "precomputed":
             return "precomputed"

@@ -69,6 +69,10 @@ class Encoder:
     def transform(self, X: Any) -> Any:
         return X.X if isinstance(X, EncodedRows) else self._encoded(unwrapped(X), X)
 
+    def unchecked(self, table: Any) -> Any:
+        """`transform` for a table that has been through it before."""
+        return self._from_frame(table, table) if is_frame(table) else _as_matrix(table)
+
     def _encoded(self, table: Any, X: Any) -> Any:
         if self.columns is not None and is_frame(table):
             return _checked(self._from_frame(table, X), X, self)
@@ -83,7 +87,9 @@ class Encoder:
         if missing := [name for name in self.columns or () if name not in table.columns]:
             raise InputError(f"X lacks the column {missing[0]!r}, which the model was given.")
         if not self.levels:
-            return _as_matrix(table[list(self.columns or ())])
+            return _as_matrix(
+                table if tuple(table.columns) == self.columns else table[list(self.columns or ())]
+            )
         blocks = [
             self._indicators(table[name], source) if name in self.levels else _as_matrix(table[[name]])
             for name in self.columns or ()

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -117,29 +118,38 @@ class PolynomialMap(PublicMap):
 
 @dataclass(eq=False)
 class DistanceMap(PublicMap):
-    """x ↦ exp(−γ‖x − pⱼ‖²) for each prototype pⱼ. With `None`, the training rows are the prototypes."""
+    """x ↦ exp(−γ‖x − pⱼ‖²) for each prototype pⱼ.
+
+    `prototypes` is a table, a number of training rows to draw at random, or `None` for all of them.
+    """
 
     prototypes: Any = None
     gamma: float = 1.0
 
     def __post_init__(self) -> None:
         arguments.positive("gamma", self.gamma)
-        if self.prototypes is not None:
+        if isinstance(self.prototypes, Integral):
+            arguments.whole("The number of prototypes", self.prototypes, 1, MOST_MAPPED_COLUMNS)
+        elif self.prototypes is not None:
             prototypes = arguments.numbers("prototypes", dense(self.prototypes))
             if prototypes.ndim not in (1, 2) or not prototypes.size:
-                raise InputError("prototypes must be a table with one row for each prototype.")
+                raise InputError(
+                    "prototypes must be a table with one row for each prototype, or a whole number."
+                )
             # A table of floats stays the same object, as scikit-learn's `clone` demands.
             self.prototypes = prototypes if prototypes.ndim == 2 else prototypes[:, None]
 
     def _fitted(self, X: Any) -> FeatureMap:
-        if self.prototypes is not None:
+        if np.ndim(self.prototypes):
             return replace(self, prototypes=deepcopy(self.prototypes))
+        if self.prototypes is not None:
+            X = X[drawn_rows(X.shape[0], self.prototypes)]
         if X.shape[0] * max(X.shape) > MOST_MAPPED_CELLS:
             raise InputError(f"{X.shape[0]:,} rows are too many to all be prototypes. Choose some of them.")
         return replace(self, prototypes=X.copy())
 
     def _width(self, d: int) -> int:
-        if self.prototypes is None:
+        if not np.ndim(self.prototypes):
             raise InputError("This distance map has no prototypes until a model gives it its rows.")
         if self.prototypes.shape[1] != d:
             raise InputError(f"The prototypes have {self.prototypes.shape[1]} columns, but the data has {d}.")
@@ -155,6 +165,11 @@ class DistanceMap(PublicMap):
 
     def __str__(self) -> str:
         return f"distance map (γ = {self.gamma:g})"
+
+
+def drawn_rows(n: int, count: int) -> Array:
+    """`count` different positions in order, or all n. They depend on nothing else."""
+    return np.sort(np.random.default_rng(0).choice(n, min(count, n), replace=False))
 
 
 def monomials(X: Array, terms: Sequence[tuple[int, ...]]) -> Array:

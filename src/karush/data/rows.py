@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -12,6 +13,7 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from karush.data.parallel import over_blocks
+from karush.data.passes import stacked
 from karush.data.space import Space, probe
 from karush.records import Array
 
@@ -30,6 +32,7 @@ class Rows(Space):
     """The rows of a matrix X. `sizes` bounds the magnitude of each column."""
 
     explicit = True
+    sparse = False
 
     def __init__(self, X: Any, sizes: Array) -> None:
         self.X, self.sizes = X, sizes
@@ -86,13 +89,19 @@ class Rows(Space):
             R = upper(np.vstack([R, self.padded(slice(start, start + step))[:, :columns]]))
         return R
 
+    def where(self, kept: Array) -> Self:
+        """The rows that are marked `kept`, left where they lie."""
+        return self.take(np.flatnonzero(kept))
+
+    def mapped(self, change: Callable[[Rows], Any], sizes: Array | None = None) -> Rows:
+        """These rows in the columns that `change` makes of any block, whose `sizes` may be known."""
+        X = change(self)
+        return rows_of(X, column_sizes(X) if sizes is None else sizes)
+
     @cached_property
-    def squares(self) -> Self:
+    def squares(self) -> Rows:
         """The rows with each entry squared."""
-        if not sp.issparse(self.X):
-            return type(self)(self.X**2, self.sizes**2)
-        X = sp.csr_array((self.X.data**2, self.X.indices, self.X.indptr), shape=self.X.shape)
-        return type(self)(X, self.sizes**2)
+        return self.mapped(_squared, self.sizes**2)
 
     @cached_property
     def unevenly_scaled(self) -> bool:
@@ -178,6 +187,8 @@ class DenseRows(Rows):
 
 
 class SparseRows(Rows):
+    sparse = True
+
     def __init__(self, X: Any, sizes: Array) -> None:
         super().__init__(X, sizes)
         self.starts, self.columns = _unsigned(X.indptr), _unsigned(X.indices)
@@ -229,6 +240,20 @@ class SparseRows(Rows):
         return self.scores(probe(self.d) / self.scales[:-1])
 
 
+def rows_of(X: Any, sizes: Array) -> Rows:
+    return SparseRows(X, sizes) if sp.issparse(X) else DenseRows(X, sizes)
+
+
+def joined_rows(parts: Sequence[Any]) -> Any:
+    """The spaces that the blocks of a pass gave, as one."""
+    return parts[0] if len(parts) == 1 else rows_of(stacked([part.X for part in parts]), parts[0].sizes)
+
+
+def _squared(rows: Rows) -> Any:
+    X = rows.X
+    return sp.csr_array((X.data**2, X.indices, X.indptr), shape=X.shape) if rows.sparse else X**2
+
+
 def dense(X: Any) -> Array:
     return X.toarray() if sp.issparse(X) else X
 
@@ -273,21 +298,53 @@ def column_ranges(X: Any) -> tuple[Array, Array]:
     return low, high
 
 
-def centred_rows(X: Any, *, centre: bool) -> tuple[Rows, Array]:
-    """The rows xᵢ − shift, and the shift.
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """The least and the greatest value of each column, and how many entries the matrix stores."""
 
-    Only columns whose values lie within a factor of two of each other are shifted. Those are the ones
-    whose offset swamps their spread, and for them the subtraction is exact (Sterbenz's lemma): with an
-    intercept, the shifted problem is the original one. Such a column has no zeros, so sparsity stays.
-    """
-    if sp.issparse(X) and X.shape[0] * X.shape[1] <= SMALL:
-        X = X.toarray()
-    low, high = column_ranges(X)
-    offset = centre & (high - low <= np.minimum(abs(low), abs(high)))
-    shift = np.where(offset, low + (high - low) / 2, 0.0)
-    sizes = np.maximum(high - shift, shift - low)
-    if not sp.issparse(X):
-        return DenseRows(X - shift if shift.any() else X, sizes), shift
-    if shift.any():
-        X = sp.csr_array((X.data - shift[X.indices], X.indices, X.indptr), shape=X.shape)
-    return SparseRows(X, sizes), shift
+    low: Array
+    high: Array
+    entries: int
+
+    @classmethod
+    def of(cls, X: Any) -> Ranges:
+        return cls(*column_ranges(X), int(X.size))
+
+    def __add__(self, other: Ranges) -> Ranges:
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return Ranges(low, high, self.entries + other.entries)
+
+    @property
+    def sizes(self) -> Array:
+        return np.maximum(self.high, -self.low)
+
+    def centring(self, centre: bool) -> tuple[Array, Array]:
+        """The shift of each column, and its size after that.
+
+        Only columns whose values lie within a factor of two of each other are shifted. Those are the ones
+        whose offset swamps their spread, and for them the subtraction is exact (Sterbenz's lemma): with an
+        intercept, the shifted problem is the original one. Such a column has no zeros, so sparsity stays.
+        """
+        low, high = self.low, self.high
+        offset = centre & (high - low <= np.minimum(abs(low), abs(high)))
+        shift = np.where(offset, low + (high - low) / 2, 0.0)
+        return shift, np.maximum(high - shift, shift - low)
+
+
+def shifted(X: Any, shift: Array) -> Any:
+    if not shift.any():
+        return X
+    if sp.issparse(X):
+        return sp.csr_array((X.data - shift[X.indices], X.indices, X.indptr), shape=X.shape)
+    return X - shift
+
+
+def dense_if_small(X: Any) -> Any:
+    return X.toarray() if sp.issparse(X) and X.shape[0] * X.shape[1] <= SMALL else X
+
+
+def centred_rows(X: Any, *, centre: bool) -> tuple[Rows, Array]:
+    """The rows xᵢ − shift, and the shift."""
+    X = dense_if_small(X)
+    shift, sizes = Ranges.of(X).centring(centre)
+    return rows_of(shifted(X, shift), sizes), shift

@@ -39,17 +39,18 @@ class Scaling(FeatureMap):
         X = dense(X)
         low, high = X.min(axis=0), X.max(axis=0)
         if self.kind == "standard":
-            # The squares of tiny numbers would vanish. Dividing by a power of two changes no digit.
-            unit = np.ldexp(1.0, np.minimum(np.frexp(np.maximum(-low, high))[1], 0))
-            offset, spread = X.mean(axis=0), (X / unit).std(axis=0) * unit
+            unit = unit_of(low, high)
+            fitted = self.placed(low, high, X.mean(axis=0), (X / unit).std(axis=0) * unit)
         else:
-            offset, spread = self.frame(low, high)
+            fitted = self.placed(low, high, *self.frame(low, high))
+        return replace(fitted, then=self.then and self.then._fitted((X - fitted.offset) / fitted.spread))
+
+    def placed(self, low: Array, high: Array, offset: Array, spread: Array) -> Scaling:
+        """With this offset and spread in the numeric columns that vary."""
         # The mean of a constant column can be off by a rounding error, which dividing would blow up to ±1.
         varies = (low < high) & (spread > 0)
         offset = np.where(varies, offset, low) * self.numeric
-        spread = np.where(varies & self.numeric, spread, 1.0)
-        then = self.then and self.then._fitted((X - offset) / spread)
-        return replace(self, offset=offset, spread=spread, then=then)
+        return replace(self, offset=offset, spread=np.where(varies & self.numeric, spread, 1.0))
 
     def frame(self, low: Array, high: Array) -> tuple[Array, Array]:
         """The offset and spread of a scaling by range, in floats or in fractions."""
@@ -76,3 +77,8 @@ class Scaling(FeatureMap):
 
     def __str__(self) -> str:
         return SCALINGS[self.kind] + (f" with the {self.then}" if self.then else "")
+
+
+def unit_of(low: Array, high: Array) -> Array:
+    """The squares of tiny numbers would vanish. Dividing by this power of two changes no digit."""
+    return np.ldexp(1.0, np.minimum(np.frexp(np.maximum(-low, high))[1], 0))

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from karush.data.passes import Least
 from karush.records import Array
+
+T = TypeVar("T")
 
 
 class Space(ABC):
@@ -15,11 +20,59 @@ class Space(ABC):
 
     In an `explicit` space a vector w is its d coordinates. In a kernel's space it is the n
     coefficients of w = Σ wᵢφ(xᵢ). Either way it is an array of length `d`.
+
+    Rows may lie in shards, and so then does every array that has a value for each row. Such arrays take
+    arithmetic entry by entry. All else goes through the methods under "Passes", whose functions get a
+    block's share of each argument: of an array, of the space, or of a record that holds them.
     """
 
     n: int
     d: int
     explicit: bool
+
+    in_memory = True
+    most_rows: float = math.inf
+    """How many rows a solver may `take`."""
+
+    # Passes. Rows in memory are one block.
+
+    def each(self, formula: Callable[..., T], *arguments: Any) -> T:
+        """Values for each row, from a formula that looks at no other row."""
+        return formula(*arguments)
+
+    def total(self, task: Callable[..., T], *arguments: Any) -> T:
+        """One pass: the results of `task` on all blocks, put together as `passes.added` says."""
+        return task(*arguments)
+
+    def least(self, values: Array, count: int) -> Array:
+        """One pass: the positions of the `count` least finite values, and of those that tie with them."""
+        return self.total(Least.of, values, count, self.most_rows / 2).row
+
+    def first(self, values: Array) -> Any:
+        return values[0] if len(values) else 0
+
+    def in_block(self, rows: Array) -> Array:
+        """Sorted positions as an argument of a task, which gets those in its block."""
+        return rows
+
+    def gathered(self, values: Array, rows: Array) -> Array:
+        """One pass: the values at the sorted positions `rows`, in memory."""
+        return values[rows]
+
+    def assigned(self, values: Array, rows: Array, new: Any) -> Array:
+        """A copy of `values` with `new` ones at the sorted positions `rows`."""
+        values = values.copy()
+        values[rows] = new
+        return values
+
+    def filled(self, value: Any) -> Array:
+        return np.full(self.n, value)
+
+    def uniform(self) -> Array:
+        """A random number below 1 for each row, always the same."""
+        return np.random.default_rng(0).random(self.n)
+
+    # Geometry
 
     @abstractmethod
     def scores(self, w: Array) -> Array:
@@ -42,7 +95,7 @@ class Space(ABC):
 
     @abstractmethod
     def take(self, rows: Array) -> Self:
-        """The space of some of the rows."""
+        """The space of some of the rows, in memory. From shards they must be taken in order."""
 
     @abstractmethod
     def gram(self) -> Array:

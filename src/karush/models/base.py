@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cached_property
@@ -11,11 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from karush.budget import Budget
 from karush.data.arguments import flag, numbers, positive
 from karush.data.copies import without_caches
 from karush.data.counts import Counts, is_weighted, rows_read
 from karush.data.dataset import Dataset
-from karush.data.embedding import Embedding
+from karush.data.embedding import Embedding, resolved
+from karush.data.shards import is_collection, is_sharded
+from karush.data.shards.lazy import no_kernel
 from karush.errors import InputError, NoAnswerError
 from karush.models.grouped import count_columns
 from karush.models.subject import Subject
@@ -46,6 +49,17 @@ def checked_C(C: Any) -> float:
     return float(C)
 
 
+def labelled_rows(X: Any, y: Any, weights: Any = None, *, kernel: Any = None) -> Dataset:
+    """The data of a model that can be solved where its rows lie."""
+    if not is_sharded(X):
+        return Dataset.of(X, y, weights)
+    if resolved(kernel) is not None:
+        raise no_kernel()
+    from karush.data.shards.dataset import ShardedDataset
+
+    return ShardedDataset.of(X, y, weights)
+
+
 class Model(Subject):
     """Data and parameters: one problem instance. Its sums run over the rows of positive weight."""
 
@@ -57,12 +71,53 @@ class Model(Subject):
             data.require_every_class()
         self.data, self.intercept = data, bool(intercept)
         # A copy, since a map's parameters can be set again.
-        self.embedding = Embedding(data, deepcopy(features), kernel, centre=self.intercept)
+        features = deepcopy(features)
+        if data.in_memory:
+            self.embedding = Embedding(data, features, kernel, centre=self.intercept)
+        else:
+            from karush.data.shards.embedding import ShardedEmbedding
+
+            self.embedding = ShardedEmbedding(data, features, centre=self.intercept)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _PARAMETERS and name in vars(self):
             raise AttributeError(f"A model is one problem instance, so {name} is fixed. Build a new model.")
         super().__setattr__(name, value)
+
+    # Rows in shards
+
+    @property
+    def in_memory(self) -> bool:
+        return self.data.in_memory
+
+    @property
+    def block_formula(self) -> Any:
+        """As the argument of a pass, the model stands for its twin on each block."""
+        return None if self.in_memory else _sharded().twin_formula(self)
+
+    def metered(self, budget: Budget) -> Budget:
+        return budget if self.in_memory else budget.counting(vars(self.data)["shards"].label)
+
+    def by_blocks(self, find: Callable[..., Findings], evidence: Evidence, *arguments: Any) -> Findings:
+        """`find(model, evidence, *arguments)`, which must look at one row at a time."""
+        if self.in_memory:
+            return find(self, evidence, *arguments)
+        return _sharded().findings(self, find, evidence, *arguments)
+
+    def applied(self, task: Callable[..., Array], fits: Sequence[Evidence], X: Any) -> Array:
+        return _sharded().applied(self, task, fits, X) if is_collection(X) else task(self, fits, X)
+
+    def marked(self, marks: Array) -> Array:
+        """The input numbers of the active rows that are marked."""
+        return (
+            self.data.number(np.flatnonzero(marks)) if self.in_memory else _sharded().rows_marked(self, marks)
+        )
+
+    def weights_at(self, rows: Array, weights: Array) -> Array:
+        """One number for each listed row: `weights` at the input `rows`, and else 0."""
+        if not self.in_memory:
+            return _sharded().weights_at(self, rows, weights)
+        return np.bincount(np.searchsorted(self.data.listed_rows, rows), weights, len(self.data.listed_rows))
 
     # The problem
 
@@ -98,6 +153,7 @@ class Model(Subject):
         """
         from karush.models.variant import Variant
 
+        self.require_in_memory("A model with more constraints")
         return Variant(self, (constraints,))
 
     def with_penalty(self, w: Any = None, b: Any = None) -> Model:
@@ -109,6 +165,7 @@ class Model(Subject):
         from karush.models.penalty import Penalty
         from karush.models.variant import Variant
 
+        self.require_in_memory("A model with another penalty")
         return Variant(self, penalty=Penalty.of(self).changed(self, w, b))
 
     # Its relatives, which share what they can with it
@@ -175,6 +232,7 @@ class Model(Subject):
         return "primal" if self.embedding.kernel is None else "dual"
 
     def require_declarable(self) -> None:
+        self.require_in_memory("A form for CVXPY")
         if self.pairs:
             raise InputError("With more than two classes each pair has its own forms: see model.pairs.")
         space = self.embedding.space
@@ -186,6 +244,7 @@ class Model(Subject):
 
     def form_values(self, form: str, evidence: Evidence) -> tuple[dict[str, Any], ...]:
         """The form's values and multipliers, with those in `per_row` following the input's rows."""
+        self.require_in_memory("Listing a form's values and multipliers")
         return tuple(
             {
                 name: self.data.spread(value).copy() if name in self.per_row else copy(value)
@@ -258,26 +317,34 @@ class Model(Subject):
     def lifted(self, witness: Witness, pair: Any) -> Witness:
         if not isinstance(witness, Overlap):
             return witness
-        weights = np.bincount(pair.data.listed_rows, witness.weights, len(self.data.listed_rows))
-        return replace(witness, weights=weights)
+        positive = witness.weights[witness.weights > 0] if self.in_memory else witness.held
+        return replace(witness, weights=self.weights_at(witness.rows, positive))
 
     def row_columns(self) -> dict[str, Array]:
         data = self.data
         told = {"label": data.labels(data.codes)} if data.targets is None else {"target": data.targets}
         return {"row": data.numbers, **told}
 
-    def witness_columns(self, witness: Witness) -> dict[str, Array]:
+    def witness_columns(self, witness: Witness) -> Mapping[str, Array]:
         assert isinstance(witness, Overlap | Separation)
+        if not self.in_memory:
+            return _sharded().witness_table(self, witness)
         named = np.isin(self.data.numbers, witness.rows)
         if not isinstance(witness, Overlap):
-            role = np.where(named, "separated", "overlapping")
-            if isinstance(self.data, Counts):
-                return count_columns(self.data) | {"role": role[self.data.first_lines]}
-            return self.row_columns() | {"role": role}
-        weights = (
-            witness.weights if len(witness.weights) == self.data.n else witness.weights[self.data.numbers]
+            return self.witness_table(named, None)
+        weights = witness.weights
+        return self.witness_table(
+            named, weights if len(weights) == self.data.n else weights[self.data.numbers]
         )
-        return self.row_columns() | {"weight": weights, "role": np.where(named, "conflicting", "")}
+
+    def witness_table(self, named: Array, weights: Array | None) -> dict[str, Array]:
+        """From the rows that a witness names, and for an overlap their weights."""
+        if weights is not None:
+            return self.row_columns() | {"weight": weights, "role": np.where(named, "conflicting", "")}
+        role = np.where(named, "separated", "overlapping")
+        if isinstance(self.data, Counts):
+            return count_columns(self.data) | {"role": role[self.data.first_lines]}
+        return self.row_columns() | {"role": role}
 
     def decision_function(self, fits: Sequence[Evidence], X: Any) -> Array:
         point = fits[0].point
@@ -291,3 +358,10 @@ class Model(Subject):
         if not all(norms):
             raise NoAnswerError("w is 0, so there is no boundary to measure a distance from.")
         return self.decision_function(fits, X) / np.sqrt(norms)
+
+
+def _sharded() -> Any:
+    """Imported late, since it needs Dask."""
+    from karush.models import sharded
+
+    return sharded

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.linalg
 
+from karush.data.passes import Largest, stacked
 from karush.data.rows import Rows
 from karush.records import Array, Certificate, Condition
 from karush.tolerances import EPSILON, NOISE
@@ -14,20 +15,15 @@ _CHEAP_CORRECTION = 1e9
 _LAST_DIGITS = 1e-8  # of the room; the square of it is below float64's precision
 
 
-def worst_row(name: str, formula: str, residuals: Array) -> Condition:
-    """The largest residual and its row. A row may have several."""
-    position = int(np.argmax(residuals))
-    residual = max(float(residuals.flat[position]), 0.0) + 0.0
-    return Condition(
-        name, formula, residual, position // (residuals.size // len(residuals)) if residual else None
-    )
+def worst_row(name: str, formula: str, worst: Largest) -> Condition:
+    residual = max(worst.value, 0.0) + 0.0
+    return Condition(name, formula, residual, worst.row if residual else None)
 
 
-def gap(primal: float, dual: float, shares: Array) -> Condition:
+def gap(primal: float, dual: float, share: Largest) -> Condition:
     """(P − D)/P, and the row with the largest share in it. A negative gap is a fault too, so it counts."""
     relative = abs(primal - dual) / primal if 0 < primal < math.inf else 1.0
-    row = int(np.argmax(shares))
-    return Condition("gap", "(P − D)/P = 0", relative, row if shares[row] > 0 else None)
+    return Condition("gap", "(P − D)/P = 0", relative, share.row if share.value > 0 else None)
 
 
 def stationarity(formula: str, rows: Rows, difference: Array, w: Array | float, mass: float) -> Condition:
@@ -40,7 +36,7 @@ def stationarity(formula: str, rows: Rows, difference: Array, w: Array | float, 
     )
 
 
-def dual_feasibility(formula: str, out_of_bounds: Array, imbalance: float) -> Condition:
+def dual_feasibility(formula: str, out_of_bounds: Largest, imbalance: float) -> Condition:
     bounds = worst_row("dual_feasibility", formula, out_of_bounds)
     return Condition("dual_feasibility", "Σαᵢyᵢ = 0", imbalance) if imbalance > bounds.residual else bounds
 
@@ -54,22 +50,36 @@ def norm_term_with_more_digits(
     the last digits is solved for, and the sum is taken in extended precision. δᵢ stays far within βᵢ's
     `room`, where g changes by `slopes`·δ. Infinite if there is no such point, or if it costs too much.
     """
-    used, movable = np.flatnonzero(beta), np.flatnonzero(room > 0)
-    if not len(movable) or len(used) * rows.d * min(len(movable), rows.d) > _CHEAP_CORRECTION:
+    used, movable = rows.total(_counts, beta, room)
+    if not 0 < movable <= rows.most_rows or used * rows.d * min(movable, rows.d) > _CHEAP_CORRECTION:
         return math.inf
     # Σβ = 0 joins as one more column, weighted as the largest.
     weights = np.append(np.ones(rows.d), intercept * rows.sizes.max())
-    total = beta[used].astype(np.longdouble) @ (rows.padded(used) * weights)
-    A = rows.padded(movable) * weights * room[movable, None]
+    total, mass, moves, gains = rows.total(_long_sums, rows, beta, room, slopes, weights)
+    A = stacked(moves)
     missing = (np.append(w, 0.0) - total).astype(float)
     U, singular, V = scipy.linalg.svd(A, full_matrices=False)
     wanted = V @ missing
     within_reach = abs(wanted) < _LAST_DIGITS * singular
     shares = U[:, within_reach] @ (wanted[within_reach] / singular[within_reach])
     total += shares.astype(np.longdouble) @ A
-    if abs(total[-1]) > NOISE * abs(beta).sum() * weights[-1]:
+    if abs(total[-1]) > NOISE * mass * weights[-1]:
         return math.inf
-    return float(total[:-1] @ total[:-1]) / 2 - float(slopes[movable] @ (shares * room[movable]))
+    return float(total[:-1] @ total[:-1]) / 2 - float(stacked(gains) @ shares)
+
+
+def _counts(beta: Array, room: Array) -> tuple[int, int]:
+    return int(np.count_nonzero(beta)), int(np.count_nonzero(room > 0))
+
+
+def _long_sums(
+    rows: Rows, beta: Array, room: Array, slopes: Array, weights: Array
+) -> tuple[Array, float, list[Array], list[Array]]:
+    """Σβ(x, 1) in extended precision, Σ|β|, and what using all of its room does to the sum and to g."""
+    used, movable = np.flatnonzero(beta), np.flatnonzero(room > 0)
+    total = beta[used].astype(np.longdouble) @ (rows.padded(used) * weights)
+    moves = rows.padded(movable) * weights * room[movable, None]
+    return total, abs(beta).sum(), [moves], [slopes[movable] * room[movable]]
 
 
 def rounding(score_size: float, mass: float, primal: float) -> Condition:

@@ -173,7 +173,7 @@ class DeclaredModel(Model):
         spread: dict[str, Any] = {field: self.data.spread(getattr(finding, field)) for field in fields}
         return replace(finding, **spread)
 
-    def witness_columns(self, witness: Witness) -> dict[str, Array]:
+    def witness_columns(self, witness: Witness) -> Mapping[str, Array]:
         is_ray = witness.status in ("infeasible", "unbounded")
         return self.general.witness_columns(witness) if is_ray else super().witness_columns(witness)
 

@@ -56,10 +56,9 @@ def at_optimum(model: Likelihood, point: Point) -> Estimates:
 
 def in_the_limit(model: Likelihood, witness: Separation, tol: float, tools: Tools) -> Estimates:
     whole, beaten = model.structure, _beaten(model, witness)
-    loss, rows = whole.loss.without(beaten)
-    rest = replace(whole, rows=whole.rows.take(rows), loss=loss)
-    if isinstance(whole.loss, Softmax) and isinstance(loss, Softmax):
-        whole = replace(whole, loss=replace(whole.loss, basis=loss.basis))
+    rest = whole.without(beaten)
+    if isinstance(whole.loss, Softmax) and isinstance(rest.loss, Softmax):
+        whole = replace(whole, loss=replace(whole.loss, basis=rest.loss.basis))
     collinear, free = flat_directions(whole), flat_directions(rest)
     C = _coefficients(model, whole)
     scaled = C / scales(whole)
@@ -68,7 +67,7 @@ def in_the_limit(model: Likelihood, witness: Separation, tol: float, tools: Tool
     if (moving := slopes.any(axis=1) & (kinds == FINITE)).any():
         signs = divergence.signs(_cone(whole, beaten, free), slopes[moving], free.noise, tools)
         kinds[moving] = np.array([UNDETERMINED, RISING, FALLING])[signs]
-    theta = _certified_fit(rest, tol, tools) if len(rows) else np.zeros(rest.shape)
+    theta = _certified_fit(rest, tol, tools) if rest.rows.n else np.zeros(rest.shape)
     return _estimates(rest, theta, C, kinds, collinear)
 
 

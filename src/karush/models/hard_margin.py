@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from karush.data.dataset import Dataset
 from karush.data.kernels import RBF
-from karush.models.base import SCALE_ADVICE
+from karush.models.base import SCALE_ADVICE, labelled_rows
 from karush.models.overlap import find_overlap
 from karush.models.subject import Form, Numbers
 from karush.models.svm import SVM
@@ -27,11 +26,12 @@ class HardMarginSVM(SVM):
     def __init__(
         self, X: Any, y: Any, *, kernel: Any = None, features: Any = None, intercept: bool = True
     ) -> None:
-        super().__init__(Dataset.of(X, y), kernel=kernel, features=features, intercept=intercept)
+        data = labelled_rows(X, y, kernel=kernel)
+        super().__init__(data, kernel=kernel, features=features, intercept=intercept)
 
     @cached_property
     def costs(self) -> Array:
-        return np.full(len(self.y), np.inf)
+        return self.embedding.space.filled(np.inf)
 
     def primal(self) -> Program:
         """min ½‖w‖²  s.t.  yᵢ(w·xᵢ + b) ≥ 1"""
@@ -103,15 +103,16 @@ class HardMarginSVM(SVM):
     def diagnose(self, point: Point | None, tol: float, tools: Tools) -> Overlap | None:
         if (found := find_overlap(self.structure, point, tools)) is None:
             return None
-        weights, residual = found
+        rows, weights, residual = found
         common = None
         if self.feature_names is not None:
-            common = self.X.T @ (weights * (self.y > 0) * self.intercept)
+            positive = self.embedding.space.gathered(self.y, rows) > 0
+            common = self.embedding.rows_at(rows).T @ (weights * positive * self.intercept)
         remedy = "Use a soft margin, which lets rows violate the margin at a cost"
         if self.structure.contradiction is None:
             remedy += ", or a richer kernel or feature map" + ("" if self.intercept else ", or an intercept")
-        rows = self.data.number(np.flatnonzero(weights))
-        return Overlap(self.data.spread(weights), rows, common, residual, remedy + ".")
+        rows = self.data.number(rows)
+        return Overlap(self.weights_at(rows, weights), rows, common, residual, remedy + ".", weights)
 
     def diagnose_variant(self, variant: Any, tol: float, tools: Tools) -> Overlap | None:
         """More constraints separate nothing."""

@@ -56,7 +56,7 @@ class Likelihood(SpecialisedModel):
     @cached_property
     def loss(self) -> Loss:
         M, codes = len(self.classes), self.data.codes[self.data.active]
-        maths = Elementary.for_size(len(codes) * (M - 1))
+        maths = Elementary.for_size(self.embedding.space.n * (M - 1))
         if M == 2:
             return Logistic(self.y, self.costs, maths)
         if self.reference is None:
@@ -81,7 +81,8 @@ class Likelihood(SpecialisedModel):
     def implied(self, w: Array, b: Any) -> Point:
         """The point with this w and b, and the α that their scores imply."""
         b = b + self.embedding.offset(w)
-        return Point(w, b, self.loss.at(self.structure.rows.scores(w) + b)[1])
+        rows = self.structure.rows
+        return Point(w, b, rows.each(type(self.loss).at, self.loss, rows.scores(w) + b)[1])
 
     def _by_class(self, free: Any) -> Any:
         """From the free scores to those of the classes, along the last axis."""
@@ -95,19 +96,22 @@ class Likelihood(SpecialisedModel):
     def diagnose(self, point: Point | None, tol: float, tools: Tools) -> Separation | None:
         if self.C is not None or (escape := find_escape(self.structure, point, tol, tools)) is None:
             return None
-        left = (self.loss.rivals & ~escape.beaten).reshape(len(self.costs), -1).any(axis=1)
+        separated = ~self.structure.contested(escape.beaten)
         w, b = escape.direction[:-1], escape.direction[-1]
         used = np.ravel(w.reshape(len(w), -1).any(axis=1))
         columns = tuple(name for name, flag in zip(self.feature_names or (), used, strict=True) if flag)
         return Separation(
-            kind="quasi-complete" if left.any() else "complete",
+            kind="complete" if escape.complete else "quasi-complete",
             direction=self._by_class(w).T,
             intercept=self._by_class(b - self.embedding.offset(w)),
-            rows=self.data.number(np.flatnonzero(~left)),
+            rows=self.marked(separated),
             columns=columns,
             infimum=escape.infimum,
             remedy="Set C: any penalty makes the optimum finite."
-            + (" Or drop or merge the columns to blame." if left.any() else " Or use a hard-margin SVM."),
+            + (
+                " Or use a hard-margin SVM." if escape.complete else " Or drop or merge the columns to blame."
+            ),
+            held=None if self.in_memory else separated,
         )
 
     def diagnose_variant(self, variant: Any, tol: float, tools: Tools) -> Separation | None:
@@ -225,9 +229,12 @@ class Likelihood(SpecialisedModel):
     # Results
 
     def findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
-        return self.row_findings(evidence, optimal=optimal)
+        return self.by_blocks(Likelihood._of_rows, evidence)
 
     def row_findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
+        return self._of_rows(evidence)
+
+    def _of_rows(self, evidence: Evidence) -> Findings:
         data, point = self.data, evidence.point
         scores = self._class_scores(
             self._by_class(self.embedding.read_scores(point.w, evidence.scores) + point.b)

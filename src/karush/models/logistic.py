@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from karush.data.counts import Counts
-from karush.data.dataset import Dataset
 from karush.errors import InputError
-from karush.models.base import checked_C
+from karush.models.base import checked_C, labelled_rows
 from karush.models.likelihood import Likelihood
 from karush.models.softmax import SoftmaxForms
 from karush.models.subject import Form, Numbers
@@ -41,7 +40,7 @@ class LogisticRegression(Likelihood):
         trials: Any = None,
     ) -> None:
         self.C, self.reference = None if C is None else checked_C(C), reference
-        data = Dataset.of(X, y, weights) if trials is None else Counts.of_trials(X, y, trials, weights)
+        data = labelled_rows(X, y, weights) if trials is None else Counts.of_trials(X, y, trials, weights)
         super().__init__(data, kernel=None, features=features, intercept=intercept)
         if reference is not None and reference not in self.classes:
             raise InputError(f"The reference {reference!r} is not one of the classes {list(self.classes)}.")

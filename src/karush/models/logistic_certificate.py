@@ -7,10 +7,14 @@ equations only at the optimum, and would give P = D at w = 0 on any data. So it 
 Newton step, which satisfies them exactly. If it stays positive, that also proves a finite optimum.
 """
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import scipy.linalg
 
-from karush.data.rows import DenseRows
+from karush.data.passes import Largest
+from karush.data.rows import Rows
 from karush.models import conditions
 from karush.records import Array, Certificate, Condition, Evidence, Point
 from karush.structures import SmoothLoss
@@ -22,22 +26,18 @@ _DETERMINED = 1e-10  # a pivot of the Hessian at θ = 0 below this share is a di
 
 def certify(problem: SmoothLoss, point: Point, common: Array | None = None) -> Evidence:
     """`common` is one more column of w, which is penalised but enters no score."""
-    rows, loss, alpha = problem.rows, problem.loss, point.alpha
+    rows, alpha = problem.rows, point.alpha
     scores = rows.scores(point.w)
-    value, implied = loss.at(scores + point.b)
+    terms = rows.each(type(problem.loss).at, problem.loss, scores + point.b)
+    value, pull, mass, most, miss, share, out_of_bounds = rows.total(_sums, problem, alpha, terms)
     primal = value + problem.penalty(problem.theta(point))
-    pull, mass = problem.pull(alpha), float(abs(alpha).sum())
     size = 1 + rows.score_size(point.w) + float(np.abs(point.b).max())
 
-    mismatch = abs(alpha - implied) / (implied.max() or 1.0)
-    out_of_bounds = loss.missed(alpha) / loss.costs - 1
-    if alpha.min() < 0:
-        out_of_bounds = np.maximum(out_of_bounds, loss.missed(np.maximum(-alpha, 0)) / loss.costs)
-    imbalance = float(abs(pull[-1]).max()) / (mass or 1.0)
-    if problem.penalised and max(mismatch.max() / size, imbalance) <= NOISE and out_of_bounds.max() <= 0:
+    mismatch, imbalance = miss.value / (most.value or 1.0), float(abs(pull[-1]).max()) / (mass or 1.0)
+    if problem.penalised and max(mismatch / size, imbalance) <= NOISE and out_of_bounds.value <= 0:
         dual = _dual_objective(problem, point.w, alpha, pull)
-    elif (feasible := _feasible_alpha(problem, implied)) is not None:
-        dual = _dual_objective(problem, point.w, feasible, problem.pull(feasible))
+    elif (feasible := _feasible_alpha(problem, terms[1])) is not None:
+        dual = _dual_objective(problem, point.w, feasible)
     else:
         dual = 0.0
     dual = max(dual, 0.0)  # α = 0 is always feasible
@@ -52,12 +52,14 @@ def certify(problem: SmoothLoss, point: Point, common: Array | None = None) -> E
         primal,
         dual,
         (
-            conditions.gap(primal, dual, loss.missed(mismatch)),
+            conditions.gap(primal, dual, share),
             conditions.stationarity(formula, rows, difference, w, mass),
             Condition("primal_feasibility", "no constraints", 0.0),
             conditions.dual_feasibility("0 ≤ αᵢ ≤ Cᵢ", out_of_bounds, imbalance),
             conditions.worst_row(
-                "complementary_slackness", "αᵢ = Cᵢ·P(wrong class | xᵢ)", mismatch - NOISE * size
+                "complementary_slackness",
+                "αᵢ = Cᵢ·P(wrong class | xᵢ)",
+                replace(miss, value=mismatch - NOISE * size),
             ),
             conditions.rounding(size, mass, primal),
         ),
@@ -65,10 +67,30 @@ def certify(problem: SmoothLoss, point: Point, common: Array | None = None) -> E
     return Evidence(point, certificate, scores)
 
 
-def _dual_objective(problem: SmoothLoss, w: Array, alpha: Array, pull: Array) -> float:
+def _sums(problem: SmoothLoss, alpha: Array, terms: tuple[float, Array]) -> tuple[Any, ...]:
+    """The loss, Σαy(x, 1), Σ|α| and the largest implied α. Then the worst row for the match of α with the
+    implied one, for the gap, and for the bounds."""
+    loss, (value, implied) = problem.loss, terms
+    mismatch = abs(alpha - implied)
+    out_of_bounds = loss.missed(alpha) / loss.costs - 1
+    if alpha.min() < 0:
+        out_of_bounds = np.maximum(out_of_bounds, loss.missed(np.maximum(-alpha, 0)) / loss.costs)
+    worst = map(Largest.of, (implied, mismatch, loss.missed(mismatch), out_of_bounds))
+    return value, problem.pull(alpha), float(abs(alpha).sum()), *worst
+
+
+def _dual_sums(problem: SmoothLoss, alpha: Array, with_pull: bool) -> tuple[float, Array | None]:
+    return problem.loss.entropy(alpha), problem.pull(alpha) if with_pull else None
+
+
+def _dual_objective(problem: SmoothLoss, w: Array, alpha: Array, pull: Any = None) -> float:
     loss = problem.loss
-    entropy, norm_term = loss.entropy(alpha), problem.penalty(pull)
-    if problem.penalised and isinstance(loss, Logistic) and np.sum((pull[:-1] - w) ** 2) > TIE * entropy:
+    entropy, summed = problem.rows.total(_dual_sums, problem, alpha, problem.penalised and pull is None)
+    if not problem.penalised:
+        return entropy
+    pull = summed if pull is None else pull
+    norm_term = problem.penalty(pull)
+    if isinstance(loss, Logistic) and np.sum((pull[:-1] - w) ** 2) > TIE * entropy:
         slopes = loss.y * np.log(loss.costs / alpha - 1)
         finer = conditions.norm_term_with_more_digits(
             problem.rows, w, loss.pull(alpha), loss.curvature(alpha), slopes, problem.intercept
@@ -83,8 +105,12 @@ def _feasible_alpha(problem: SmoothLoss, alpha: Array) -> Array | None:
         return None if problem.identified is None else _after_newton_step(problem.identified.problem, alpha)
     if not problem.intercept:
         return alpha
-    no_columns = DenseRows(np.empty((problem.rows.n, 0)), np.empty(0))
+    no_columns = problem.rows.mapped(_no_columns, np.empty(0))
     return _after_newton_step(SmoothLoss(no_columns, loss, penalised=False, intercept=True), alpha)
+
+
+def _no_columns(rows: Rows) -> Array:
+    return np.empty((rows.n, 0))
 
 
 def _after_newton_step(problem: SmoothLoss, alpha: Array) -> Array | None:
@@ -92,7 +118,8 @@ def _after_newton_step(problem: SmoothLoss, alpha: Array) -> Array | None:
     loss, used = problem.loss, _determined(problem)
     if not len(used):
         return alpha
-    H = problem.hessian(alpha)[np.ix_(used, used)]
+    H, pull, mass = problem.rows.total(_newton_sums, problem, alpha)
+    H = H[np.ix_(used, used)]
     roots = np.sqrt(H.diagonal())
     if not (np.isfinite(H).all() and roots.all()):
         return None
@@ -100,23 +127,37 @@ def _after_newton_step(problem: SmoothLoss, alpha: Array) -> Array | None:
     if curvatures[0] < RANK:
         return None
     step = np.zeros(problem.shape)
-    step.flat[used] = axes @ (axes.T @ (problem.pull(alpha).ravel()[used] / roots) / curvatures) / roots
+    step.flat[used] = axes @ (axes.T @ (pull.ravel()[used] / roots) / curvatures) / roots
     # Along a separating direction α is tiny, and rounding error in the step could hide its fall to zero.
     reach = np.repeat(np.append(problem.rows.sizes, 1.0), problem.outputs)[used] / roots
-    doubt = EPSILON * np.sqrt(alpha.sum() * len(used)) * np.linalg.norm(reach) / curvatures[0]
-    growth = loss.growth(alpha, problem.scores(step)) * loss.rivals
+    doubt = EPSILON * np.sqrt(mass * len(used)) * np.linalg.norm(reach) / curvatures[0]
+    growth = problem.rows.each(type(loss).growth, loss, alpha, problem.scores(step)) * loss.rivals
     moved = alpha * (1 + growth)
-    return moved if growth.min() - doubt > -0.5 and (loss.missed(moved) <= loss.costs).all() else None
+    return None if problem.rows.total(_unsafe_rows, loss, moved, growth, doubt) else moved
+
+
+def _newton_sums(problem: SmoothLoss, alpha: Array) -> tuple[Array, Array, float]:
+    return problem.hessian(alpha), problem.pull(alpha), alpha.sum()
+
+
+def _unsafe_rows(loss: Loss, moved: Array, growth: Array, doubt: float) -> int:
+    """Written with `~`, so that a NaN counts."""
+    return int(
+        np.count_nonzero(~(growth > doubt - 0.5)) + np.count_nonzero(~(loss.missed(moved) <= loss.costs))
+    )
+
+
+def _alpha_at_zero(problem: SmoothLoss) -> Array:
+    return problem.loss.at(np.zeros((problem.rows.n, *problem.loss.shape)))[1]
 
 
 def _determined(problem: SmoothLoss) -> Array:
     """Parameters that span every change of the margins: all, unless some rivals or columns are void."""
-    loss: Loss = problem.loss
-    if loss.rivals.sum() == problem.rows.n * problem.outputs:
+    if problem.has_all_rivals:
         return np.flatnonzero(
             np.repeat(np.append(problem.rows.sizes, 1.0), problem.outputs)[: problem.parameters]
         )
-    H = problem.hessian(loss.at(np.zeros((problem.rows.n, *loss.shape)))[1])
+    H = problem.hessian(problem.rows.each(_alpha_at_zero, problem))
     scales = np.repeat(problem.rows.scales, problem.outputs)[: problem.parameters]
     H = H / scales / scales[:, None]
     _, pivots, rank, _ = scipy.linalg.lapack.dpstrf(H, tol=_DETERMINED * H.diagonal().max())

@@ -11,7 +11,7 @@ import numpy as np
 from karush.errors import InputError
 from karush.models import one_vs_one
 from karush.models.base import Model
-from karush.models.roles import margin_width
+from karush.models.roles import margin_roles, margin_width
 from karush.records import Array, Evidence, Findings
 from karush.tolerances import NOISE, TIE
 
@@ -38,8 +38,7 @@ class MarginClassifier(Model):
         margins[on] = 1.0
         margins[abs(margins) <= NOISE * self.score_size(point)] = 0.0
         slack = np.maximum(1 - margins, 0)
-        role = np.select([data.weights == 0, on, margins > 1, margins >= 0], [0, 1, 2, 3], 4)
-        roles = np.array(["ignored", "on margin", "outside", "inside", "misclassified"], dtype=object)[role]
+        roles = margin_roles(data.weights, margins)
         norm = self.embedding.space.squared_norm(point.w, evidence.scores)
         return Findings(
             w=point.w + 0.0 if self.embedding.kernel is None else None,

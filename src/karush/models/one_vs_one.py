@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary, ref
@@ -12,6 +12,7 @@ import numpy as np
 
 from karush.data.copies import without_caches
 from karush.data.kernel_rows import InnerProducts
+from karush.data.shards import is_collection
 from karush.records import Array, Evidence, Findings
 
 if TYPE_CHECKING:
@@ -52,9 +53,10 @@ def _part(whole: Any, place: int) -> Model:
 def combined(parts: Sequence[Findings]) -> Findings:
     if any(part.support is None for part in parts):
         return Findings()
-    support, on_margin = (
-        reduce(np.union1d, [getattr(p, name) for p in parts]) for name in ("support", "on_margin")
-    )
+    union: Any = partial(reduce, np.union1d)
+    if is_collection(parts[0].support):
+        from karush.models.sharded import united as union
+    support, on_margin = (union([getattr(p, name) for p in parts]) for name in ("support", "on_margin"))
     return Findings(support=support, on_margin=on_margin)
 
 

@@ -1,6 +1,7 @@
 """The witness that no hard margin exists: one point in the convex hulls of both classes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import scipy.linalg
@@ -16,8 +17,13 @@ _MOST_EQUATIONS = 2000
 _CLEAR_OF_NOISE = 1e-6
 
 
-def find_overlap(problem: HingeLoss, failed: Point | None, tools: Tools) -> tuple[Array, float] | None:
-    """λ ≥ 0 with Σλᵢyᵢxᵢ = 0, summing to 1 in each class (with no intercept, in all), and its residual."""
+def find_overlap(problem: HingeLoss, failed: Point | None, tools: Tools) -> tuple[Array, Array, float] | None:
+    """Rows with λ > 0 and Σλᵢyᵢxᵢ = 0, summing to 1 in each class (with no intercept, in all).
+
+    Returns their positions, λ and the residual.
+    """
+    if not problem.space.in_memory:
+        return None if failed is None else _in_working_set(problem, failed, tools)
     for rows, weights in _proposals(problem, failed, tools):
         rows, weights = rows[weights > 0], weights[weights > 0]
         y = problem.y[rows]
@@ -28,8 +34,18 @@ def find_overlap(problem: HingeLoss, failed: Point | None, tools: Tools) -> tupl
             weights[side] /= weights[side].sum()
         residual, allowed = _residual(problem, rows, weights * y)
         if residual <= allowed:
-            return np.bincount(rows, weights, problem.n), residual
+            return rows, weights, residual
     return None
+
+
+def _in_working_set(problem: HingeLoss, failed: Point, tools: Tools) -> tuple[Array, Array, float] | None:
+    """Rows that overlap do so whatever the other rows are. The solver left an α on those that it held."""
+    space = problem.space
+    rows = space.least(space.each(np.where, failed.alpha > 0, -failed.alpha, np.inf), problem.n)
+    if not len(rows):
+        return None
+    found = find_overlap(problem.take(rows), replace(failed, alpha=space.gathered(failed.alpha, rows)), tools)
+    return found and (rows[found[0]], *found[1:])
 
 
 def _proposals(problem: HingeLoss, failed: Point | None, tools: Tools) -> Iterator[tuple[Array, Array]]:

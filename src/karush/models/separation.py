@@ -4,28 +4,37 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 import scipy.sparse as sp
 
-from karush.data.rows import column_sizes
+from karush.data.maps import drawn_rows
+from karush.data.passes import Largest
+from karush.data.rows import column_sizes, dense
 from karush.models import logistic_certificate
 from karush.models.cones import gain_size, shortest_direction, strict_direction, strict_rows
 from karush.records import Array, Point
 from karush.structures import SmoothLoss, Tools
-from karush.tolerances import WITNESS
+from karush.tolerances import RANK, WITNESS
 
 _MOST_EQUATIONS = 2000
 _MOST_CONTRAST_ENTRIES = 5e7
 _MOST_SHORTENED = 150  # parameters
 _CHEAP_PRUNING = 2e7  # contrasts × parameters³ up to which columns are dropped one by one
+_NEW_ROWS, _MOST_ROUNDS = 500, 40  # of the search on shards
+_CLEAR_OF_NOISE = 1e9
 
 
 @dataclass(frozen=True, eq=False)
 class Escape:
-    """Along `direction` the margins marked `beaten` grow without bound, and the loss tends to `infimum`."""
+    """Along `direction` the margins marked `beaten` grow without bound, and the loss tends to `infimum`.
+
+    The separation is `complete` if no other margin is left.
+    """
 
     direction: Array
     beaten: Array
     infimum: float
+    complete: bool
 
 
 def find_escape(problem: SmoothLoss, failed: Point | None, tol: float, tools: Tools) -> Escape | None:
@@ -33,12 +42,14 @@ def find_escape(problem: SmoothLoss, failed: Point | None, tol: float, tools: To
     # A diverging iterate that has every row on its right side is itself a witness.
     if failed is not None and _holds(problem, problem.theta(failed), loss.rivals):
         guess = problem.theta(failed)
+    if not problem.rows.in_memory:
+        found = _on_shards(problem, guess, tol, tools)
+        return found if found or guess is None else _escape(problem, guess, loss.rivals, tol, tools)
     entries = (problem.rows.entries + problem.rows.n) * problem.outputs**2
     if problem.parameters > _MOST_EQUATIONS or entries > _MOST_CONTRAST_ENTRIES:
         return None if guess is None else _escape(problem, guess, loss.rivals, tol, tools)
 
-    X, ones = problem.rows.X, np.ones((problem.rows.n, int(problem.intercept)))
-    G = loss.contrasts(sp.hstack([X, ones], format="csr") if sp.issparse(X) else np.hstack([X, ones]))
+    G = _contrasts(problem)
     strict = strict_rows(G, tools) if guess is None else np.ones(G.shape[0], dtype=bool)
     if strict is None or not strict.any():
         return None
@@ -50,21 +61,86 @@ def find_escape(problem: SmoothLoss, failed: Point | None, tol: float, tools: To
     return None if guess is None else _escape(problem, guess, beaten, tol, tools)
 
 
+def _contrasts(problem: SmoothLoss) -> Any:
+    X, ones = problem.rows.X, np.ones((problem.rows.n, int(problem.intercept)))
+    return problem.loss.contrasts(
+        sp.hstack([X, ones], format="csr") if sp.issparse(X) else np.hstack([X, ones])
+    )
+
+
+def _on_shards(problem: SmoothLoss, guess: Array | None, tol: float, tools: Tools) -> Escape | None:
+    """Search a working set, and add the rows that object: those that its direction would harm, and else
+    those that span a direction which it knows nothing about."""
+    space, rivals = problem.rows, problem.loss.rivals
+    rows = drawn_rows(space.n, _NEW_ROWS + 4 * problem.parameters)
+    # A `guess` is a witness already. Then the search is only for one with fewer columns to blame.
+    rounds = _MOST_ROUNDS if guess is None else _MOST_ROUNDS // 4
+    for _ in range(rounds if problem.parameters <= _MOST_EQUATIONS else 0):
+        part = problem.sample(rows, 1.0)
+        found = find_escape(part, None if guess is None else part.point(guess, rows), tol, tools)
+        direction = found.direction if found else np.zeros(problem.shape)
+        level = ~found.beaten[part.loss.rivals] if found else slice(None)
+        unknown = _unknown_direction(part, dense(_contrasts(part))[level])
+        gains, doubts = _gains(problem, direction), _gains(problem, unknown)
+        beaten = rivals & (gains > _noise(problem, direction))
+        objections = space.each(_objections, gains + _noise(problem, direction), doubts, rivals & ~beaten)
+        count = _NEW_ROWS + problem.parameters
+        if not len(new := np.setdiff1d(space.least(objections, count)[: 4 * count], rows)):
+            return found and _escape(problem, direction, beaten, tol, tools)
+        rows = np.union1d(rows, new)
+    return None
+
+
+def _unknown_direction(problem: SmoothLoss, G: Array) -> Array:
+    """A random θ with Gθ = 0, so scaled that rounding moves a margin by less than 1."""
+    scales = np.repeat(problem.rows.scales, problem.outputs)[: problem.parameters]
+    basis = np.eye(len(scales))
+    if len(G):
+        basis = scipy.linalg.null_space(scipy.linalg.qr(G / scales, mode="raw")[1], RANK)
+    direction = np.zeros(problem.shape)
+    direction.flat[: len(scales)] = basis @ np.random.default_rng(0).normal(size=basis.shape[1]) / scales
+    return direction * _CLEAR_OF_NOISE
+
+
+def _objections(gains: Array, doubts: Array, level: Array) -> Array:
+    """For each row: least if a margin falls, then if a `level` one is in doubt, and else infinite."""
+    doubtful = np.where(level & (abs(doubts) > 1), 1 / (1 + abs(doubts)), np.inf)
+    return np.where(level & (gains < 0), gains, doubtful).reshape(len(level), -1).min(axis=1)
+
+
 def _escape(problem: SmoothLoss, direction: Array, beaten: Array, tol: float, tools: Tools) -> Escape | None:
     """The infimum is the optimum of what is left. Its certificate proves that no more can be separated."""
-    direction = direction / problem.loss.margins(problem.scores(direction))[beaten].min()
-    loss, rows = problem.loss.without(beaten)
-    if not len(rows):
-        return Escape(direction, beaten, 0.0)
-    rest = SmoothLoss(problem.rows.take(rows), loss, penalised=False, intercept=problem.intercept)
+    if not _holds(problem, direction, beaten):
+        return None
+    direction = direction / _least_gain(problem, direction, beaten)
+    rest = problem.without(beaten)
+    if not rest.rows.n:
+        return Escape(direction, beaten, 0.0, complete=True)
     certificate = logistic_certificate.certify(rest, tools.minimise(rest)).certificate
-    return Escape(direction, beaten, certificate.primal_objective) if certificate.holds(tol) else None
+    return Escape(direction, beaten, certificate.primal_objective, False) if certificate.holds(tol) else None
+
+
+def _gains(problem: SmoothLoss, direction: Array) -> Array:
+    return problem.rows.each(type(problem.loss).margins, problem.loss, problem.scores(direction))
+
+
+def _least_gain(problem: SmoothLoss, direction: Array, marks: Array) -> float:
+    return -problem.rows.total(_greatest_loss, _gains(problem, direction), marks).value
+
+
+def _greatest_loss(gains: Array, marks: Array) -> Largest:
+    return Largest(-gains[marks].min(initial=np.inf), 0)
+
+
+def _noise(problem: SmoothLoss, direction: Array) -> float:
+    return WITNESS * float((abs(direction).T * problem.rows.scales).sum())
 
 
 def _holds(problem: SmoothLoss, direction: Array, beaten: Array) -> bool:
-    gains = problem.loss.margins(problem.scores(direction))
-    noise = WITNESS * float((abs(direction).T * problem.rows.scales).sum())
-    return bool(gains[beaten].min() > noise and gains[problem.loss.rivals].min() >= -noise)
+    noise = _noise(problem, direction)
+    if not noise < _least_gain(problem, direction, beaten) < np.inf:
+        return False
+    return beaten is problem.loss.rivals or _least_gain(problem, direction, problem.loss.rivals) >= -noise
 
 
 def _sparse_direction(

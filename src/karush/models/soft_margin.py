@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from karush.data.dataset import Dataset
 from karush.errors import InputError
-from karush.models.base import checked_C
+from karush.models.base import checked_C, labelled_rows
 from karush.models.subject import Form
 from karush.models.svm import SVM
 from karush.program import Program
@@ -36,7 +35,8 @@ class SoftMarginSVM(SVM):
         if isinstance(C, float) and math.inf == C:
             raise InputError("C must be finite. An infinite C is the hard-margin SVM.")
         self.C = checked_C(C)
-        super().__init__(Dataset.of(X, y, weights), kernel=kernel, features=features, intercept=intercept)
+        data = labelled_rows(X, y, weights, kernel=kernel)
+        super().__init__(data, kernel=kernel, features=features, intercept=intercept)
 
     def primal(self) -> Program:
         """min ½‖w‖² + Σ Cᵢξᵢ  s.t.  yᵢ(w·xᵢ + b) ≥ 1 − ξᵢ,  ξ ≥ 0. The multipliers are α and μ."""

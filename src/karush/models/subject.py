@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from karush.budget import Budget
+from karush.data.shards.lazy import needs_memory
 from karush.errors import NoAnswerError
 from karush.program.named import Program
 from karush.records import Array, Evidence, Findings, FormValues, Uniqueness, Witness
@@ -78,6 +80,19 @@ class Subject(ABC):
     """Whether a Program alone defines it. Then `general` supplies its structure and its verdicts."""
 
     # The problem
+
+    @property
+    def in_memory(self) -> bool:
+        """False if its rows lie in shards."""
+        return True
+
+    def require_in_memory(self, what: str) -> None:
+        if not self.in_memory:
+            raise needs_memory(what)
+
+    def metered(self, budget: Budget) -> Budget:
+        """The budget, with whatever this problem has to add to each message of progress."""
+        return budget
 
     @property
     @abstractmethod
@@ -189,11 +204,15 @@ class Subject(ABC):
         return witness
 
     @abstractmethod
-    def witness_columns(self, witness: Witness) -> dict[str, Array]:
+    def witness_columns(self, witness: Witness) -> Mapping[str, Array]:
         """The witness as a table, whose index is the first column."""
 
     def alpha_ranges(self, evidence: Evidence, tools: Tools) -> Array:
         raise NoAnswerError("The ranges of α are computed for the plain SVMs and logistic regression only.")
+
+    def applied(self, task: Callable[..., Array], fits: Sequence[Evidence], X: Any) -> Array:
+        """`task(model, fits, X)`, a prediction of some kind."""
+        return task(self, fits, X)
 
     def decision_function(self, fits: Sequence[Evidence], X: Any) -> Array:
         raise NoAnswerError(f"A {self.name} predicts nothing. Its answer is in `values`.")

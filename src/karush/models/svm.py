@@ -10,21 +10,39 @@ from typing import Any
 import numpy as np
 
 from karush.data.arguments import numbers
+from karush.data.dataset import Dataset
 from karush.errors import InputError, NoAnswerError
 from karush.models import svm_certificate
 from karush.models.base import SCALE_ADVICE
 from karush.models.margins import MarginClassifier
 from karush.models.specialised import SpecialisedModel
-from karush.models.svm_optima import MOST_MARGIN_ROWS, AlphaPolytope, intercept_range, on_margin
+from karush.models.svm_optima import (
+    MOST_MARGIN_ROWS,
+    has_many_free_rows,
+    intercept_range,
+    is_polished,
+    on_margin,
+    polytope_of,
+)
 from karush.records import Array, Evidence, Findings, FormValues, Point, Uniqueness
 from karush.structures import HingeLoss, Tools
-from karush.tolerances import NOISE, POLISHED
+from karush.structures.hinge import MOST_COLUMNS
+from karush.tolerances import NOISE
 
 
 class SVM(SpecialisedModel, MarginClassifier):
     per_row = frozenset({"alpha", "xi", "margin", "slack", "lower", "upper"})
     borrows_alpha = True
     lesson = "svm"
+
+    def __init__(self, data: Dataset, **options: Any) -> None:
+        super().__init__(data, **options)
+        space = None if self.in_memory else self.embedding.space
+        if space and space.d > MOST_COLUMNS and space.n > space.most_rows:
+            raise InputError(
+                f"An SVM on data in shards takes at most {MOST_COLUMNS:,} columns, and these rows have "
+                f"{space.d:,}. Use fewer columns, or logistic regression with a C, which has no such limit."
+            )
 
     @cached_property
     def structure(self) -> HingeLoss:
@@ -79,9 +97,12 @@ class SVM(SpecialisedModel, MarginClassifier):
         point = evidence.point
         if ends := intercept_range(self.structure, evidence):
             return self.certify(replace(point, b=sum(ends) / 2))
-        alpha = AlphaPolytope(self.structure, evidence, tools).canonical()
-        if np.allclose(alpha, point.alpha, rtol=NOISE, atol=0):
+        polytope = polytope_of(self.structure, evidence, tools)
+        if polytope is None or np.allclose(
+            centre := polytope.canonical(), polytope.given, rtol=NOISE, atol=0
+        ):
             return evidence
+        alpha = self.structure.space.assigned(point.alpha, polytope.rows, centre)
         return self.certify(self.structure.point(point.w, point.b, alpha))
 
     def advice(self) -> str:
@@ -93,18 +114,22 @@ class SVM(SpecialisedModel, MarginClassifier):
                 "b is not unique: every α is on a bound, so any b in an interval is optimal. b is its middle."
             )
             return Uniqueness(True, False, True, (note,))
-        polytope = AlphaPolytope(self.structure, evidence, tools)
-        alpha = polytope.unique()
-        shown = "the one with the largest support" if polytope.explorable else "one of them"
+        polytope = polytope_of(self.structure, evidence, tools)
+        if polytope:
+            alpha, count = polytope.unique(), f"{len(polytope.rows):,}"
+        else:
+            alpha, count = False if has_many_free_rows(self.structure, evidence) else None, "too many"
+        shown = "the one with the largest support" if polytope and polytope.explorable else "one of them"
         notes = {
             True: (),
             False: (f"α is not unique: the rows on the margin can share it in many ways. Shown is {shown}.",),
-            None: (f"Whether α is unique was not decided: {len(polytope.rows):,} rows lie on the margin.",),
+            None: (f"Whether α is unique was not decided: {count} rows lie on the margin.",),
         }
         return Uniqueness(True, True, alpha, notes[alpha])
 
     def alpha_ranges(self, evidence: Evidence, tools: Tools) -> Array:
-        polytope = AlphaPolytope(self.structure, evidence, tools)
+        polytope = polytope_of(self.structure, evidence, tools)
+        assert polytope
         if not polytope.explorable and not polytope.unique():
             raise NoAnswerError(
                 f"{polytope.part.n:,} distinct rows lie on the margin. "
@@ -114,7 +139,8 @@ class SVM(SpecialisedModel, MarginClassifier):
             raise NoAnswerError(
                 "The ranges of α could not be computed: the margin rows are nearly dependent."
             )
-        return self.data.spread(ranges)
+        points = np.column_stack([evidence.point.alpha, evidence.point.alpha])
+        return self.data.spread(self.structure.space.assigned(points, polytope.rows, ranges))
 
     # A user's own answer
 
@@ -166,17 +192,19 @@ class SVM(SpecialisedModel, MarginClassifier):
     # Results
 
     def findings(self, evidence: Evidence, *, optimal: bool) -> Findings:
+        polished = optimal and is_polished(self.structure, evidence)
+        ends = intercept_range(self.structure, evidence) if polished else None
+        offset = self.embedding.offset(evidence.point.w)
+        found = self.by_blocks(SVM._of_rows, evidence, polished)
+        return replace(found, b_interval=ends and (float(ends[0] - offset), float(ends[1] - offset)))
+
+    def _of_rows(self, evidence: Evidence, polished: bool) -> Findings:
         data, point, problem = self.data, evidence.point, self.structure
         scores = self.embedding.read_scores(point.w, evidence.scores)
         margins = data.signs * (scores + point.b)
         free = data.on_read((point.alpha > 0) & (point.alpha < self.costs))
-        # Under a loose tol, a point that time cut short can be optimal with α still positive everywhere.
-        polished = bool(optimal and abs(margins[free] - 1).max(initial=0.0) <= POLISHED)
         on = on_margin(problem, evidence, scores, data.signs) | (free & polished)
-        ends = intercept_range(problem, evidence) if polished else None
-        offset = self.embedding.offset(point.w)
         return replace(
             self.margin_findings(evidence, margins, on, polished=polished),
-            b_interval=ends and (float(ends[0] - offset), float(ends[1] - offset)),
-            mu=None if problem.hard else data.spread(self.costs - point.alpha),
+            mu=None if self.C is None else data.spread(self.costs - point.alpha),
         )

@@ -7,10 +7,12 @@ and D ≤ optimum ≤ P. The residuals judge the point as it was given; P and D 
 """
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from karush.data.kernel_rows import InnerProducts
+from karush.data.passes import Largest
 from karush.data.rows import Rows
 from karush.models import conditions
 from karush.records import Array, Certificate, Condition, Evidence, Point
@@ -20,26 +22,98 @@ from karush.tolerances import EPSILON, NOISE, TIE
 _ROUNDING_REACH = 1e-9  # margins this close below 1 are taken for 1, and the point is scaled to match
 
 
+_HARD_FORMULAS = "yᵢf(xᵢ) ≥ 1", "αᵢ ≥ 0", "αᵢ(yᵢf(xᵢ) − 1) = 0"
+_SOFT_FORMULAS = "yᵢf(xᵢ) ≥ 1 − ξᵢ, ξᵢ ≥ 0", "0 ≤ αᵢ ≤ Cᵢ", "αᵢ(yᵢf(xᵢ) − 1 + ξᵢ) = μᵢξᵢ = 0"
+
+
+class _OfAlpha(NamedTuple):
+    """Σαyx, Σαy, Σ|α|, the largest |α|, the rows out of bounds, and Σαy and Σα once those are clipped."""
+
+    pull: Array
+    balance: float
+    mass: float
+    largest: Largest
+    outside: int
+    clipped_balance: float
+    clipped_mass: float
+
+
+class _OfMargins(NamedTuple):
+    """For a hard margin the largest −yf(x). For a soft one ΣCξ, and of the rows that are only just short of
+    the margin, what they may add to it by rounding and their largest ξ.
+    """
+
+    loss: float
+    lowest: Largest
+    doubtful_loss: float
+    doubtful_shortfall: Largest
+
+
 def certify(problem: HingeLoss, point: Point) -> Evidence:
+    """In two passes: one for the sums, and one for the rows that miss their conditions most."""
     space, y, C = problem.space, problem.y, problem.costs
     w, b, alpha = point.w, point.b, point.alpha
     scores = space.scores(w)
     margins = y * (scores + b)
-    surplus, xi = np.maximum(margins - 1, 0), np.maximum(1 - margins, 0)
-    norm, size, mass = space.squared_norm(w, scores), problem.margin_size(w, b), float(abs(alpha).sum())
+    norm, size = space.squared_norm(w, scores), problem.margin_size(w, b)
+    sums = space.total(_sums, problem, alpha, margins, size)
+    given, reached = _OfAlpha(*sums[0]), _OfMargins(*sums[1])
 
-    difference = w - problem.weights(alpha)
-    feasible = _feasible_alpha(problem, alpha)
-    v = w - difference if feasible is alpha and not space.explicit else problem.weights(feasible)
+    feasible = _feasible_alpha(problem, alpha, given)
+    largest = given.largest.value or 1.0
+    misses = space.total(_misses, problem, alpha, feasible, margins, size, largest)
+    feasible_mass, share, violation, out_of_bounds, slackness = misses
+    v = given.pull if feasible is alpha else problem.weights(feasible)
     norm_term = _squared_norm_near(problem, v, w, scores) / 2
-    if isinstance(space, Rows) and (v - w) @ (v - w) > TIE * mass:
+    if isinstance(space, Rows) and (v - w) @ (v - w) > TIE * given.mass:
         room = np.minimum(feasible, C - feasible)
         finer = conditions.norm_term_with_more_digits(space, w, feasible * y, room, y, problem.intercept)
         norm_term = min(norm_term, finer)
-    dual = max(float(feasible.sum()) - norm_term, 0.0)  # α = 0 is feasible too
-    primal, stretch = _primal_bound(problem, margins, xi, norm, size)
+    dual = max(feasible_mass - norm_term, 0.0)  # α = 0 is feasible too
+    primal, stretch = _primal_bound(problem, margins, reached, norm, size)
 
-    largest = abs(alpha).max() or 1.0
+    margin_formula, bounds_formula, slackness_formula = _HARD_FORMULAS if problem.hard else _SOFT_FORMULAS
+    gap = conditions.gap(primal, dual, share)
+    if problem.hard and math.isfinite(primal):  # a w that is too short has no small gap of its own
+        gap = max(gap, conditions.gap(norm / 2, dual, share), key=lambda condition: condition.residual)
+    certificate = Certificate(
+        primal,
+        dual,
+        (
+            gap,
+            _stationarity(problem, w - given.pull, w, given.mass),
+            conditions.worst_row("primal_feasibility", margin_formula, violation),
+            conditions.dual_feasibility(
+                bounds_formula, out_of_bounds, abs(given.balance) / (given.mass or 1)
+            ),
+            conditions.worst_row("complementary_slackness", slackness_formula, slackness),
+            conditions.rounding(size, given.mass, primal),
+        ),
+    )
+    return Evidence(Point(stretch * w, stretch * b, alpha), certificate, stretch * scores)
+
+
+def _sums(problem: HingeLoss, alpha: Array, margins: Array, size: float) -> tuple[tuple[Any, ...], ...]:
+    """The entries of `_OfAlpha` and `_OfMargins`."""
+    C, sizes, clipped = problem.costs, abs(alpha), np.clip(alpha, 0, problem.costs)
+    of_alpha = (
+        *(problem.weights(alpha), problem.balance(alpha), float(sizes.sum()), Largest.of(sizes)),
+        *(np.count_nonzero(clipped != alpha), problem.balance(clipped), float(clipped.sum())),
+    )
+    if problem.hard:
+        return of_alpha, (0.0, Largest.of(-margins), None, None)
+    shortfall = 1 - margins
+    xi = np.maximum(shortfall, 0)
+    doubtful = np.flatnonzero(abs(shortfall - _ROUNDING_REACH / 2) < _ROUNDING_REACH / 2 + NOISE * size)
+    in_doubt = float(C[doubtful] @ (xi[doubtful] + EPSILON * size)), Largest(xi[doubtful].max(initial=0.0), 0)
+    return of_alpha, (float(C @ xi), None, *in_doubt)
+
+
+def _misses(
+    problem: HingeLoss, alpha: Array, feasible: Array, margins: Array, size: float, largest: float
+) -> tuple[float, Largest, Largest, Largest, Largest]:
+    """The feasible Σα. Then the worst row for the gap, the margins, the bounds and complementarity."""
+    C, surplus, xi = problem.costs, np.maximum(margins - 1, 0), np.maximum(1 - margins, 0)
     # A margin's own scale is 1. A miss within its rounding error does not count.
     above, below = (np.where(part > 2 * NOISE * size, part, 0.0) for part in (surplus, xi))
     if problem.hard:
@@ -49,57 +123,35 @@ def certify(problem: HingeLoss, point: Point) -> Evidence:
         shares = feasible * surplus + (C - feasible) * xi
         slackness = abs(alpha) / np.minimum(C, largest) * above + abs(1 - alpha / C) * below
         violations, out_of_bounds = np.zeros(1), np.maximum(-alpha / largest, alpha / C - 1)
-    margin_formula, bounds_formula, slackness_formula = _HARD_FORMULAS if problem.hard else _SOFT_FORMULAS
-    gap = conditions.gap(primal, dual, shares)
-    if problem.hard and math.isfinite(primal):  # a w that is too short has no small gap of its own
-        gap = max(gap, conditions.gap(norm / 2, dual, shares), key=lambda condition: condition.residual)
-    certificate = Certificate(
-        primal,
-        dual,
-        (
-            gap,
-            _stationarity(problem, difference, w, mass),
-            conditions.worst_row("primal_feasibility", margin_formula, violations),
-            conditions.dual_feasibility(
-                bounds_formula, out_of_bounds, abs(problem.balance(alpha)) / (mass or 1)
-            ),
-            conditions.worst_row("complementary_slackness", slackness_formula, slackness),
-            conditions.rounding(size, mass, primal),
-        ),
-    )
-    return Evidence(Point(stretch * w, stretch * b, alpha), certificate, stretch * scores)
+    worst = Largest.of
+    return float(feasible.sum()), worst(shares), worst(violations), worst(out_of_bounds), worst(slackness)
 
 
-_HARD_FORMULAS = "yᵢf(xᵢ) ≥ 1", "αᵢ ≥ 0", "αᵢ(yᵢf(xᵢ) − 1) = 0"
-_SOFT_FORMULAS = "yᵢf(xᵢ) ≥ 1 − ξᵢ, ξᵢ ≥ 0", "0 ≤ αᵢ ≤ Cᵢ", "αᵢ(yᵢf(xᵢ) − 1 + ξᵢ) = μᵢξᵢ = 0"
-
-
-def _feasible_alpha(problem: HingeLoss, alpha: Array) -> Array:
+def _feasible_alpha(problem: HingeLoss, alpha: Array, sums: _OfAlpha) -> Array:
     """α clipped to its bounds, with the heavier class scaled down until Σαy = 0."""
-    if alpha.min() < 0 or (alpha > problem.costs).any():
-        alpha = np.clip(alpha, 0, problem.costs)
-    imbalance = problem.balance(alpha)
-    if abs(imbalance) <= 2 * EPSILON * alpha.sum():
+    if sums.outside:
+        alpha = np.minimum(np.maximum(alpha, 0), problem.costs)
+    imbalance = sums.clipped_balance
+    if abs(imbalance) <= 2 * EPSILON * sums.clipped_mass:
         return alpha
-    heavier = problem.y * imbalance > 0
-    return np.where(heavier, alpha * (1 - abs(imbalance) / alpha[heavier].sum()), alpha)
+    heavier, heavier_mass = problem.y * imbalance > 0, (sums.clipped_mass + abs(imbalance)) / 2
+    return alpha * (1 - heavier * min(abs(imbalance) / heavier_mass, 1.0))
 
 
 def _primal_bound(
-    problem: HingeLoss, margins: Array, xi: Array, norm: float, size: float
+    problem: HingeLoss, margins: Array, sums: _OfMargins, norm: float, size: float
 ) -> tuple[float, float]:
     """P, and the factor on (w, b) that the reported point needs to reach it."""
     if problem.hard:
-        least = margins.min()
+        least = -sums.lowest.value
         return float(norm / 2 / min(least, 1) ** 2) if least > 0 else math.inf, 1.0
-    primal = norm / 2 + float(problem.costs @ xi)
+    primal = norm / 2 + sums.loss
     # At a large C, rounding alone leaves Cξ in the objective. Stretching (w, b) a little removes it.
-    noise = NOISE * size
-    doubtful = np.flatnonzero(abs(margins - 1 + _ROUNDING_REACH / 2) < _ROUNDING_REACH / 2 + noise)
-    if not problem.costs[doubtful] @ (xi[doubtful] + EPSILON * size) > TIE * primal:
+    if not sums.doubtful_loss > TIE * primal:
         return primal, 1.0
-    stretch = (1 + noise / 4) / min(margins[doubtful].min(), 1.0)
-    stretched = stretch**2 * norm / 2 + float(problem.costs @ np.maximum(1 - stretch * margins, 0))
+    stretch = (1 + NOISE * size / 4) / (1 - sums.doubtful_shortfall.value)
+    loss = float(problem.space.total(np.dot, problem.costs, np.maximum(1 - stretch * margins, 0)))
+    stretched = stretch**2 * norm / 2 + loss
     return (stretched, stretch) if stretched <= primal * (1 + TIE) else (primal, 1.0)
 
 

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.linalg
 
 from karush.data.kernel_rows import InnerProducts
+from karush.data.passes import Few, Largest, stacked
 from karush.data.rows import column_sizes, dense
 from karush.models.cones import strict_direction, strict_rows
 from karush.records import Array, Evidence
 from karush.structures import HingeLoss, LinearProgram, Tools
-from karush.tolerances import RANK, TIE
+from karush.structures.hinge import joined
+from karush.tolerances import POLISHED, RANK, TIE
 
 MOST_MARGIN_ROWS = 200
 """With more distinct rows on the margin, the polytope of α is not explored."""
@@ -27,15 +32,60 @@ def on_margin(problem: HingeLoss, evidence: Evidence, scores: Array, y: Array) -
     return abs(y * (scores + point.b) - 1) <= TIE * problem.margin_size(point.w, point.b)
 
 
-def intercept_range(problem: HingeLoss, evidence: Evidence) -> tuple[float, float] | None:
-    """The optimal b, if there are several: αᵢ < Cᵢ asks for a margin ≥ 1, and αᵢ > 0 for one ≤ 1."""
+_PASSES: WeakKeyDictionary[Evidence, dict[Any, Any]] = WeakKeyDictionary()
+
+
+def _once(task: Callable[..., Any], problem: HingeLoss, evidence: Evidence) -> Any:
+    """A pass over shards is kept, since the verdict, the uniqueness and the results all ask for it."""
+    known = {} if problem.space.in_memory else _PASSES.setdefault(evidence, {})
+    if task not in known:
+        known[task] = problem.space.total(task, problem, evidence, problem.space.most_rows)
+    return known[task]
+
+
+def _limits(problem: HingeLoss, evidence: Evidence, most: float) -> tuple[int, Largest, Largest, Largest]:
+    """The rows with 0 < α < C, the furthest of them from the margin, and the limits on b and on −b."""
     point, y = evidence.point, problem.y
     above, below = point.alpha < problem.costs, point.alpha > 0
-    if not problem.intercept or (above & below).any():
-        return None
-    kinks = y - evidence.scores
+    kinks, free = y - evidence.scores, above & below
     low, high = kinks[above == (y > 0)].max(initial=-np.inf), kinks[below == (y > 0)].min(initial=np.inf)
-    return (float(low), float(high)) if high - low > TIE * problem.margin_size(point.w, point.b) else None
+    furthest = abs(kinks[free] - point.b).max(initial=0.0)
+    return int(np.count_nonzero(free)), Largest(furthest, 0), Largest(low, 0), Largest(-high, 0)
+
+
+def is_polished(problem: HingeLoss, evidence: Evidence) -> bool:
+    """Under a loose tol, a point that time cut short can be optimal with α still positive everywhere."""
+    return bool(_once(_limits, problem, evidence)[1].value <= POLISHED)
+
+
+def intercept_range(problem: HingeLoss, evidence: Evidence) -> tuple[float, float] | None:
+    """The optimal b, if there are several: αᵢ < Cᵢ asks for a margin ≥ 1, and αᵢ > 0 for one ≤ 1."""
+    if not problem.intercept:
+        return None
+    free, _, lowest, highest = _once(_limits, problem, evidence)
+    low, high, point = float(lowest.value), -float(highest.value), evidence.point
+    return (low, high) if not free and high - low > TIE * problem.margin_size(point.w, point.b) else None
+
+
+def _margin_rows(problem: HingeLoss, evidence: Evidence, most: float) -> Few:
+    alpha = evidence.point.alpha
+    free = (alpha > 0) & (alpha < problem.costs)
+    rows = np.flatnonzero(free | on_margin(problem, evidence, evidence.scores, problem.y))
+    return Few.of(rows, (*problem.share(rows), alpha[rows]), most)
+
+
+def polytope_of(problem: HingeLoss, evidence: Evidence, tools: Tools) -> AlphaPolytope | None:
+    """`None` if more rows lie on the margin than can be brought from their shards."""
+    found = _once(_margin_rows, problem, evidence)
+    if not found.complete:
+        return None
+    parts, alphas = zip(*found.parts, strict=True)
+    return AlphaPolytope(found.row, joined(list(parts)), stacked(alphas), tools)
+
+
+def has_many_free_rows(problem: HingeLoss, evidence: Evidence) -> bool:
+    """More than d + 1 rows with 0 < α < C are dependent, so they can trade their α."""
+    return _once(_limits, problem, evidence)[0] > problem.space.d + 1
 
 
 class AlphaPolytope:
@@ -44,16 +94,13 @@ class AlphaPolytope:
     Equal rows are merged first: they share their sum in any way that their bounds allow.
     """
 
-    def __init__(self, problem: HingeLoss, evidence: Evidence, tools: Tools) -> None:
-        alpha = evidence.point.alpha
-        free = (alpha > 0) & (alpha < problem.costs)
-        self.rows = np.flatnonzero(free | on_margin(problem, evidence, evidence.scores, problem.y))
-        self.all_alpha, self.costs, self.tools = alpha, problem.costs[self.rows], tools
-        part = HingeLoss(problem.space.take(self.rows), problem.y[self.rows], self.costs, problem.intercept)
-        self.merged = part.merged()
+    def __init__(self, rows: Array, problem: HingeLoss, alpha: Array, tools: Tools) -> None:
+        """`problem` and `alpha` are those of the margin `rows` alone."""
+        self.rows, self.given, self.costs, self.tools = rows, alpha, problem.costs, tools
+        self.merged = problem.merged()
         self.part, self.group = self.merged.problem, self.merged.group
         self.counts = np.bincount(self.group)
-        self.alpha = self.merged.summed(alpha[self.rows])
+        self.alpha = self.merged.summed(alpha)
 
     @property
     def explorable(self) -> bool:
@@ -77,14 +124,12 @@ class AlphaPolytope:
         return False if self._moves(np.flatnonzero(free)).shape[1] else None
 
     def canonical(self) -> Array:
-        """The analytic centre, which has the largest support; past the size limit, the given α."""
+        """For `rows`: the analytic centre, with the largest support; past the size limit, the given α."""
         centre = self._centre if self.explorable else None
-        alpha = self.all_alpha.copy()
-        alpha[self.rows] = self.merged.shared(self.alpha if centre is None else centre)
-        return alpha
+        return self.merged.shared(self.alpha if centre is None else centre)
 
     def ranges(self) -> Array | None:
-        """The least and the greatest αᵢ of each row; `None` if a linear program failed."""
+        """The least and the greatest αᵢ of each of `rows`; `None` if a linear program failed."""
         limits = np.column_stack([self.alpha, self.alpha])
         N = self._moves(np.arange(self.part.n))
         bounded = np.isfinite(self.part.costs)
@@ -102,9 +147,7 @@ class AlphaPolytope:
         others = np.where(self.counts[self.group] > 1, np.inf, 0.0)
         if not self.part.hard:
             others = self.part.costs[self.group] - self.costs
-        ranges = np.column_stack([self.all_alpha, self.all_alpha])
-        ranges[self.rows] = np.column_stack([np.maximum(low - others, 0), np.minimum(high, self.costs)])
-        return ranges
+        return np.column_stack([np.maximum(low - others, 0), np.minimum(high, self.costs)])
 
     @cached_property
     def _centre(self) -> Array | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -94,7 +95,7 @@ def pair_lines(solution: Solution) -> Lines:
         cells = (
             " / ".join(map(name, pair.classes)),
             layout.objective(pair.objective) if pair.status == Status.OPTIMAL else str(pair.status),
-            "-" if pair.support is None else f"{len(pair.support):,}",
+            "-" if pair.support is None else f"{support_count(pair):,}",
             number(pair.margin),
             "-" if pair.b is None else _intercept(pair.b),
             "-" if pair.w is None else layout.vector(pair.w),
@@ -117,6 +118,8 @@ def row_lines(solution: Solution) -> Lines:
     notes += layout.omitted(len(solution.unique.notes) - _LARGEST, "note")
     if solution.rows is None:
         return notes
+    if not solution.model.in_memory:
+        return _sharded_row_lines(solution, notes)
     support = solution.support
     summary = "Rows" if support is None else counted(len(support), "support vector")
     if solution.pairs:
@@ -126,9 +129,28 @@ def row_lines(solution: Solution) -> Lines:
     if len(frame) <= _TABLE_ROWS:
         lines = [f"{summary}:" if support is None else f"{summary}. All rows:", *_frame_lines(frame)]
     else:
-        roles = ", ".join(f"{count:,} {role}" for role, count in frame["role"].value_counts().items())
-        lines = paragraph(f"{'' if support is None else summary + '. '}Rows: {roles}.", hanging=layout.INDENT)
+        lines = _role_lines(frame["role"].value_counts().items(), None if support is None else len(support))
     return lines + notes + _unique_lines(solution)
+
+
+def _sharded_row_lines(solution: Solution, notes: Lines) -> Lines:
+    if solution.pairs:
+        return notes
+    lines = _role_lines(solution._columns.tally[0].most_common(), support_count(solution))
+    return lines + notes + _unique_lines(solution)
+
+
+def support_count(solution: Solution) -> int | None:
+    """Of one pair of classes. For rows in shards it takes a pass."""
+    if solution.support is None:
+        return None
+    return len(solution.support) if solution.model.in_memory else solution._columns.tally[1]
+
+
+def _role_lines(counts: Iterable[tuple[str, int]], support: int | None) -> Lines:
+    roles = ", ".join(f"{count:,} {role}" for role, count in counts)
+    summary = "" if support is None else counted(support, "support vector") + ". "
+    return paragraph(f"{summary}Rows: {roles}.", hanging=layout.INDENT)
 
 
 def _unique_lines(solution: Solution) -> Lines:

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from karush.data.shards import is_collection
 from karush.records import Certificate, Condition, Witness
+from karush.report.answer import support_count
 from karush.report.details import NO_DETAILS, Details
 from karush.report.fractions import fractions_object
 from karush.report.programs import NO_INTERIOR
@@ -112,6 +114,12 @@ def _solution(solution: Solution, *, form: bool) -> Json:
         found["notes"] += [NO_INTERIOR] * (
             solution.status == "optimal" and solution.strictly_feasible is False
         )
+    if not solution.model.in_memory:
+        found["notes"].append(
+            "The rows are in shards, so what has an entry for each row is null here. The table has it."
+        )
+        if solution.status == "optimal" and not solution.pairs:
+            found |= {"roles": dict(solution._columns.tally[0]), "support_count": support_count(solution)}
     if form or solution.model.declared:
         found |= {"values": plain(solution.values), "multipliers": plain(solution.multipliers)}
     if solution.exact:
@@ -160,6 +168,8 @@ def plain(value: Any) -> Any:
         return float(value) if abs(value) <= sys.float_info.max else None
     if isinstance(value, float):
         return value if math.isfinite(value) else None
+    if is_collection(value):
+        return None
     if isinstance(value, Mapping):
         return {str(key): plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple | range):

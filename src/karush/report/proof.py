@@ -85,7 +85,8 @@ def _overlap_lines(solution: Solution, witness: Overlap) -> Lines:
         f"Witness: the weights on {counted(len(witness.rows), 'row')} {claim} "
         f"(residual {residual(witness.residual)})."
     )
-    frame = solution.table().loc[witness.rows]
+    frame = solution.table()
+    frame = frame.loc[witness.rows] if solution.model.in_memory else frame[frame["weight"] > 0].compute()
     heaviest = frame.loc[frame["weight"].astype(float).nlargest(_CONFLICTING_ROWS).index].sort_index()
     rows = [
         (str(row), name(label), number(weight))
@@ -99,9 +100,13 @@ def _overlap_lines(solution: Solution, witness: Overlap) -> Lines:
 
 
 def _separation_lines(solution: Solution, witness: Separation) -> Lines:
+    if solution.model.in_memory:
+        count, listed = len(witness.rows), f" ({layout.some(witness.rows.tolist())})"
+    else:
+        count, listed = solution._columns.tally[0]["separated"], ""
     lines = paragraph(
         f"Witness of {witness.kind} separation: along this direction no row's loss rises, and that of "
-        f"{counted(len(witness.rows), 'row')} falls to zero ({layout.some(witness.rows.tolist())})."
+        f"{counted(count, 'row')} falls to zero{listed}."
     )
     intercept = witness.intercept if solution.model.intercept else None
     if np.ndim(witness.direction) == 2:

@@ -9,8 +9,13 @@ from typing import Any
 import numpy as np
 
 from karush.data.kernel_rows import InnerProducts
+from karush.data.passes import stacked
+from karush.data.rows import joined_rows
 from karush.data.space import Space, groups_of
 from karush.records import Array, Point
+
+MOST_COLUMNS = 2000
+"""Normal equations in the columns are formed up to this many of them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +37,11 @@ class HingeLoss:
 
     @property
     def n(self) -> int:
-        return len(self.y)
+        return self.space.n
 
-    @property
+    @cached_property
     def hard(self) -> bool:
-        return bool(np.isinf(self.costs[:1]).any())
+        return bool(np.isinf(self.space.first(self.costs)))
 
     def weights(self, alpha: Array) -> Array:
         """w = Σ αᵢyᵢxᵢ"""
@@ -58,10 +63,21 @@ class HingeLoss:
         return 1.0 + abs(b) + self.space.score_size(w) + float(np.max(np.abs(self.fixed_scores), initial=0))
 
     def origin(self) -> Point:
-        return Point(np.zeros(self.space.d), 0.0, np.zeros(self.n))
+        return Point(np.zeros(self.space.d), 0.0, self.space.filled(0.0))
+
+    def take(self, rows: Array) -> HingeLoss:
+        """The problem as if there were no other rows, in memory."""
+        return joined(self.space.total(HingeLoss.share, self, self.space.in_block(rows)))
+
+    def share(self, rows: Array) -> list[HingeLoss]:
+        """What one block gives to `take`."""
+        return [HingeLoss(self.space.take(rows), self.y[rows], self.costs[rows], self.intercept)]
 
     def restricted(self, rows: Array, alpha: Array) -> HingeLoss:
-        """The problem in `rows` alone, the other rows keeping their `alpha`."""
+        """The problem in `rows` alone, in memory, the other rows keeping their `alpha`."""
+        return joined(self.space.total(HingeLoss._restricted, self, self.space.in_block(rows), alpha))
+
+    def _restricted(self, rows: Array, alpha: Array) -> list[HingeLoss]:
         fixed = alpha.copy()
         fixed[rows] = 0.0
         fixed_w: Any = 0.0
@@ -70,7 +86,7 @@ class HingeLoss:
             fixed_scores = _at(self.fixed_scores, rows) + self.space.scores_of(rows, fixed * self.y)
         else:
             fixed_w = self.weights(fixed)
-        return HingeLoss(
+        part = HingeLoss(
             self.space.take(rows),
             self.y[rows],
             self.costs[rows],
@@ -80,6 +96,7 @@ class HingeLoss:
             self.balance(fixed),
             self.fixed_mass + float(fixed.sum()),
         )
+        return [part]
 
     def point(self, w: Array, b: float, alpha: Array) -> Point:
         """A point from the w of a related problem. Behind a kernel, w is α itself and is rebuilt."""
@@ -101,7 +118,9 @@ class HingeLoss:
 
     @cached_property
     def contradiction(self) -> Array | None:
-        """Two rows that look equal but have different labels."""
+        """Two rows that look equal but have different labels. In shards none are looked for."""
+        if not self.space.in_memory:
+            return None
         fingerprints = self.space.fingerprints()
         order = np.argsort(fingerprints)
         twins = np.flatnonzero((np.diff(fingerprints[order]) == 0) & (np.diff(self.y[order]) != 0))
@@ -137,6 +156,15 @@ class Merged:
         if self.problem.hard:
             return (alpha / np.bincount(self.group))[self.group]
         return (alpha / self.problem.costs)[self.group] * self.costs  # in this order, C stays exactly C
+
+
+def joined(parts: list[HingeLoss]) -> HingeLoss:
+    """The problems that the blocks of a pass gave, as one."""
+    if len(parts) == 1:
+        return parts[0]
+    spaces, ys, costs = zip(*((part.space, part.y, part.costs) for part in parts), strict=True)
+    sums = {name: sum(getattr(p, name) for p in parts) for name in ("fixed_w", "fixed_balance", "fixed_mass")}
+    return HingeLoss(joined_rows(spaces), stacked(ys), stacked(costs), parts[0].intercept, **sums)
 
 
 def _at(values: Any, rows: Array) -> Any:

@@ -14,6 +14,7 @@ import scipy.sparse as sp
 
 from karush.data.elementary import Elementary
 from karush.data.parallel import over_blocks
+from karush.data.passes import stacked
 from karush.data.rows import Rows
 from karush.records import Array
 
@@ -62,25 +63,21 @@ class Logistic:
     def hessian(self, rows: Rows, alpha: Array) -> Array:
         return rows.moments(self.curvature(alpha))
 
-    def take(
-        self,
-        rows: Array | slice,
-    ) -> Logistic:
+    def take(self, rows: Array | slice) -> Logistic:
         return Logistic(self.y[rows], self.costs[rows], self.maths)
 
     @cached_property
     def rivals(self) -> Array:
         """Which entries of α stand for a wrong class."""
-        return np.ones(len(self.y), dtype=bool)
+        return self.y != 0
 
     def contrasts(self, padded: Any) -> Any:
         """The matrix that turns the parameters into `margins[rivals]`."""
         return sp.diags_array(self.y) @ padded
 
-    def without(self, beaten: Array) -> tuple[Logistic, Array]:
-        """The loss once the margins marked `beaten` are infinite, and the rows that it still has."""
-        rows = np.flatnonzero(~beaten)
-        return self.take(rows), rows
+    def without(self, beaten: Array) -> Logistic:
+        """The loss once the margins marked `beaten` are infinite, for the rows that have any other."""
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +106,7 @@ class Softmax:
         odds = scores @ self.basis.T
         odds -= odds.reshape(-1)[self._true][:, None]
         peak: Any = 0.0
-        if odds.max() > 600:
+        if odds.max(initial=0.0) > 600:
             np.copyto(odds, -np.inf, where=~self.rivals)
             peak = np.maximum(odds.max(axis=1), 0)
             odds -= peak[:, None]
@@ -174,10 +171,7 @@ class Softmax:
         H = np.tensordot(np.tensordot(H, self.basis, (0, 0)), self.basis, (1, 0))
         return H.transpose(0, 2, 1, 3).reshape(width * (M - 1), -1)
 
-    def take(
-        self,
-        rows: Array | slice,
-    ) -> Softmax:
+    def take(self, rows: Array | slice) -> Softmax:
         return Softmax(self.codes[rows], self.costs[rows], self.basis, self.rivals[rows], self.maths)
 
     def contrasts(self, padded: Any) -> Any:
@@ -189,14 +183,18 @@ class Softmax:
         values = (x.data[:, None] * leads[x.row]).ravel()
         return sp.csr_array((values, places), shape=(len(rows), x.shape[1] * K))
 
-    def without(self, beaten: Array) -> tuple[Softmax, Array]:
-        rivals = self.rivals & ~beaten
-        rows = np.flatnonzero(rivals.any(axis=1))
+    def without(self, beaten: Array) -> Softmax:
         # With a reference class, a class that has no rivals left gets exact zeros in the Hessian.
-        return replace(self, rivals=rivals, basis=np.eye(len(self.basis))[:, 1:]).take(rows), rows
+        return replace(self, rivals=self.rivals & ~beaten, basis=np.eye(len(self.basis))[:, 1:])
 
 
 Loss = Logistic | Softmax
+
+
+def joined_losses(parts: list[Any]) -> Loss:
+    """The losses that the blocks of a pass gave, as one."""
+    names = ("y", "costs") if isinstance(parts[0], Logistic) else ("codes", "costs", "rivals")
+    return replace(parts[0], **{name: stacked([getattr(part, name) for part in parts]) for name in names})
 
 
 def _row_sums(values: Array) -> Array:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from karush.data.rows import DenseRows, Rows, SparseRows, column_sizes
+from karush.data.passes import Largest
+from karush.data.rows import Rows, joined_rows
 from karush.records import Array, Point
-from karush.structures.losses import Loss
+from karush.structures.losses import Logistic, Loss, joined_losses
 from karush.tolerances import RANK
 
 MOST_PARAMETERS = 2500
@@ -22,13 +23,29 @@ MOST_PARAMETERS = 2500
 _WELL_CONDITIONED = 1e-4
 """Columns whose singular values spread no further than this lose at most 8 digits in a Hessian."""
 
+_FREE_HESSIAN = 150
+"""Up to this many parameters, summing a Hessian costs less than reading a shard."""
+
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """`mass` is Σα. The `hessian` is there if it came with the pass."""
+
     theta: Array
     value: float
     alpha: Array
     gradient: Array
+    mass: float
+    hessian: Array | None = None
+
+
+@dataclass(frozen=True)
+class Costs:
+    """The sum of the Cᵢ, that over the positive one of two classes, and the least Cᵢ."""
+
+    total: float
+    positive: float
+    least: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +75,33 @@ class SmoothLoss:
     def point(self, theta: Array, alpha: Array) -> Point:
         return Point(theta[:-1], theta[-1], alpha)
 
+    @cached_property
+    def costs(self) -> Costs:
+        total, positive, least = self.rows.total(_cost_sums, self.loss)
+        return Costs(total, positive, -least.value)
+
+    @cached_property
+    def has_all_rivals(self) -> bool:
+        """Does every wrong class still compete for every row?"""
+        loss, rows = self.loss, self.rows
+        return (
+            isinstance(loss, Logistic) or rows.total(np.count_nonzero, loss.rivals) == rows.n * self.outputs
+        )
+
     def sample(self, rows: Array, factors: Array | float) -> SmoothLoss:
-        """The problem in some of the rows, with their costs multiplied."""
-        loss = self.loss.take(rows)
-        return replace(self, rows=self.rows.take(rows), loss=replace(loss, costs=factors * loss.costs))
+        """The problem in some of the rows, in memory, with their costs multiplied."""
+        spaces, losses = self.rows.total(_taken, self, self.rows.in_block(rows))
+        loss = joined_losses(losses)
+        return replace(self, rows=joined_rows(spaces), loss=replace(loss, costs=factors * loss.costs))
+
+    def contested(self, beaten: Array) -> Array:
+        """Which rows have a rival besides those marked `beaten`."""
+        return self.rows.each(_any_in_row, self.loss.rivals & ~beaten)
+
+    def without(self, beaten: Array) -> SmoothLoss:
+        """What is left once the margins marked `beaten` are infinite."""
+        kept = self.contested(beaten)
+        return replace(self, rows=self.rows.where(kept), loss=self.loss.without(beaten).take(kept))
 
     def origin(self) -> Point:
         return self.point(np.zeros(self.shape), self.at(np.zeros(self.shape)).alpha)
@@ -75,39 +115,53 @@ class SmoothLoss:
         return float(np.vdot(theta[:-1], theta[:-1])) / 2 if self.penalised else 0.0
 
     def pull(self, alpha: Array) -> Array:
-        """Σ βᵢ(xᵢ, 1), which is minus the gradient of the loss."""
+        """Σ βᵢ(xᵢ, 1), which is minus the gradient of the loss. For rows in memory."""
         beta = self.loss.pull(alpha)
         return np.concatenate([self.rows.combine(beta), self.intercept * beta.sum(axis=0, keepdims=True)])
 
     def hessian_times(self, alpha: Array, direction: Array) -> Array:
+        product = self.rows.total(SmoothLoss._curved, self, alpha, direction)
+        if self.penalised:
+            product[:-1] += direction[:-1]
+        return product
+
+    def _curved(self, alpha: Array, direction: Array) -> Array:
         def of(rows: Rows, part: slice) -> Array:
             block = SmoothLoss(rows, self.loss.take(part), self.penalised, self.intercept)
             return block.pull(alpha[part] * block.loss.growth(alpha[part], block.scores(direction)))
 
         first, *others = self.rows.over_blocks(of, self.outputs)
-        product = np.negative(sum(others, first), out=first)
-        if self.penalised:
-            product[:-1] += direction[:-1]
-        return product
+        return np.negative(sum(others, first), out=first)
 
     def at(self, theta: Array) -> Evaluation:
         """The objective, α and the gradient, in one pass."""
-        alpha = np.empty(self.loss.rivals.shape)
-
-        def of(rows: Rows, part: slice) -> tuple[float, Array]:
-            block = SmoothLoss(rows, self.loss.take(part), self.penalised, self.intercept)
-            value, alpha[part] = block.loss.at(block.scores(theta))
-            return value, block.pull(alpha[part])
-
-        values, pulls = zip(*self.rows.over_blocks(of, self.outputs), strict=True)
-        gradient = -sum(pulls[1:], pulls[0])
+        terms = self.rows.each(SmoothLoss._terms, self, theta)
+        free = not self.rows.in_memory and self.parameters <= _FREE_HESSIAN
+        value, pull, mass, H = self.rows.total(_summed, self, terms, free)
+        gradient = -pull
         if self.penalised:
             gradient[:-1] += theta[:-1]
-        return Evaluation(theta, sum(values) + self.penalty(theta), alpha, gradient)
+        hessian = self._with_penalty(H) if free else None
+        return Evaluation(theta, value + self.penalty(theta), terms[0], gradient, mass, hessian)
+
+    def _terms(self, theta: Array) -> tuple[Array, float, Array, float]:
+        """α, the loss, the pull and Σα."""
+        alpha = np.empty(self.loss.rivals.shape)
+
+        def of(rows: Rows, part: slice) -> tuple[float, Array, float]:
+            block = SmoothLoss(rows, self.loss.take(part), self.penalised, self.intercept)
+            value, alpha[part] = block.loss.at(block.scores(theta))
+            return value, block.pull(alpha[part]), alpha[part].sum()
+
+        values, pulls, masses = zip(*self.rows.over_blocks(of, self.outputs), strict=True)
+        return alpha, sum(values), sum(pulls[1:], pulls[0]), sum(masses)
 
     def hessian(self, alpha: Array) -> Array:
         """For the first `parameters` entries of θ, flattened."""
-        H = self.loss.hessian(self.rows, alpha)[: self.parameters, : self.parameters]
+        return self._with_penalty(self.rows.total(type(self.loss).hessian, self.loss, self.rows, alpha))
+
+    def _with_penalty(self, H: Array) -> Array:
+        H = H[: self.parameters, : self.parameters]
         if self.penalised:
             weights = np.arange(self.rows.d * self.outputs)
             H[weights, weights] += 1
@@ -122,26 +176,50 @@ class SmoothLoss:
         scales = rows.scales[:columns]
         if columns <= rows.n:
             spread = scipy.linalg.eigvalsh(
-                rows.moments(np.ones(rows.n))[:columns, :columns] / np.outer(scales, scales)
+                rows.moments(rows.filled(1.0))[:columns, :columns] / np.outer(scales, scales)
             )
             if spread[0] > _WELL_CONDITIONED**2 * spread[-1]:
                 return Identified(self)
         _, singular, V = scipy.linalg.svd(rows.triangle(columns) / scales, full_matrices=False)
         rank = int(np.sum(singular > RANK * singular[0]))
         V, singular = V[: max(rank, 1)], singular[: max(rank, 1)] if rank else np.ones(1)
-        if isinstance(rows, SparseRows) and singular[-1] > _WELL_CONDITIONED * singular[0]:
+        if rows.sparse and singular[-1] > _WELL_CONDITIONED * singular[0]:
             # Some of the columns span the rest, and they stay sparse.
             kept = np.sort(scipy.linalg.qr(V, mode="r", pivoting=True)[1][:rank])
-            X = sp.hstack([rows.X, np.ones((rows.n, 1))], format="csr")[:, kept]
-            independent: Rows = SparseRows(X.sorted_indices(), rows.scales[kept])
+            independent = rows.mapped(partial(_some_columns, kept), rows.scales[kept])
             change = V[:, kept] * scales[kept]
         else:
             change = np.diag(math.sqrt(rows.n) / singular)
             to_theta = np.vstack([V.T @ change / scales[:, None], np.zeros((1 - self.intercept, len(V)))])
-            X = rows.scores(to_theta[:-1]) + to_theta[-1]
-            independent = DenseRows(X, column_sizes(X))
+            independent = rows.mapped(partial(_combined_columns, to_theta))
         inner = SmoothLoss(independent, self.loss, penalised=False, intercept=False)
         return Identified(inner, V, change, rows.scales, collinear=rank < columns)
+
+
+def _summed(problem: SmoothLoss, terms: tuple[Any, ...], with_hessian: bool) -> tuple[Any, ...]:
+    return *terms[1:], problem.loss.hessian(problem.rows, terms[0]) if with_hessian else None
+
+
+def _any_in_row(marks: Array) -> Any:
+    return marks.any(axis=1) if marks.ndim > 1 else marks
+
+
+def _cost_sums(loss: Loss) -> tuple[float, float, Largest]:
+    positive = loss.costs @ (loss.y > 0) if isinstance(loss, Logistic) else 0.0
+    return loss.costs.sum(), float(positive), Largest(-loss.costs.min(), 0)
+
+
+def _taken(problem: SmoothLoss, rows: Array) -> tuple[list[Rows], list[Loss]]:
+    return [problem.rows.take(rows)], [problem.loss.take(rows)]
+
+
+def _some_columns(kept: Array, rows: Rows) -> Any:
+    """Of the sparse (X, 1)."""
+    return sp.hstack([sp.csr_array(rows.X), np.ones((rows.n, 1))], format="csr")[:, kept].sorted_indices()
+
+
+def _combined_columns(to_theta: Array, rows: Rows) -> Array:
+    return rows.scores(to_theta[:-1]) + to_theta[-1]
 
 
 @dataclass(frozen=True, eq=False)

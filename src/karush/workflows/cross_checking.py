@@ -44,7 +44,10 @@ def cross_check(
     A route that fails is reported, and is no contradiction. `form` is the form whose numbers the
     solution shows, and `time_limit` covers all routes together. With `exact`, the solution is in fractions.
     """
-    model, tol = options.checked_model(model), options.checked_tol(tol)
+    model, tol = (
+        options.checked_model(model, in_memory_for="An exact answer" if exact else None),
+        options.checked_tol(tol),
+    )
     form = options.checked_form(model, form)
     if exact:
         return _exactly(model, form, tol, time_limit, progress)
@@ -91,6 +94,8 @@ def _exactly(
 
 def _plan(model: Subject) -> tuple[list[tuple[str, str]], float, list[str]]:
     """The (form, solver) pairs to run, the seconds for each, and what is left out."""
+    if not model.in_memory:
+        return [], 0.0, ["All CVXPY routes: they need the rows in memory."]
     (rows, entries), parts = total_size(model.pairs or [model]), len(model.pairs or [model])
     size = f"{parts} pairs of classes, " * (parts > 1) + f"{rows:,} rows and {entries:,} matrix entries"
     if is_small(model) and parts <= _MOST_PAIRS_IN_FULL:

@@ -35,7 +35,7 @@ def take_route(
         if solver in classroom.NAMES:
             return classroom_route(model, solver, tol, budget.labelled(solver))
         if solver == NATIVE:
-            route = _by_hand(model, budget.labelled(NATIVE))
+            route = _by_hand(model, model.metered(budget).labelled(NATIVE))
         else:
             route = _by_cvxpy(model, solver, form, tol, budget.labelled(f"{form}, {solver}"), known)
         route = judged(model, route, tol, budget, known, search)
@@ -67,7 +67,10 @@ def _by_hand(model: Subject, budget: Budget) -> Route:
     if not native.takes(model.structure):
         return Route(Attempt(None, NATIVE, Status.UNCERTIFIED, "unsupported", None, None, 0.0))
     started = time.perf_counter()
-    evidence = model.certify(native.solve(model.structure, budget))
+    point = native.solve(model.structure, budget)
+    if not model.in_memory:
+        budget.report("certifying")
+    evidence = model.certify(point)
     certificate, claimed = evidence.certificate, "timeout" if budget.expired else "finished"
     objective, seconds = finite(certificate.primal_objective), time.perf_counter() - started
     return Route(

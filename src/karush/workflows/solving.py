@@ -52,8 +52,13 @@ def solve(
     `progress` is called with short messages.
     `exact` gives the answer in fractions, verified in rational arithmetic.
     """
-    model, tol = options.checked_model(model), options.checked_tol(tol)
+    model, tol = (
+        options.checked_model(model, in_memory_for="An exact answer" if exact else None),
+        options.checked_tol(tol),
+    )
     solver, chosen = options.checked_solver(solver), options.checked_form(model, form)
+    if solver not in (AUTO, NATIVE):
+        model.require_in_memory(f"The solver {solver}")
     taught = solver in classroom.NAMES
     form = fitting_form(model, solver, form and chosen) if taught else chosen
     if (
@@ -98,7 +103,11 @@ def _solve_pairs(
 
 def routes_by_hand(pairs: Sequence[Subject], form: str, tol: float, budget: Budget) -> list[Route]:
     """Many small pairs are solved side by side. A large one keeps the cores busy by itself."""
-    if len(pairs) < _MANY_PAIRS or max(pair.extent["row"] for pair in pairs) > _SMALL_PAIR:
+    if (
+        len(pairs) < _MANY_PAIRS
+        or not pairs[0].in_memory
+        or max(pair.extent["row"] for pair in pairs) > _SMALL_PAIR
+    ):
         return [take_route(pair, NATIVE, form, tol, labelled(budget, pair)) for pair in pairs]
     # The first pair goes alone, so that whatever it compiles is there for the others.
     first = take_route(pairs[0], NATIVE, form, tol, labelled(budget, pairs[0]))
@@ -120,6 +129,8 @@ def total_size(parts: Sequence[Subject]) -> tuple[int, int]:
 
 
 def is_small(model: Subject) -> bool:
+    if not model.in_memory:
+        return False
     rows, entries = total_size(model.pairs or [model])
     return rows <= CVXPY_FIRST_ROWS and entries <= CVXPY_FIRST_ENTRIES
 

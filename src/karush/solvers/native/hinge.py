@@ -21,6 +21,8 @@ _POLISH_WIDTH = 1e-2
 
 def solve(problem: HingeLoss, budget: Budget) -> Point:
     space = problem.space
+    if not space.in_memory:
+        return _solve_tall(problem, budget) if by_columns(space) else _solve_gathered(problem, budget)
     if problem.hard and problem.contradiction is not None:
         return problem.origin()
     if isinstance(space, DenseRows) and space.d > 2 * space.n + 100 and (found := _in_span(problem, budget)):
@@ -66,18 +68,31 @@ def _in_span(problem: HingeLoss, budget: Budget) -> Point | None:
     return Point(basis @ point.w, point.b, merged.shared(point.alpha))
 
 
+def _solve_gathered(problem: HingeLoss, budget: Budget) -> Point:
+    """Shards with more columns than the normal equations take have few rows: all are the working set."""
+    rows = np.arange(problem.n)
+    point = solve(problem.take(rows), budget)
+    return replace(point, alpha=problem.space.assigned(problem.origin().alpha, rows, point.alpha))
+
+
 def _solve_tall(problem: HingeLoss, budget: Budget) -> Point:
+    space, fits = problem.space, problem.n <= problem.space.most_rows
     if problem.hard:
-        sample = np.random.default_rng(0).random(problem.n) < max(500, 4 * problem.space.d) / problem.n
-        return solve_near(problem, problem.origin(), np.zeros(problem.n), sample, 1.0, budget)[0]
+        # On shards a larger sample saves passes.
+        wanted = max(500, 4 * space.d, 0 if space.in_memory else min(problem.n, space.most_rows) / 16)
+        sample = space.uniform() < wanted / problem.n
+        return solve_near(problem, problem.origin(), space.filled(0.0), sample, 1.0, budget)[0]
     try:
-        start, margins, width = smoothed_optimum(problem, budget)
+        start, margins, zone = smoothed_optimum(problem, budget)
     except FloatingPointError:
-        return solve_directly(problem, budget)[0]
+        return solve_directly(problem, budget)[0] if fits else problem.origin()
     if budget.expired:
         return start
-    point, done = solve_near(problem, start, margins, abs(margins - 1) <= width, width / 4, budget)
-    return point if done or budget.expired else solve_directly(problem, budget)[0]
+    working = abs(margins - 1) <= zone.width
+    if zone.rows > space.most_rows / 2:  # they tie, so that a few can stand for the rest
+        working &= space.uniform() < space.most_rows / 2 / zone.rows
+    point, done = solve_near(problem, start, margins, working, zone.width / 4, budget, held=start.alpha)
+    return point if done or budget.expired or not fits else solve_directly(problem, budget)[0]
 
 
 def polish(problem: HingeLoss, point: Point, budget: Budget) -> Point:

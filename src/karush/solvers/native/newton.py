@@ -11,14 +11,14 @@ from dataclasses import replace
 import numpy as np
 
 from karush.budget import Budget
-from karush.data.rows import DenseRows
+from karush.data.rows import DenseRows, Rows
 from karush.records import Array, Point
 from karush.structures import SmoothLoss
 from karush.structures.cholesky import cholesky
 from karush.structures.cholesky import solve as solve_factored
-from karush.structures.losses import Logistic
+from karush.structures.losses import Logistic, Loss
 from karush.structures.smooth import MOST_PARAMETERS, Evaluation
-from karush.tolerances import EPSILON, NOISE
+from karush.tolerances import EPSILON, NOISE, TIE
 
 Inverse = Callable[[Array], Array]
 
@@ -72,11 +72,15 @@ def _minimise(
         if inverse:
             step = -_corrected(inverse, history, gradient)
             decrement = -float(np.vdot(gradient, step))
-        fresh = not inverse or _worth_a_hessian(problem, decrement, previous, goal * value)
+        fresh = (
+            not inverse
+            or now.hessian is not None
+            or _worth_a_hessian(problem, decrement, previous, goal * value)
+        )
         if fresh and direct:
             try:
                 rough = not near and decrement > _FAR * value and count < _ROUGH_STEPS
-                inverse = _factored(problem, now.alpha, rough)
+                inverse = _factored(problem, now, rough)
             except FloatingPointError:
                 break
             history.clear()
@@ -87,7 +91,7 @@ def _minimise(
         budget.report(f"Newton step {count + 1}, gap {decrement / value / 2:.0e}")
         futile += fresh and previous / 4 < decrement < _FLAT * value
         if (
-            not decrement > goal * value
+            not (decrement > goal * value or _opens_the_gap(problem, now))
             or futile > 1
             or not (moved := _line_search(problem, now, step, decrement))
         ):
@@ -95,7 +99,7 @@ def _minimise(
         if direct:
             history.append((moved.theta - now.theta, moved.gradient - gradient))
         now = moved
-        if not problem.penalised and now.value < 0.1 * problem.loss.costs.min():
+        if not problem.penalised and now.value < 0.1 * problem.costs.least:
             break  # every row is on its right side, so there is no optimum
     return now
 
@@ -120,7 +124,13 @@ def _line_search(problem: SmoothLoss, now: Evaluation, step: Array, decrement: f
 
 
 def _is_noise(problem: SmoothLoss, now: Evaluation) -> bool:
-    return bool((EPSILON * now.alpha.sum() * problem.rows.scales >= abs(now.gradient).T).all())
+    return bool((EPSILON * now.mass * problem.rows.scales >= abs(now.gradient).T).all())
+
+
+def _opens_the_gap(problem: SmoothLoss, now: Evaluation) -> bool:
+    """The duality gap is ½‖gradient‖². In memory the certificate can correct α for it, and on shards not."""
+    large = np.vdot(now.gradient, now.gradient) > TIE * now.value
+    return bool(large and problem.penalised and not problem.rows.in_memory and not _is_noise(problem, now))
 
 
 def _worth_a_hessian(problem: SmoothLoss, decrement: float, previous: float, target: float) -> bool:
@@ -131,7 +141,7 @@ def _worth_a_hessian(problem: SmoothLoss, decrement: float, previous: float, tar
         return True
     # Rough nanoseconds for each row.
     width, K = problem.rows.entries / problem.rows.n + 1, problem.outputs
-    products = (width * K) ** 2 / (20 if isinstance(problem.rows, DenseRows) else 3) + 2 * width * K
+    products = (width * K) ** 2 / (3 if problem.rows.sparse else 20) + 2 * width * K
     hessian = products + problem.parameters**3 / 60 / problem.rows.n
     price = hessian / (width * (1 + K / 8) + 10 + 30 * (K - 1))
     digits, digits_so_far = math.log10(decrement / target), -math.log10(decrement / target * _CONVERGED)
@@ -140,27 +150,33 @@ def _worth_a_hessian(problem: SmoothLoss, decrement: float, previous: float, tar
 
 
 def _first_guess(problem: SmoothLoss, budget: Budget) -> Evaluation:
-    n = problem.rows.n
+    space, n, costs = problem.rows, problem.rows.n, problem.costs
     theta = np.zeros(problem.shape)
     if isinstance(problem.loss, Logistic) and problem.intercept:
-        positive = problem.loss.costs @ (problem.loss.y > 0)
-        theta[-1] = np.clip(np.log(positive / (problem.loss.costs.sum() - positive)), -10, 10)
-    if not problem.penalised or n < _SAMPLE_STEP * max(_ROWS_PER_PARAMETER * problem.rows.d, 500):
+        theta[-1] = np.clip(np.log(costs.positive / (costs.total - costs.positive)), -10, 10)
+    # With no penalty a sample is a poor guide to rare columns, and worth it only where passes are dear.
+    if (space.in_memory and not problem.penalised) or n < _SAMPLE_STEP * max(
+        _ROWS_PER_PARAMETER * space.d, 500
+    ):
         return problem.at(theta)
-    rows = np.sort(np.random.default_rng(0).integers(n, size=n // _SAMPLE_STEP))
+    step = max(_SAMPLE_STEP, n / space.most_rows)
+    rows = np.sort(np.random.default_rng(0).integers(n, size=int(n / step)))
     # The sample is penalised four times as much as the whole, which keeps rare columns from overfitting.
-    sample = problem.sample(rows, _SAMPLE_STEP / 4)
-    guess = _minimise(sample, _first_guess(sample, budget), budget, _FAR, _SAMPLE_STEPS)
+    sample, budget = replace(problem.sample(rows, step / 4), penalised=True), budget.labelled("sample")
+    goal = _FAR if space.in_memory else _FAR**2
+    guess = _minimise(sample, _first_guess(sample, budget), budget, goal, _SAMPLE_STEPS)
     found = problem.at(guess.theta)
     # A sample that misses a rare class, or happens to be separable, points far away from the optimum.
-    misled = not found.value / problem.loss.costs.sum() < 2 * guess.value / sample.loss.costs.sum()
+    misled = not found.value / costs.total < 2 * guess.value / sample.costs.total
     return problem.at(theta) if misled else found
 
 
-def _factored(problem: SmoothLoss, alpha: Array, rough: bool) -> Inverse:
-    H = _sampled_hessian(problem, alpha) if rough and problem.penalised else problem.hessian(alpha)
-    size = problem.parameters
-    if not problem.penalised and problem.loss.rivals.sum() < problem.rows.n * problem.outputs:
+def _factored(problem: SmoothLoss, now: Evaluation, rough: bool) -> Inverse:
+    H, size = now.hessian, problem.parameters
+    if H is None:
+        sampled = rough and problem.penalised and problem.rows.in_memory
+        H = _sampled_hessian(problem, now.alpha) if sampled else problem.hessian(now.alpha)
+    if not problem.penalised and not problem.has_all_rivals:
         # With some rivals gone, a parameter may move no margin. Its curvature is then rounding error alone.
         squares = np.repeat(problem.rows.scales, problem.outputs)[:size] ** 2
         H[np.diag_indices(size)] += NOISE * (H.diagonal() / squares).max() * squares
@@ -184,17 +200,17 @@ def _sampled_hessian(problem: SmoothLoss, alpha: Array) -> Array:
     rows = np.flatnonzero(np.random.default_rng(0).random(n, np.float32) * (missed.sum() / wanted) < missed)
     factors = np.maximum(missed.sum() / wanted / missed[rows], 1)
     H = problem.sample(rows, factors).hessian((alpha[rows].T * factors).T)
-    if not isinstance(problem.rows, DenseRows):  # a sample can miss a rare column altogether
-        diagonal = _hessian_diagonal(problem, alpha)
+    if problem.rows.sparse:  # a sample can miss a rare column altogether
+        diagonal = _hessian_diagonal(problem.rows, loss, alpha)
         diagonal[:-1] += 1
         np.fill_diagonal(H, np.maximum(H.diagonal(), diagonal.ravel()[: len(H)]))
     return H
 
 
-def _hessian_diagonal(problem: SmoothLoss, alpha: Array) -> Array:
+def _hessian_diagonal(rows: Rows, loss: Loss, alpha: Array) -> Array:
     """That of the loss, without the penalty."""
-    curvature = problem.loss.curvature(alpha)
-    return np.concatenate([problem.rows.squares.combine(curvature), curvature.sum(axis=0, keepdims=True)])
+    curvature = loss.curvature(alpha)
+    return np.concatenate([rows.squares.combine(curvature), curvature.sum(axis=0, keepdims=True)])
 
 
 def _corrected(inverse: Inverse, history: list[tuple[Array, Array]], gradient: Array) -> Array:
@@ -212,7 +228,7 @@ def _corrected(inverse: Inverse, history: list[tuple[Array, Array]], gradient: A
 
 def _conjugate_gradients(problem: SmoothLoss, now: Evaluation, goal: float, budget: Budget) -> Array:
     """The Hessian's inverse times the gradient, to as many digits as the next point can have."""
-    diagonal = _hessian_diagonal(problem, now.alpha)
+    diagonal = problem.rows.total(_hessian_diagonal, problem.rows, problem.loss, now.alpha)
     if problem.penalised:
         # The penalty alone sets most eigenvalues to exactly 1. Only columns far above that are scaled.
         diagonal *= _JACOBI_SHARE

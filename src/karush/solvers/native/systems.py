@@ -20,13 +20,11 @@ from karush.data.space import Space
 from karush.records import Array
 from karush.structures import HingeLoss
 from karush.structures.cholesky import cholesky, solve
+from karush.structures.hinge import MOST_COLUMNS
 from karush.tolerances import EPSILON, NOISE
 
 Step = tuple[Array, float, Array]
 System = Callable[[Any, Array, float], Step]
-
-MOST_COLUMNS = 2000
-"""Normal equations in the columns are formed up to this many of them."""
 
 _LOST_PIVOT = 1e-12  # a pivot this far below its diagonal entry has four digits left at most
 _CHEAP_QR = 4e6  # rows × columns²

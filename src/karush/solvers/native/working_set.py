@@ -5,60 +5,85 @@ from collections.abc import Iterator
 import numpy as np
 
 from karush.budget import Budget
+from karush.data.passes import Few, Largest
 from karush.records import Array, Point
 from karush.solvers.native.active_set import polished
 from karush.solvers.native.interior_point import iterates
 from karush.solvers.native.systems import by_columns
 from karush.structures import HingeLoss
-from karush.tolerances import NOISE
+from karush.tolerances import NOISE, TIE
 
 _FIRST_CHECK = 1e-3  # an iterate this good shows whether the working set is right
 _FIRST_POLISH = 1e-7
 _LEAST_GROWTH = 300
+_MOST_RENEWALS = 20
 
 
 def solve_directly(problem: HingeLoss, budget: Budget) -> tuple[Point, bool]:
     """The interior-point method on all rows: the slowest route and the most robust."""
-    everything = np.ones(problem.n, dtype=bool)
-    return solve_near(problem, problem.origin(), np.zeros(problem.n), everything, 1.0, budget)
+    return solve_near(
+        problem, problem.origin(), problem.space.filled(0.0), problem.space.filled(True), 1.0, budget
+    )
 
 
 def solve_near(
-    problem: HingeLoss, start: Point, margins: Array, working: Array, width: float, budget: Budget
+    problem: HingeLoss,
+    start: Point,
+    margins: Array,
+    working: Array,
+    width: float,
+    budget: Budget,
+    held: Array | None = None,
 ) -> tuple[Point, bool]:
     """Begin with the `working` rows; the `margins` of `start` are good to about `width`.
 
-    Returns a point, and whether it is the polished optimum.
+    The other rows keep the α in `held`, by default the bound that their margin suggests. Returns a point,
+    and whether it is the polished optimum.
     """
-    working = working.copy()
-    if not working.any():
-        working[_least(abs(margins - 1), _LEAST_GROWTH)] = True
-    alpha = np.zeros(problem.n) if problem.hard else np.where(margins < 1, problem.costs, 0.0)
-    point, error = start, np.inf
+    space = problem.space
+    if held is None:
+        held = space.filled(0.0) if problem.hard else problem.costs * (margins < 1)
+    point, error, renewals = start, np.inf, 0
     while True:
-        rows = _balanced(problem, working, alpha, margins)
-        whole = len(rows) == problem.n
-        merged = (problem if whole else problem.restricted(rows, alpha)).merged()
+        working, rows = _balanced(problem, working, held, margins)
+        whole, growth = len(rows) == problem.n, max(len(rows) // 2, _LEAST_GROWTH)
+        full = len(rows) + growth > space.most_rows
+        merged = (problem if whole and space.in_memory else problem.restricted(rows, held)).merged()
         part = merged.problem
         if not by_columns(part.space) and part.n > budget.gram_rows:
             return point, False
-        first = part.point(start.w, start.b, merged.summed(start.alpha[rows]))
-        for proposal, error in _proposals(part, first, width, budget, early=not whole):
+        # Only behind a kernel does α matter to the start, as its w.
+        first = start if space.explicit else part.point(start.w, start.b, merged.summed(start.alpha[rows]))
+        for proposal, error in _proposals(part, first, width, budget, early=not (whole or full)):
             budget.report(f"{len(rows):,} working rows, gap {error:.0e}")
-            alpha[rows] = merged.shared(proposal.alpha)
-            point = problem.point(proposal.w, proposal.b, alpha.copy())
+            point = problem.point(
+                proposal.w, proposal.b, space.assigned(held, rows, merged.shared(proposal.alpha))
+            )
             if whole:
                 continue
-            moved = problem.margins(point.w, point.b)
-            excess = np.where(alpha > 0, moved - 1, 1 - moved)
-            excess[rows] = -np.inf
-            if excess.max() > max(NOISE * problem.margin_size(point.w, point.b), 10 * error):
+            moved, size = problem.margins(point.w, point.b), problem.margin_size(point.w, point.b)
+            excess = space.each(_excess, held, problem.costs, moved, space.in_block(rows), TIE * size)
+            if space.total(Largest.of, excess).value > max(NOISE * size, 10 * error):
                 break
         else:
             return point, error == 0
-        if budget.expired:
+        if budget.expired or (full and (error or renewals == _MOST_RENEWALS)):
             return point, False
-        working[_newcomers(problem, excess, margins, moved, max(len(rows) // 2, _LEAST_GROWTH))] = True
+        newcomers = space.least(space.each(_priority, problem.hard, excess, margins, moved), growth)
+        if full:  # the rows far from the margin make room, and keep their α
+            held, margins, renewals = point.alpha, moved, renewals + 1
+            nearest = space.least(abs(margins - 1), int(space.most_rows / 4))
+            working = space.assigned(space.filled(False), nearest, True)
+        working = space.assigned(working, newcomers, True)
+
+
+def _excess(alpha: Array, costs: Array, margins: Array, working: Array, tie: float) -> Array:
+    """How far each row's margin is from what its α demands. Between the bounds that is a tie with 1."""
+    excess = np.where(alpha > 0, margins - 1, 1 - margins)
+    between = np.flatnonzero((alpha > 0) & (alpha < costs))
+    excess[between] = abs(excess[between]) - tie
+    excess[working] = -np.inf
+    return excess
 
 
 def _proposals(
@@ -90,36 +115,41 @@ def _proposals(
         yield best.snapped() if best.error < _FIRST_POLISH else best.point, best.error
 
 
-def _balanced(problem: HingeLoss, working: Array, alpha: Array, margins: Array) -> Array:
-    """The working rows, with more of the nearest until they can make Σαy = 0 inside their bounds."""
-    while problem.intercept and not working.all():
-        rows = np.flatnonzero(working)
-        y, costs = problem.y[rows], problem.costs[rows]
-        needed = float(alpha[rows] @ y) - problem.balance(alpha)
-        low, high = -costs[y < 0].sum(), costs[y > 0].sum()
+def _balanced(problem: HingeLoss, working: Array, alpha: Array, margins: Array) -> tuple[Array, Array]:
+    """The working rows, with more of the nearest until they can make Σαy = 0 inside their bounds.
+
+    They are returned both marked and by position.
+    """
+    space = problem.space
+    while True:
+        found, needed, low, high = space.total(_reach, problem, working, alpha)
         spare = 0.0 if problem.hard else 0.01 * min(-low, high)
-        if low + spare < needed < high - spare:
-            break
-        # Whichever end is short, these rows extend it: they are at 0 on one side, or at C on the other.
-        helpful = ~working & (((problem.y > 0) == (alpha == 0)) == (needed > (low + high) / 2 or not high))
-        distances = np.where(helpful if helpful.any() else ~working, abs(margins - 1), np.inf)
-        working[_least(distances, max(len(rows) // 4, 20))] = True
-    return np.flatnonzero(working)
+        enough = low + spare < needed < high - spare if problem.intercept else found.count
+        if enough or found.count >= min(problem.n, space.most_rows):
+            return working, found.row
+        distances, count = abs(margins - 1), _LEAST_GROWTH
+        if found.count:
+            # Whichever end is short, these rows extend it: they are at 0 on one side, or at C on the other.
+            helpful = ~working & (
+                ((problem.y > 0) == (alpha == 0)) == (needed > (low + high) / 2 or not high)
+            )
+            helpful = helpful if space.total(np.count_nonzero, helpful) else ~working
+            distances, count = space.each(np.where, helpful, distances, np.inf), max(found.count // 4, 20)
+        working = space.assigned(working, space.least(distances, count), True)
 
 
-def _newcomers(problem: HingeLoss, excess: Array, margins: Array, moved: Array, most: int) -> Array:
-    """The rows that cross the margin first on the way from the start, and those that nearly do."""
-    if problem.hard:
-        return _least(np.where(excess > -0.1, -excess, np.inf), most)
+def _reach(problem: HingeLoss, working: Array, alpha: Array) -> tuple[Few, float, float, float]:
+    """The working rows, the Σαy that the others ask of them, and the least and most that they can give."""
+    rows = np.flatnonzero(working)
+    y, costs = problem.y[rows], problem.costs[rows]
+    needed = float(alpha[rows] @ y) - problem.balance(alpha)
+    return Few.of(rows, None, np.inf), needed, -costs[y < 0].sum(), costs[y > 0].sum()
+
+
+def _priority(hard: bool, excess: Array, margins: Array, moved: Array) -> Array:
+    """Least for the rows that cross the margin first on the way from the start, then those that nearly do."""
+    if hard:
+        return np.where(excess > -0.1, -excess, np.inf)
     crossing = abs(margins - 1) / (abs(moved - margins) + 1e-300)
-    violated = excess > 0
     near = np.isfinite(excess) & (crossing < 2)
-    return _least(np.where(violated, np.minimum(crossing, 1), np.where(near, 1 + crossing, np.inf)), most)
-
-
-def _least(values: Array, count: int) -> Array:
-    """The positions of the `count` least finite values, and of any that tie with them."""
-    finite = np.flatnonzero(np.isfinite(values))
-    if len(finite) <= count:
-        return finite
-    return finite[values[finite] <= np.partition(values[finite], count)[count]]
+    return np.where(excess > 0, np.minimum(crossing, 1), np.where(near, 1 + crossing, np.inf))

@@ -12,7 +12,7 @@ from typing import Any
 
 from karush.budget import Progress
 from karush.errors import InputError
-from karush.files.problem import Problem, load_problem, reading_notes
+from karush.files.problem import Problem, load_in_memory, reading_notes
 from karush.models.subject import Subject
 from karush.workflows.options import checked_model
 
@@ -32,7 +32,7 @@ class Suite:
         notes: tuple[str, ...] = ()
         if isinstance(given, Problem):
             name, given, notes = name or given.title, given.model, reading_notes(given)
-        model = checked_model(given)
+        model = checked_model(given, in_memory_for="Comparing solvers")
         name = unused = name or model.title
         for k in range(2, len(self.models) + 2):
             unused = f"{name} ({k})" if unused in self.models else unused
@@ -51,7 +51,7 @@ def gathered(given: Any, progress: Progress, options: Mapping[str, Any] | None =
             progress(f"reading {file}")
             label = file.name.removesuffix(".toml")
             try:
-                problem = load_problem(file, **options or {})
+                problem = load_in_memory(file, **options or {})
                 suite.add(label if name is None else name if file == path else f"{name}/{label}", problem)
             except InputError as error:
                 if file == path:

@@ -1,0 +1,211 @@
+"""A data set in shards. Each of its blocks is an ordinary one, with the classes and columns of the whole."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from karush.data.dataset import Dataset, checked_weights, class_weights, encode_labels, flat_labels
+from karush.data.encoding import Encoder
+from karush.data.origin import Origin
+from karush.data.rows import Ranges
+from karush.data.shards.lazy import BLOCK, INDEX, Lazy
+from karush.data.shards.rows import ShardedRows
+from karush.data.shards.running import Shards
+from karush.data.shards.scaling import fitted_scaling
+from karush.data.shards.sources import shards_of
+from karush.data.shards.survey import Census, survey
+from karush.data.shards.table import Shard, ShardedTable
+from karush.errors import InputError
+from karush.records import Array
+
+
+class ShardedDataset(Dataset):
+    """What has a value for each row is a formula here. A block numbers its rows from 0, and `first_number`
+    turns those into the input's numbers.
+
+    `listed` counts each block's listed rows. `read` and `weighed` count its rows that were read and its
+    active ones, by class. `ranges` are those of the active rows, if the survey found them.
+    """
+
+    in_memory = False
+
+    shards: Shards
+    block_formula: Any
+    first_number: Any
+    input_rows: int
+    read: Array
+    weighed: Array
+    listed: Array
+    ranges: Ranges | None
+    class_factors: Array
+    has_row_weights: bool
+
+    def __init__(self, block_formula: Any, **facts: Any) -> None:
+        fields = {name: block_formula.attribute(name) for name in ("X", "codes", "weights", "numbers")}
+        vars(self).update(facts, block_formula=block_formula, **fields)
+
+    @classmethod
+    def of(cls, X: Any, y: Any, weights: Any = None) -> ShardedDataset:
+        table = X if isinstance(X, ShardedTable) else None
+        if table is None and y is None:
+            raise InputError("y must hold one label for each row.")
+        by_class = weights if isinstance(weights, str | Mapping) else None
+        shards = shards_of(X, y, weights if by_class is None else None)
+        found = shards.survey(survey)
+        shards.divide([[census.rows for census in shard] for shard in found.shards])
+        if found.columns is None:
+            raise InputError("The data has no rows.")
+        encoder, origin = found.columns.sorted_encoder(), table.origin if table else None
+        if not len(encoder.numeric):
+            raise InputError("The data has no feature columns (a text column with one level gives none).")
+
+        censuses = [census for shard in found.shards for census in shard]
+        classes = _classes(censuses, origin)
+        read = np.array([[census.labels.get(label, 0) for label in classes] for census in censuses])
+        weighed = np.array([[census.weighed.get(label, 0) for label in classes] for census in censuses])
+        factors = (
+            np.ones(len(classes))
+            if by_class is None
+            else class_weights(by_class, classes, weighed.sum(axis=0))
+        )
+        if not (weighed * checked_weights(factors, classes, "The class")).any():
+            raise InputError("Every row has weight 0.")
+        ranges = found.columns.ranges if factors.all() else None
+
+        block = Lazy(_Reading(encoder, classes, factors), BLOCK)
+        if table and table.scale:
+            scaling = fitted_scaling(table.scale, encoder, shards, block.attribute("X"), read.sum(axis=1))
+            origin, ranges = replace(origin or Origin(), scaling=scaling), None
+            block = Lazy(_scaled, block, scaling)
+        listed = np.array([census.listed for census in censuses])
+        return cls(
+            block,
+            shards=shards,
+            classes=classes,
+            encoder=encoder,
+            origin=origin,
+            first_number=Lazy(np.take, np.cumsum(listed) - listed, INDEX),
+            input_rows=int(listed.sum()),
+            listed=listed,
+            read=read,
+            weighed=weighed * (factors > 0),
+            ranges=ranges,
+            class_factors=factors,
+            has_row_weights=found.columns.weighted,
+        )
+
+    def __repr__(self) -> str:
+        return f"<{self.n:,} rows in {len(self.shards.sources):,} shards>"
+
+    @property
+    def n(self) -> int:
+        return int(self.read.sum())
+
+    @property
+    def d(self) -> int:
+        return len(self.encoder.numeric)
+
+    @property
+    def weighted(self) -> bool:
+        return self.has_row_weights or bool((self.class_factors[self.read.any(axis=0)] != 1).any())
+
+    @property
+    def counts(self) -> Array:
+        """The active rows in each block."""
+        return self.weighed.sum(axis=1)
+
+    @cached_property
+    def active(self) -> Any:
+        return self.block_formula.attribute("active")
+
+    @cached_property
+    def signs(self) -> Any:
+        return self.block_formula.attribute("signs")
+
+    @cached_property
+    def listed_rows(self) -> Any:
+        return self.on_workers(
+            self.block_formula.attribute("listed_rows") + self.first_number, int, self.listed
+        )
+
+    def on_workers(self, values: Any, kind: Any, counts: Array | None = None) -> Any:
+        """A Dask array of one value for each of some rows."""
+        return self.shards.array(values, np.empty(0, kind), counts)
+
+    def rows(self, X: Any, sizes: Array, width: float) -> ShardedRows:
+        """The space of X, a formula for the active rows."""
+        return ShardedRows(self.shards, self.counts, X, sizes, width)
+
+    def number(self, row: Any) -> Any:
+        """Of sorted positions. That takes a pass, unless the input's rows are all active."""
+        if self.counts.sum() == self.input_rows:
+            return row
+        space, numbers = self.rows(None, np.empty(0), 0), (self.numbers + self.first_number)[self.active]
+        return space.gathered(numbers, np.atleast_1d(row)).reshape(np.shape(row))
+
+    def pair(self, first: int, second: int) -> tuple[Dataset, Any]:
+        both, kept = Lazy(Dataset.pair, self, first, second), [first, second]
+        shared = ("shards", "encoder", "origin", "first_number", "input_rows", "has_row_weights")
+        return ShardedDataset(
+            both[0],
+            classes=(self.classes[first], self.classes[second]),
+            listed=self.read[:, kept].sum(axis=1),
+            read=self.read[:, kept],
+            weighed=self.weighed[:, kept],
+            class_factors=self.class_factors[kept],
+            ranges=None,
+            **{name: getattr(self, name) for name in shared},
+        ), both[1]
+
+    def class_sizes(self) -> tuple[Array, Array]:
+        return self.read.sum(axis=0), self.weighed.sum(axis=0)
+
+    def without_rows(self) -> Dataset:
+        """The classes and columns alone, which is all that a prediction needs."""
+        none = np.empty(0, dtype=np.intp)
+        return Dataset(np.empty((0, self.d)), none, self.classes, np.empty(0), none, none, self.encoder)
+
+
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    """Makes a data set of a block that the survey has checked. `factors` weigh the classes."""
+
+    encoder: Encoder
+    classes: tuple[Any, ...]
+    factors: Array
+
+    def __call__(self, block: Shard) -> Dataset:
+        numbers, listed = block.positions, np.arange(block.total or 0)
+        if not len(numbers):
+            X, codes = np.empty((0, len(self.encoder.numeric))), numbers
+        else:
+            X, codes = self.encoder.unchecked(block.X), self._codes(block.y)
+        weights = self.factors.take(codes)
+        if block.weights is not None:
+            weights *= np.asarray(block.weights, dtype=float).ravel()
+        return Dataset(X, codes, self.classes, weights, numbers, listed, self.encoder)
+
+    def _codes(self, y: Any) -> Array:
+        if y.ndim == 2:
+            y = flat_labels(y)
+        if len(self.classes) == 2 and isinstance(y.dtype, np.dtype) and y.dtype.kind in "biuf":
+            return (np.asarray(y) == self.classes[1]).astype(np.intp)
+        places, labels = pd.factorize(y)
+        return np.array([self.classes.index(label) for label in np.asarray(labels).tolist()])[places]
+
+
+def _scaled(data: Dataset, scaling: Any) -> Dataset:
+    return replace(data, X=scaling(data.X))
+
+
+def _classes(censuses: list[Census], origin: Origin | None) -> tuple[Any, ...]:
+    labels = np.fromiter({label for census in censuses for label in census.labels}, dtype=object)
+    classes = encode_labels(labels, np.arange(len(labels)))[0]
+    turned = origin and origin.positive is not None and classes[0] == origin.positive
+    return classes[::-1] if turned else classes

@@ -1,0 +1,34 @@
+"""A scaling fitted to rows in shards."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from karush.data.encoding import Encoder
+from karush.data.rows import Ranges, dense
+from karush.data.scaling import Scaling, unit_of
+from karush.data.shards.lazy import Lazy
+from karush.data.shards.running import Shards
+from karush.records import Array
+
+
+def fitted_scaling(kind: str, encoder: Encoder, shards: Shards, X: Any, counts: Array) -> Scaling:
+    """One pass for the ranges and the mean, and for "standard" another for the squares around that mean."""
+    scaling, n = Scaling(kind, encoder.numeric), counts.sum()
+    ranges, total = shards.total(Lazy(_ranges_and_sums, X), counts)
+    low, high = ranges.low, ranges.high
+    if kind != "standard":
+        return scaling.placed(low, high, *scaling.frame(low, high))
+    unit = unit_of(low, high)
+    squares = shards.total(Lazy(_squares, X, total / n, unit), counts)
+    return scaling.placed(low, high, total / n, np.sqrt(squares / n) * unit)
+
+
+def _ranges_and_sums(X: Any) -> tuple[Ranges, Array]:
+    return Ranges.of(X), X.sum(axis=0)
+
+
+def _squares(X: Any, mean: Array, unit: Array) -> Array:
+    return (((dense(X) - mean) / unit) ** 2).sum(axis=0)

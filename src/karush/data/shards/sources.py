@@ -1,0 +1,115 @@
+"""From Dask arrays and frames, or a reader's table, to one task for each shard."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+import dask
+import dask.array as da
+import numpy as np
+import scipy.sparse as sp
+
+from karush.data.dataset import label_array
+from karush.data.shards import is_collection
+from karush.data.shards.running import Shards
+from karush.data.shards.table import Shard, ShardedTable
+from karush.errors import InputError
+from karush.records import Array
+
+
+def shards_of(X: Any, y: Any = None, weights: Any = None) -> Shards:
+    """The chunks of X are the shards. `y` and `weights` are cut to match, whatever their own chunks."""
+    if isinstance(X, ShardedTable):
+        return Shards([(read,) for read in X.readers], {}, X.names, X.first_rows)
+    rows = _Chunks("X", X)
+    others = [
+        None if given is None else _Chunks(name, given) for name, given in (("y", y), ("weights", weights))
+    ]
+    graph = rows.graph.copy()
+    columns: list[list[Any]] = []
+    for other in others:
+        graph |= other.graph if other else {}
+        columns.append(other.matching(rows) if other else [None] * len(rows.keys))
+    sources = [(_shard, *parts) for parts in zip(rows.keys, *columns, strict=True)]
+    if rows.lengths is None:
+        names = [f"partition {k} of X" for k in range(len(sources))]
+        return Shards(sources, graph, names, [0] * len(sources), keep=(X, y, weights))
+    firsts = np.cumsum([0, *rows.lengths[:-1]]).tolist()
+    return Shards(sources, graph, [""] * len(sources), firsts, keep=(X, y, weights))
+
+
+def mapped_chunks(task: Callable[[Any], Array], X: Any, like: Array) -> da.Array:
+    """`task` on the rows of each chunk of X, block by block. `like` is its result for no rows."""
+    rows, name = _Chunks("X", X), f"karush-prediction-{uuid4().hex}"
+    run, trailing = partial(_on_blocks, task, like), like.shape[1:]
+    graph = {(name, k, *(0 for _ in trailing)): (run, key) for k, key in enumerate(rows.keys)}
+    chunks = (tuple(rows.lengths or [np.nan] * len(rows.keys)), *((size,) for size in trailing))
+    return da.Array(rows.graph | graph, name, chunks, meta=like)
+
+
+def _on_blocks(task: Callable[[Any], Array], like: Array, X: Any) -> Array:
+    return np.concatenate([task(block.X) for block in _shard(X, None, None).blocks()]) if X.shape[0] else like
+
+
+class _Chunks:
+    """The `keys` of consecutive parts, and their `lengths` if known. Data in memory is one part."""
+
+    def __init__(self, name: str, given: Any) -> None:
+        self.name, self.held, self.graph = name, None, {}
+        self.lengths: list[int] | None = None
+        if not is_collection(given):
+            self.held = label_array(given)
+            if not self.held.ndim:
+                raise InputError(f"{name} must have one entry for each row.")
+            self.keys, self.lengths = [None], [len(self.held)]
+            return
+        if given.ndim not in (1, 2):
+            raise InputError(f"{name} must have rows and columns, but it has {given.ndim} dimensions.")
+        if hasattr(given, "chunks"):
+            given = given.rechunk({1: -1}) if given.ndim == 2 and given.numblocks[1] > 1 else given
+            self.lengths = None if np.isnan(given.chunks[0]).any() else list(given.chunks[0])
+        self.parts = list(np.ravel(given.to_delayed()) if hasattr(given, "chunks") else given.to_delayed())
+        self.keys, self.graph = [part.key for part in self.parts], dict(self.parts[0].dask)
+
+    def measured(self) -> list[int]:
+        if self.lengths is None:
+            self.lengths = list(dask.compute(*(dask.delayed(_length)(part) for part in self.parts)))
+        return self.lengths
+
+    def matching(self, rows: _Chunks) -> list[Any]:
+        """A task for each part of `rows`."""
+        if len(self.keys) == len(rows.keys) and self.lengths == rows.lengths and self.held is None:
+            return self.keys  # where the lengths are unknown, `_shard` compares them
+        own, wanted = self.measured(), rows.measured()
+        if sum(own) != sum(wanted):
+            raise InputError(f"X has {sum(wanted):,} rows, but {self.name} has {sum(own):,} entries.")
+        edges, ends = np.cumsum([0, *own]), np.cumsum(wanted)
+        return [self._between(edges, end - length, end) for length, end in zip(wanted, ends, strict=True)]
+
+    def _between(self, edges: Any, start: int, end: int) -> Any:
+        if self.held is not None:
+            return (partial(np.asarray, self.held[start:end]),)
+        first = min(int(np.searchsorted(edges, start, "right")), len(self.keys)) - 1
+        last = max(int(np.searchsorted(edges, end)), first + 1)
+        return (partial(_cut, slice(start - edges[first], end - edges[first])), *self.keys[first:last])
+
+
+def _length(part: Any) -> int:
+    return int(part.shape[0])
+
+
+def _cut(rows: slice, *parts: Any) -> Any:
+    return np.concatenate([np.asarray(part) for part in parts])[rows]
+
+
+def _shard(X: Any, y: Any, weights: Any) -> Shard:
+    if hasattr(X, "to_scipy_sparse"):  # from the package `sparse`
+        X = X.to_scipy_sparse()
+    if sp.issparse(X):
+        X = X.tocsr()
+    elif X.ndim == 1 and hasattr(X, "to_frame"):
+        X = X.to_frame()
+    return Shard(X, y, weights)

@@ -1,0 +1,156 @@
+"""The first pass: it checks every value, and finds the classes, the levels and the range of each column."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from karush.data.dataset import checked_weights, encode_labels, flat_labels
+from karush.data.encoding import Encoder
+from karush.data.numbered import NumberedRows
+from karush.data.passes import added
+from karush.data.rows import Ranges, picked
+from karush.data.shards.table import Shard
+from karush.errors import InputError
+
+MOST_LEVELS = 100_000
+"""A text column with more different values than this is taken for an identifier."""
+
+
+@dataclass(frozen=True)
+class Census:
+    """Of one block: its `rows`, how many there were before some were dropped, and the rows of each label.
+
+    `weighed` counts only those whose own weight is positive.
+    """
+
+    rows: int
+    listed: int
+    labels: dict[Any, int] = field(default_factory=dict)
+    weighed: dict[Any, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """What the shards with rows have in common. `name` is that of the first.
+
+    `orders` has all categories of each categorical column. `ranges` are those of the rows of positive weight,
+    or `None` where they take another pass.
+    """
+
+    name: str
+    encoder: Encoder
+    orders: dict[Any, tuple[Any, ...]]
+    ranges: Ranges | None
+    weighted: bool
+
+    def __add__(self, other: Columns) -> Columns:
+        own, theirs = self.encoder, other.encoder
+        if difference := _difference(own, theirs):
+            raise InputError(f"The columns of {other.name} differ from those of {self.name}: {difference}.")
+        levels = {name: _union(own.levels[name], theirs.levels[name]) for name in own.levels}
+        if crowded := [name for name in levels if len(levels[name]) > MOST_LEVELS]:
+            raise InputError(
+                f"Column {crowded[0]!r} has more than {MOST_LEVELS:,} different texts. Is it an identifier?"
+            )
+        return Columns(
+            self.name,
+            replace(own, levels=levels),
+            {
+                name: _union(order, other.orders[name])
+                for name, order in self.orders.items()
+                if name in other.orders
+            },
+            added(self.ranges, other.ranges) if own.columns == theirs.columns else None,
+            self.weighted or other.weighted,
+        )
+
+    def sorted_encoder(self) -> Encoder:
+        """With the levels in the order that they would have in one table."""
+
+        def in_order(name: Any, levels: set[Any]) -> tuple[Any, ...]:
+            return tuple(filter(levels.__contains__, self.orders.get(name) or sorted(levels)))
+
+        return replace(
+            self.encoder, levels={name: in_order(name, set(v)) for name, v in self.encoder.levels.items()}
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """`shards` has a census for each block of each shard."""
+
+    shards: list[list[Census]]
+    columns: Columns | None
+
+    def __add__(self, other: Survey) -> Survey:
+        return Survey(self.shards + other.shards, _common([self.columns, other.columns]))
+
+
+def survey(shard: Shard, name: str, first_row: int) -> Survey:
+    censuses, columns = [], []
+    try:
+        for what, given in (("y", shard.y), ("weights", shard.weights)):
+            if given is not None and len(given) != shard.X.shape[0]:
+                raise InputError(
+                    f"X has {shard.X.shape[0]:,} rows, but {what} has {len(given):,} entries. "
+                    "Give both the same partitions."
+                )
+        for block in shard.blocks():
+            census, found = _of_block(block, name or "X", first_row)
+            censuses.append(census)
+            columns.append(found)
+            first_row += census.listed
+    except InputError as error:
+        raise InputError(f"In {name}: {error}" if name else str(error)) from None
+    return Survey([censuses], _common(columns))
+
+
+def _of_block(block: Shard, name: str, first_row: int) -> tuple[Census, Columns | None]:
+    n, listed, numbers = block.X.shape[0], block.total or 0, block.positions + first_row
+    if not n:
+        return Census(0, listed), None
+    encoder, X = Encoder.fit(NumberedRows(block.X, numbers, listed))
+    classes, codes = encode_labels(flat_labels(block.y), numbers)
+    weighed, weighted = codes, False
+    if block.weights is not None:
+        weights = checked_weights(np.ravel(block.weights), numbers)
+        used, weighted = np.flatnonzero(weights), bool((weights != 1).any())
+        weighed, X = codes[used], picked(X, used)
+    counts = [{classes[k]: int(c) for k, c in enumerate(np.bincount(of)) if c} for of in (codes, weighed)]
+    categorical = [
+        column for column in encoder.levels if isinstance(block.X[column].dtype, pd.CategoricalDtype)
+    ]
+    orders = {column: tuple(block.X[column].cat.categories) for column in categorical}
+    ranges = Ranges.of(X) if len(weighed) and X.shape[1] and not encoder.levels else None
+    return Census(n, listed, *counts), Columns(name, encoder, orders, ranges, weighted)
+
+
+def _common(columns: list[Columns | None]) -> Columns | None:
+    found = [each for each in columns if each is not None]
+    return reduce(add, found) if found else None
+
+
+def _union(one: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:
+    return one if one == other else tuple(dict.fromkeys(one + other))
+
+
+def _difference(first: Encoder, other: Encoder) -> str | None:
+    names, others = first.columns or (), other.columns or ()
+    if names != others:
+        for lacking, words in (
+            (set(names) - set(others), "it lacks"),
+            (set(others) - set(names), "it also has"),
+        ):
+            if lacking:
+                return f"{words} {min(lacking, key=str)!r}"
+    if first.width != other.width:
+        return f"it has {other.width} in place of {first.width}"
+    if odd := first.levels.keys() ^ other.levels.keys():
+        return f"{min(odd, key=str)!r} holds text in one and numbers in the other"
+    return None
