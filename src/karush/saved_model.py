@@ -13,6 +13,7 @@ import numpy as np
 
 from karush.data.arguments import checked_tol
 from karush.data.parallel import serial_blas
+from karush.data.shards import is_sharded
 from karush.errors import InputError
 from karush.files.output import write_atomically
 from karush.files.saved.document import damaged, record_bytes
@@ -20,9 +21,9 @@ from karush.files.saved.predictor import Predictor
 from karush.records import Array, Certificate, Condition, Status
 
 if TYPE_CHECKING:
+    from karush.data.dataset import Dataset
     from karush.data.encoding import Encoder
     from karush.data.origin import Origin
-    from karush.files.saved.training import Given
 
 UNCERTIFIED = "This model was saved uncertified: it is not proven optimal, and may predict poorly."
 
@@ -31,6 +32,7 @@ UNCERTIFIED = "This model was saved uncertified: it is not proven optimal, and m
 class Verification:
     """`data` is `"same"`, `"reordered"` or `"different"`: the given rows beside those of the training.
 
+    A model of shards keeps no fingerprint, so for it `data` is `"unknown"` unless the rows plainly differ.
     Where the saved point does not fit the rows at all, there is no `certificate`, and `notes` say why.
     """
 
@@ -148,9 +150,13 @@ class SavedModel:
 
     def verify(self, X: Any, y: Any, *, tol: float | None = None) -> Verification:
         """Recompute the certificate on the raw training rows, with no solver. By default at its `tol`."""
-        from karush.files.saved.training import Given
+        if is_sharded(X) and self._predictor.record.training.shards:
+            from karush.files.saved.sharded import from_dask
 
-        return self._verified(lambda: Given(X, y), tol)
+            return self._verified(lambda: from_dask(self._predictor, X, y), tol)
+        from karush.files.saved.training import Given, dataset
+
+        return self._verified(lambda: dataset(self._predictor, Given(X, y)), tol)
 
     def save(self, file: str | os.PathLike[str]) -> None:
         write_atomically(file, record_bytes(self._predictor.record))
@@ -167,22 +173,30 @@ class SavedModel:
         return self._predictor.origin
 
     def _verify_file(self, path: Path, tol: float | None, **options: Any) -> Verification:
-        from karush.files.saved.training import from_file
+        from karush.files.problem import shards_named
+        from karush.files.saved.training import dataset, from_file
+        from karush.files.sources import require_dask
 
-        return self._verified(lambda: from_file(self._predictor, path, **options), tol)
+        saved = self._predictor
+        if saved.record.training.shards and shards_named(path):
+            require_dask("Verifying on shards")
+            from karush.files.saved.sharded import from_files
 
-    def _verified(self, read: Callable[[], Given], tol: float | None) -> Verification:
+            return self._verified(lambda: from_files(saved, path, **options), tol)
+        return self._verified(lambda: dataset(saved, from_file(saved, path, **options)), tol)
+
+    def _verified(self, read: Callable[[], Dataset], tol: float | None) -> Verification:
         from karush.files.saved import training, verifying
 
         saved, tol = self._predictor, self.tol if tol is None else checked_tol(tol)
         verifying.require_verifiable(saved.record)
         try:
-            data = training.dataset(saved, read())
+            data = read()
             try:
                 with serial_blas(), np.errstate(all="ignore"):
                     certificate = verifying.certificate_on(saved, data, tol)
             except InputError as error:
-                raise damaged(self._path, str(error)) from None
+                raise (damaged(self._path, str(error)) if data.in_memory else error) from None
         except training.OtherData as error:
             return Verification(self.title, verifying.DIFFERENT, None, tol, (str(error),))
         likeness = verifying.likeness(saved.record, data)

@@ -4,9 +4,10 @@ import atexit
 import gc
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from karush import __version__
 from karush.cli.audit import audit
@@ -22,9 +23,24 @@ from karush.cli.rules import rules
 from karush.cli.solve import solve
 from karush.cli.tree import tree
 from karush.cli.verify import verify
+from karush.files.shards.finding import PARQUET
 
 _CONVEX = solve, check, explain, compare, path, predict, verify, audit
 _CLASSIC = tree, forest, cluster, bumps, rules
+
+
+class _Command(TyperCommand):
+    """Too many arguments are most often a pattern that the shell has expanded."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if extra := super().parse_args(ctx, args):
+            advice = ' Put a pattern in quotes, so that the shell leaves it alone: "data/*.parquet".'
+            is_shard = extra[0].lower().endswith(PARQUET)
+            ctx.fail(f"Got an unexpected extra argument, {extra[0]!r}." + advice * is_shard)
+        return extra
+
 
 # With no markup mode, help and usage errors are plain text: no box breaks a message.
 app = typer.Typer(
@@ -36,7 +52,7 @@ app = typer.Typer(
 )
 for command in (*_CONVEX, *_CLASSIC):
     # Left to itself, the list of commands would cut each summary off at the end of the line.
-    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
+    app.command(cls=_Command, short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 
 def _print_version(asked: bool) -> None:

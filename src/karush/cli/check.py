@@ -52,12 +52,13 @@ def check(
         given = options.problem_options(shared)
         progress(f"reading {file}")
         import karush
+        from karush.files.problem import load_in_memory
         from karush.report.details import Details
         from karush.report.json import check_object
         from karush.report.terminal import check_text
         from karush.workflows.options import checked_model
 
-        problem = karush.load_problem(file, **given)
+        problem = load_in_memory(file, **given)
         subject = checked_model(problem.model)
         if subject.pairs:
             raise InputError(

@@ -43,11 +43,11 @@ def explain(
         progress(f"reading {file}")
         import karush
         from karush import lessons
-        from karush.files.problem import reading_notes
+        from karush.files.problem import load_in_memory, reading_notes
         from karush.workflows.exactly import has_exact_answer
 
         format = lessons.checked_format(format)
-        problem = karush.load_problem(file, **given)
+        problem = load_in_memory(file, **given)
 
         def solved(exact: bool, seconds: float | None) -> karush.Solution:
             return karush.solve(

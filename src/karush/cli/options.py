@@ -63,6 +63,9 @@ Gamma = Annotated[Text, option("--gamma", "G", "For a kernel (default: scale) or
 Degree = Annotated[int | None, option("--degree", "D", "For the poly kernel (default: 3) or map (2).")]
 Coef0 = Annotated[Text, option("--coef0", "R", "For the poly and sigmoid kernels. Default: 0.")]
 Map = Annotated[Text, option("--map", "NAME", "A feature map: polar, poly or distance.")]
+Prototypes = Annotated[
+    int | None, option("--prototypes", "N", "Distance map: draw N rows. Default: all, or of shards 200.")
+]
 LossMatrix = Annotated[
     Text, option("--loss-matrix", "A,B,C,D", "Logistic: the cost of each decision, by true class.")
 ]
@@ -109,6 +112,7 @@ _PROBLEM_OPTIONS = {
     "degree": Degree,
     "coef0": Coef0,
     "feature_map": Map,
+    "prototypes": Prototypes,
     "reference": Reference,
     "target": Target,
     "features": Features,
@@ -125,7 +129,7 @@ _PROBLEM_OPTIONS = {
     "sheet": Sheet,
 }
 _AS_GIVEN = (
-    *("model", "intercept", "kernel", "degree", "reference", "target", "id", "positive"),
+    *("model", "intercept", "kernel", "degree", "prototypes", "reference", "target", "id", "positive"),
     *("weights", "trials", "scale", "missing", "header", "sheet"),
 )
 # A label may hold commas and equals signs, as <=50K does: its weight is the number before the next comma.

@@ -11,6 +11,7 @@ from karush.cli.options import file_option
 from karush.cli.running import working
 from karush.errors import InputError, NoAnswerError
 from karush.files.output import require_writable, write_atomically
+from karush.files.shards.folder import require_replaceable
 from karush.report.escaping import printable
 
 if TYPE_CHECKING:
@@ -33,17 +34,21 @@ _SUFFIXES = {
 _DATA = {*_TABLES, ".tab", ".xls", ".xlsm", ".ods", ".pq", ".toml", ".gz", ".bz2", ".xz", ".zip"}
 
 
-def require_outputs(inputs: Iterable[Path], **outputs: Path | None) -> None:
+def require_outputs(inputs: Iterable[Path], sharded: bool = False, /, **outputs: Path | None) -> None:
     """The suffix is insisted on, so that a forgotten name cannot put the output in place of a data file.
 
     A model has no suffix of its own. It may have any but those of data.
+    The table of `sharded` rows is a folder.
     """
     inputs = list(inputs)
     flags: dict[str, str] = {}
     for flag, path in outputs.items():
         if path is None:
             continue
-        require_writable(path, inputs)
+        if sharded and flag == "table":
+            _require_folder_of_parts(path, inputs)
+        else:
+            require_writable(path, inputs)
         if flag in _SUFFIXES and path.suffix.lower() not in _SUFFIXES[flag]:
             raise InputError(
                 f"--{flag} needs a name that ends in {' or '.join(_SUFFIXES[flag])}, not {path}."
@@ -54,6 +59,15 @@ def require_outputs(inputs: Iterable[Path], **outputs: Path | None) -> None:
             )
         if (other := flags.setdefault(os.path.realpath(path), flag)) != flag:
             raise InputError(f"--{other} and --{flag} would both write {path}. Give each its own name.")
+
+
+def _require_folder_of_parts(path: Path, inputs: list[Path]) -> None:
+    if path.suffix.lower() != ".parquet":
+        raise InputError(
+            f"The rows of shards are written as a folder of Parquet files, so --table needs a name that ends "
+            f"in .parquet, not {path}."
+        )
+    require_replaceable(path, inputs)
 
 
 def show(text: str) -> None:
@@ -89,6 +103,19 @@ def write_table(path: Path, solution: "Solution") -> None:
         print(printable(f"{path} was not written. {error}"), file=sys.stderr)
         return
     write(path, lambda: table_bytes(columns, path.suffix))
+
+
+def write_parts(path: Path, solution: "Solution") -> None:
+    from karush.report.rows_table import write_sharded_table
+
+    with working() as progress:
+        progress(f"writing {path}")
+        try:
+            write_sharded_table(solution, path)
+            told = f"Wrote {path}."
+        except NoAnswerError as error:
+            told = f"{path} was not written. {error}"
+    print(printable(told), file=sys.stderr)
 
 
 def write_plot(path: Path, views: "Views") -> None:

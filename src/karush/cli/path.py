@@ -61,12 +61,12 @@ def path(
         Cs = None if costs is None else _values(costs, "--Cs")
         searched = gammas if gammas is None or gammas.lower() == "auto" else _values(gammas, "--gammas")
         progress(f"reading {file}")
-        from karush.files.problem import load_problem, reading_notes
+        from karush.files.problem import load_in_memory, reading_notes
         from karush.workflows import paths
 
         # Scaled on loading, the solutions would take scaled rows. A path's take the rows as they are.
         extra, scale = given.pop("C"), given.pop("scale")
-        problem = load_problem(file, **given)
+        problem = load_in_memory(file, **given)
         model = paths.checked_model(problem.model)
         notes = list(reading_notes(problem))
         if searched is None and folds and "gamma" not in given:

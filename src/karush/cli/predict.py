@@ -14,6 +14,7 @@ from karush.cli.options import Text, file_argument, file_option, option
 from karush.cli.running import working
 from karush.errors import InputError
 from karush.files.output import drafted
+from karush.files.shards.finding import names_many, parquet_files
 from karush.report.escaping import printable
 
 if TYPE_CHECKING:
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
     from karush.saved_model import SavedModel
 
 
-Rows = Annotated[Path, file_argument("FILE", "New rows: a table or LIBSVM text; - for standard input.")]
+Rows = Annotated[
+    Path, file_argument("FILE", "New rows: a table, Parquet shards or LIBSVM text; - for standard input.")
+]
 LossMatrix = Annotated[
     Text, option("--loss-matrix", "A,B,C,D", "Logistic and trees: the cost of each decision, by true class.")
 ]
@@ -49,11 +52,13 @@ def predict(
     Columns are matched by name. If FILE has the labels, the accuracy goes to standard error.
     """
     with working() as progress:
-        outputs.require_outputs([model, file], output=output)
+        files = parquet_files(file) if names_many(file) else None
+        outputs.require_outputs([model, *(files or [file])], output=output)
         suffix = output.suffix.lower() if output else ".json" if json else ".csv"
         if json and suffix != ".json":
             raise InputError(f"With --json, --output needs a name that ends in .json, not {output}.")
         from karush.files.matching import matched_rows
+        from karush.files.shards.new_rows import matched_in_turn
         from karush.report import predictions
         from karush.saved_model import UNCERTIFIED, SavedModel
 
@@ -63,7 +68,8 @@ def predict(
         tally = predictions.Tally(_forecaster(saved, loss_matrix))
         reading: Any = {"header": header, "sheet": sheet, "missing": missing or "error", "target": target}
         reading["coded"] = not isinstance(saved, SavedModel)
-        blocks = matched_rows(file, saved._encoder, saved._origin, saved.classes, id=id, **reading)
+        reading |= {"encoder": saved._encoder, "origin": saved._origin, "classes": saved.classes, "id": id}
+        blocks = matched_in_turn(file, files, **reading) if files else matched_rows(file, **reading)
         if output or not sys.stdout.isatty():  # on a screen, the line would get among the rows
             progress(f"predicting {file}")
         with _destination(output) as stream:

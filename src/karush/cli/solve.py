@@ -9,9 +9,18 @@ import typer
 from karush.cli import options, outputs
 from karush.cli.options import Test, TestSheet, Text, file_option, option
 from karush.cli.running import NOT_PROVEN, json_text, working
+from karush.cli.scheduler import Scheduler, cluster, needs_shards
 from karush.errors import InputError
 from karush.tolerances import DEFAULT_TOL
 
+File = Annotated[
+    Path,
+    options.file_argument(
+        "FILE",
+        "A problem file (.toml), a table (CSV, Excel, Parquet) or LIBSVM text; - for standard input. "
+        'A folder or a quoted pattern, such as "data/*.parquet", is streamed shard by shard.',
+    ),
+]
 Solver = Annotated[
     Text, option("--solver", "NAME", "auto, native, or a CVXPY solver such as osqp. Default: all.")
 ]
@@ -39,7 +48,7 @@ Libsvm = Annotated[Path | None, file_option("--libsvm", "MODEL", "Write an SVM i
 
 @options.reads_a_problem
 def solve(
-    file: options.File,
+    file: File,
     loss_matrix: options.LossMatrix = None,
     solver: Solver = None,
     form: Form = None,
@@ -51,6 +60,7 @@ def solve(
     test_sheet: TestSheet = None,
     tol: options.Tol = DEFAULT_TOL,
     time_limit: options.TimeLimit = None,
+    scheduler: Scheduler = None,
     json: options.Json = False,
     report: outputs.Report = None,
     plot: outputs.Plot = None,
@@ -70,67 +80,78 @@ def solve(
             raise InputError("--test-sheet needs --test FILE, which may be the training workbook.")
         inputs = [file, *filter(None, [test])]
         written = {"report": report, "plot": plot, "table": table, "save": save, "libsvm": libsvm}
-        outputs.require_outputs(inputs, **written)
-        progress(f"reading {file}")
-        import karush
+        outputs.require_outputs(inputs, **written | {"table": None})
+        from karush.files.problem import shards_named
 
-        problem = karush.load_problem(file, **given)
-        from karush.cli.details import gathered
-        from karush.report import json as objects
-        from karush.report import terminal
-        from karush.report.testing import read_test
+        sharded = shards_named(file) is not None
+        if sharded:
+            asked = {"form": form, "exact": exact, "alpha-ranges": alpha_ranges, "interpret": interpret}
+            _refuse_on_shards(solver, **asked, report=report, plot=plot, libsvm=libsvm)
+        elif scheduler is not None:
+            raise needs_shards(file)
+        outputs.require_outputs(inputs, sharded, **written)
+    with cluster(scheduler):
+        with working() as progress:
+            progress(f"reading {file}")
+            import karush
 
-        inputs += problem._files
-        outputs.require_outputs(inputs, **written)
+            problem = karush.load_problem(file, **given)
+            from karush.cli.details import gathered
+            from karush.report import json as objects
+            from karush.report import terminal
+            from karush.report.testing import read_test
+
+            inputs += problem._files
+            outputs.require_outputs(inputs, sharded, **written)
+            if save or libsvm:
+                from karush.cli.keeping import keep, require_keepable
+
+                require_keepable(problem.model, inputs, save, libsvm)
+            held_out = read_test(problem, test, sheet=test_sheet) if test else None
+            progress("solving")
+            chosen = None if form is None else form.lower()
+            if solver is None:
+                result = karush.cross_check(
+                    problem.model, form=chosen, tol=tol, time_limit=time_limit, exact=exact, progress=progress
+                )
+                solution = result.solution
+            else:
+                result = None
+                solution = karush.solve(
+                    problem.model,
+                    solver=solver,
+                    form=chosen,
+                    tol=tol,
+                    time_limit=time_limit,
+                    exact=exact,
+                    progress=progress,
+                )
+
+            progress("preparing the report")
+            details = gathered(
+                problem,
+                solution,
+                held_out,
+                form=form is not None,
+                alpha_ranges=alpha_ranges,
+                interpret=interpret,
+                statistics=statistics,
+            )
+            if result is None:
+                text = (
+                    json_text(objects.solution_object(solution, details))
+                    if json
+                    else terminal.solution_text(solution, details)
+                )
+            elif json:
+                text = json_text(objects.cross_check_object(result, details))
+            else:
+                text = terminal.cross_check_text(result, details)
+        outputs.show(text)
         if save or libsvm:
-            from karush.cli.keeping import keep, require_keepable
-
-            require_keepable(problem.model, inputs, save, libsvm)
-        held_out = read_test(problem, test, sheet=test_sheet) if test else None
-        progress("solving")
-        chosen = None if form is None else form.lower()
-        if solver is None:
-            result = karush.cross_check(
-                problem.model, form=chosen, tol=tol, time_limit=time_limit, exact=exact, progress=progress
-            )
-            solution = result.solution
-        else:
-            result = None
-            solution = karush.solve(
-                problem.model,
-                solver=solver,
-                form=chosen,
-                tol=tol,
-                time_limit=time_limit,
-                exact=exact,
-                progress=progress,
-            )
-
-        progress("preparing the report")
-        details = gathered(
-            problem,
-            solution,
-            held_out,
-            form=form is not None,
-            alpha_ranges=alpha_ranges,
-            interpret=interpret,
-            statistics=statistics,
-        )
-        if result is None:
-            text = (
-                json_text(objects.solution_object(solution, details))
-                if json
-                else terminal.solution_text(solution, details)
-            )
-        elif json:
-            text = json_text(objects.cross_check_object(result, details))
-        else:
-            text = terminal.cross_check_text(result, details)
-    outputs.show(text)
-    if save or libsvm:
-        keep(solution, save, libsvm)
-    if table:
-        outputs.write_table(table, solution)
+            keep(solution, save, libsvm)
+        if table:
+            (outputs.write_parts if sharded else outputs.write_table)(table, solution)
     if report:
         from karush.pages.solution import page
 
@@ -143,3 +164,14 @@ def solve(
         outputs.write_plot(plot, views(solution))
     if solution.status == karush.Status.UNCERTIFIED or (result is not None and result.agree is False):
         raise typer.Exit(NOT_PROVEN)
+
+
+def _refuse_on_shards(solver: str | None, **flags: Any) -> None:
+    """Before any row is read."""
+    from karush.data.shards.lazy import needs_memory
+
+    if solver is not None and solver.lower() not in ("auto", "native"):
+        raise needs_memory(f"--solver {solver}, unlike auto and native,")
+    for flag, value in flags.items():
+        if value:
+            raise needs_memory(f"--{flag}")

@@ -7,10 +7,12 @@ import typer
 
 from karush.cli import options, outputs
 from karush.cli.running import NOT_PROVEN, json_text, working
+from karush.cli.scheduler import Scheduler, cluster, needs_shards
 from karush.errors import InputError
 
 File = Annotated[
-    Path, options.file_argument("FILE", "The training data: a table, LIBSVM text or the problem file.")
+    Path,
+    options.file_argument("FILE", "The training data: a table, shards, LIBSVM text or the problem file."),
 ]
 Target = Annotated[str | None, options.option("--target", "COLUMN", "The labels. Default: as in training.")]
 Tol = Annotated[
@@ -25,6 +27,7 @@ def verify(
     header: options.Header = None,
     sheet: options.Sheet = None,
     tol: Tol = None,
+    scheduler: Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Recompute a saved model's certificate, with no solver.
@@ -32,7 +35,12 @@ def verify(
     FILE is read as the training file was. Exits with 0 if the model is optimal for it, 1 if it is not, and 2
     for bad input.
     """
-    with working() as progress:
+    with working():
+        from karush.files.problem import shards_named
+
+        if scheduler is not None and shards_named(file) is None:
+            raise needs_shards(file)
+    with cluster(scheduler), working() as progress:
         progress(f"reading {model}")
         from karush.loading import opened
         from karush.saved_model import SavedModel

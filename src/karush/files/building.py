@@ -83,7 +83,7 @@ def _part(section: KernelSection | MapSection | None, makers: dict[str, Any]) ->
 
 def _weights(section: ModelSection, examples: Examples) -> Any:
     by_class = section.class_weights
-    if examples.weights is not None and section.type == "hard-margin":
+    if "weights" in examples.origin.recipe["data"] and section.type == "hard-margin":
         raise InputError(
             "Weights do not apply to the hard-margin model, which lets no row violate its margin."
         )

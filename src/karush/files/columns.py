@@ -64,8 +64,8 @@ class _Distinct:
         self.cells = [written(value) for value in distinct.to_pylist()]
         self.codes = np.array(pc.index_in(values, value_set=distinct))
         self.counts: Counter[str] = Counter()
-        for cell, count in zip(self.cells, np.bincount(self.codes).tolist(), strict=True):
-            self.counts[cell] += count
+        for cell, count in zip(self.cells, np.bincount(self.codes, grid.repeats).tolist(), strict=True):
+            self.counts[cell] += int(count)
 
     def row(self, cell: str) -> int:
         return int(np.argmax(self.codes == self.cells.index(cell)))
@@ -183,7 +183,7 @@ def _judge_formatted_numbers(found: _Distinct) -> list[str]:
         alike = words if certain else _of_one_unit(words)
         if not certain and 2 * len(alike) <= len(cells):
             return []
-    if certain or len(cells) > _FEW_LEVELS or len(cells) == len(found.codes):
+    if certain or len(cells) > _FEW_LEVELS or len(cells) == found.grid.rows:
         raise found.fault(
             alike[0],
             f"is {kind}. {remedy} leave it out with --drop, "

@@ -46,17 +46,21 @@ class Examples:
         return sorted(set(self.y.tolist()))
 
 
-def class_labels(values: Array, subject: str, remedy: str, *, guessed: bool = False) -> Array:
+def class_labels(
+    values: Array, subject: str, remedy: str, *, guessed: bool = False, repeats: Array | None = None
+) -> Array:
     """Labels with whole numbers as integers. A `guessed` column gets less benefit of the doubt."""
-    levels, counts = np.unique(values, return_counts=True)
+    levels, codes = np.unique(values, return_inverse=True)
+    counts = np.bincount(codes, repeats)
+    rows = int(counts.sum())
     numeric = values.dtype != object
     whole = numeric and bool(np.all((levels == np.round(levels)) & (np.abs(levels) < _EXACT_INTEGERS)))
-    scattered = counts.min() == 1 if guessed else 2 * len(levels) > len(values)
+    scattered = counts.min() == 1 if guessed else 2 * len(levels) > rows
     fractional = numeric and not whole and len(levels) > 2 and counts.min() == 1
     if fractional or (len(levels) > _PLAUSIBLE_CLASSES and scattered):
         shown = [f"{level:g}" if numeric else level for level in levels[:3]]
         raise InputError(
-            f"{subject} has {len(levels):,} different values in {len(values):,} rows ({listed(shown)}, …), "
+            f"{subject} has {len(levels):,} different values in {rows:,} rows ({listed(shown)}, …), "
             f"so it looks like {'a continuous quantity' if numeric else 'an identifier'}, not like classes. "
             f"{remedy}"
         )

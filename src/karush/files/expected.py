@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from karush.data.shards import is_collection
 from karush.files.schema import Expected
 
 if TYPE_CHECKING:
@@ -52,7 +53,8 @@ def compare_expected(expected: Expected, solution: Solution) -> Comparison:
 def _found(solution: Solution, key: str) -> Any:
     if key == "conflict":
         return getattr(solution.witness, "constraints", None)
-    return getattr(solution, key)
+    found = getattr(solution, key)
+    return found.compute() if is_collection(found) else found
 
 
 def _entry(table: Any, name: str) -> Any:

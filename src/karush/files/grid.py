@@ -82,7 +82,8 @@ class Grid:
     A column holds text without padding or nulls, or else numbers. Lists and records are not read: their
     column has Arrow's null type. `unnamed` lists the columns that a header left blank, as a saved row index
     is. `notes` says what the reader passed over, and `blanks` what an empty cell may have been.
-    `categories` lists the columns that the file itself calls categorical.
+    `categories` lists the columns that the file itself calls categorical. Where a line stands for several
+    equal rows, `repeats` counts them.
     """
 
     source: str
@@ -94,6 +95,7 @@ class Grid:
     notes: tuple[str, ...] = ()
     blanks: str = ""
     categories: tuple[int, ...] = ()
+    repeats: Array | None = None
 
     def __post_init__(self) -> None:
         for name, count in Counter(self.names).items():
@@ -127,6 +129,10 @@ class Grid:
 
     def __len__(self) -> int:
         return len(self.places)
+
+    @property
+    def rows(self) -> int:
+        return len(self) if self.repeats is None else int(self.repeats.sum())
 
     def cell(self, row: int, column: int) -> str:
         return written(self.columns[column][int(row)].as_py())

@@ -33,6 +33,10 @@ _MOST_NAMED = 5
 """Unseen levels of one column that get a note each."""
 
 
+class NoRowsLeft(InputError):
+    """Every row of a file was dropped, which does no harm if it is one file of several."""
+
+
 @dataclass(frozen=True, eq=False)
 class Block:
     """Rows that are encoded but not scaled. `numbers` count the file's data rows from 0.
@@ -105,7 +109,7 @@ def matched_rows(
         start, kept = start + block.read, kept + len(block.numbers)
         yield block
     if not kept:
-        raise InputError(f"{first.source}: every row has a missing value, so no rows are left.")
+        raise NoRowsLeft(f"{first.source}: every row has a missing value, so no rows are left.")
 
 
 def _wanted(encoder: Encoder, origin: Origin | None, classes: tuple[Any, ...]) -> Wanted:

@@ -16,7 +16,7 @@ _DATA_OPTIONS = (
 _MODEL_OPTIONS = ("C", "epsilon", "intercept", "reference", "loss_matrix", "class_weight")
 _KEYS = {"class_weight": "class_weights"}  # the option has scikit-learn's name
 _PART_KEYS = {"kernel": KERNEL_KEYS, "map": MAP_KEYS}
-_PART_OPTIONS = ("gamma", "degree", "coef0")
+_PART_OPTIONS = ("gamma", "degree", "coef0", "prototypes")
 _OPTIONS = ("model", *_PART_KEYS, *_PART_OPTIONS, *_MODEL_OPTIONS, *_DATA_OPTIONS)
 _SOURCE = "With these options"
 

@@ -33,33 +33,46 @@ def parquet_grids(path: Path, wanted: Sequence[str], *, whole: bool) -> Iterator
 
 def _grids(source: str, stream: Any, packed: int, wanted: Sequence[str], whole: bool) -> Iterator[Grid]:
     about = pq.read_metadata(stream)
-    schema = about.schema.to_arrow_schema()
-    fields, notes = _without_index(schema, wanted)
-    rows, width = about.num_rows, len(fields)
-    if not rows or not width:
-        raise InputError(f"{source} has no rows of data.")
+    # The names are checked before columns are asked for by them.
+    empty, fields = header_grid(source, about, wanted)
+    rows, width, notes = about.num_rows, len(fields), empty.notes
     size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
     refuse_expansion(source, size, packed)
     refuse_size(source, columns=width, rows=rows * whole, cells=rows * width * whole)
 
-    names = tuple(plain(field.name) or f"column{index + 1}" for index, field in enumerate(fields))
-    unnamed = tuple(i for i, field in enumerate(fields) if field.name in ("", SAVED_INDEX))
-    categories = tuple(i for i, field in enumerate(fields) if pa.types.is_dictionary(field.type))
-    # The names are checked before columns are asked for by them.
-    empty = Grid(source, names, (), np.zeros(1), "data row", unnamed, categories=categories)
     flat = [field.name for field in fields if _is_flat(field.type)]
     # A long text that is stored once for many rows must be measured before it is repeated.
     file = pq.ParquetFile(stream, metadata=about, read_dictionary=flat)
     done = repeated = 0
     for batch in file.iter_batches(max(BLOCK_ROWS, BLOCK_CELLS // width), columns=flat):
         found = dict(zip(batch.schema.names, batch.columns, strict=True))
-        _refuse_bad_text(source, found)
+        refuse_bad_text(source, found)
         repeated += sum(map(_repeated_size, found.values()))
         refuse_expansion(source, repeated - _ORDINARY_TEXT * (done + len(batch)) * width, packed)
         refuse_size(source, size=repeated * whole)
-        columns = [_column(found[f.name]) if f.name in found else pa.nulls(len(batch)) for f in fields]
+        columns = [grid_column(found[f.name]) if f.name in found else pa.nulls(len(batch)) for f in fields]
         yield replace(empty, columns=tuple(columns), places=done + np.arange(len(batch)), notes=notes)
         done, notes = done + len(batch), ()
+
+
+def header_grid(source: str, about: Any, wanted: Sequence[str]) -> tuple[Grid, list[Any]]:
+    """A grid with the names of the columns and none of their cells, and Arrow's field for each."""
+    fields, notes = _without_index(about.schema.to_arrow_schema(), wanted)
+    if not about.num_rows or not fields:
+        raise InputError(f"{source} has no rows of data.")
+    names = tuple(plain(field.name) or f"column{index + 1}" for index, field in enumerate(fields))
+    unnamed = tuple(i for i, field in enumerate(fields) if field.name in ("", SAVED_INDEX))
+    categories = tuple(i for i, field in enumerate(fields) if pa.types.is_dictionary(field.type))
+    return Grid(source, names, (), np.zeros(1), "data row", unnamed, notes, categories=categories), fields
+
+
+def holds(kind: Any) -> str:
+    """What `grid_column` makes of a column of this type: numbers, text or neither."""
+    if pa.types.is_dictionary(kind):
+        return holds(kind.value_type)
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return "numbers"
+    return "text" if _is_flat(kind) and not pa.types.is_duration(kind) else "neither"
 
 
 def _without_index(schema: Any, wanted: Sequence[str]) -> tuple[list[Any], tuple[str, ...]]:
@@ -79,7 +92,7 @@ def _is_flat(kind: Any) -> bool:
     return not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
 
 
-def _refuse_bad_text(source: str, columns: dict[str, Any]) -> None:
+def refuse_bad_text(source: str, columns: dict[str, Any]) -> None:
     """Arrow does not check the encoding of the strings that it reads."""
     for name, values in columns.items():
         try:
@@ -97,10 +110,10 @@ def _repeated_size(values: Any) -> int:
     return 0
 
 
-def _column(values: Any) -> Any:
+def grid_column(values: Any) -> Any:
     """Numbers as they are, and all else as the text that a CSV would hold."""
     if pa.types.is_dictionary(values.type):
-        levels = _column(values.dictionary)
+        levels = grid_column(values.dictionary)
         values = levels.take(values.indices)
         return values.fill_null("") if levels.type == TEXT else values
     if pa.types.is_integer(values.type):

@@ -57,11 +57,13 @@ def scaled(examples: Examples, kind: str) -> Examples:
         fitted = _fitted(kind, block)
         rows = _with_columns(X, dict(zip(names, fitted._apply(block).T, strict=True)))
         scaling = fitted.widened(encoder.numeric)
-    note = f"Numeric columns are scaled to {_RANGES[kind]}."
-    if not scaling.numeric.any():
-        note = "There is no numeric column to scale."
+    note = scaling_note(kind) if scaling.numeric.any() else "There is no numeric column to scale."
     origin = replace(examples.origin, scaling=scaling)
     return replace(examples, X=rows, unscaled=X, origin=origin, notes=(*examples.notes, note))
+
+
+def scaling_note(kind: str) -> str:
+    return f"Numeric columns are scaled to {_RANGES[kind]}."
 
 
 def _fitted(kind: str, X: Any) -> Scaling:

@@ -9,15 +9,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from karush.data.shards.lazy import needs_memory, no_kernel
 from karush.errors import InputError
 from karush.files.examples import Examples
 from karush.files.overrides import overridden, refuse_options
 from karush.files.program_schema import ProgramFile, declares_program
 from karush.files.reading import WORKBOOKS, kind_of
 from karush.files.schema import VERSION, DataSection, Expected, ModelSection, ProblemFile, validated
-from karush.files.sources import read_examples
+from karush.files.shards.finding import names_many
+from karush.files.sources import read_examples, read_shards
 from karush.files.spelling import label_named, quoted, respelled
-from karush.files.streams import extension
+from karush.files.streams import extension, located
 from karush.files.text import text_lines
 from karush.files.variants import varied
 from karush.records import Array
@@ -40,7 +42,7 @@ class Problem:
     """A model or program ready to solve, with what its file says about it.
 
     `X` and `y` are the rows that the model was given, after any dropping and scaling; a program has
-    none. `notes` says how the file was read.
+    none. Of shards, `X` stands for the files and `y` is `None`. `notes` says how the file was read.
     """
 
     model: Model | Program
@@ -60,16 +62,38 @@ def reading_notes(problem: Problem) -> tuple[str, ...]:
 
 
 def load_problem(path: str | os.PathLike[str], **options: Any) -> Problem:
-    """Read a problem file (`.toml`), a table or LIBSVM text.
+    """Read a problem file (`.toml`), a table, LIBSVM text, or a pattern or folder of Parquet shards.
 
     `options` are named like those of `karush solve` (`model="logistic"`, `C=10`, `features=["a", "b"]`)
     and override the file's values. If they change the problem, its expected answer no longer applies.
     """
     path = Path(path)
+    return _loaded(path, *_written(path), options, streamed=True)
+
+
+def load_in_memory(path: str | os.PathLike[str], **options: Any) -> Problem:
+    """`load_problem` for work that cannot be done on shards, which are refused before they are read."""
+    path = Path(path)
     return _loaded(path, *_written(path), options)
 
 
-def reloaded(path: str | os.PathLike[str], recipe: dict[str, Any], **options: Any) -> Problem:
+def shards_named(path: Path) -> Path | None:
+    """The pattern or folder that a path is, or that its problem file has for data."""
+    if names_many(path):
+        return path
+    if not located(path).is_file() or kind_of(path) != "problem":
+        return None
+    written = _read_problem_file(path)
+    return _shards_of(written.data, path.parent) if isinstance(written, ProblemFile) else None
+
+
+def _shards_of(data: DataSection, folder: Path) -> Path | None:
+    return folder / data.path if data.path is not None and names_many(folder / data.path) else None
+
+
+def reloaded(
+    path: str | os.PathLike[str], recipe: dict[str, Any], *, streamed: bool = False, **options: Any
+) -> Problem:
     """Read a file as an earlier one was read, whose `Origin` has the `recipe`.
 
     Of a problem file only the source of its rows counts. Any scaling is fitted anew.
@@ -85,23 +109,39 @@ def reloaded(path: str | os.PathLike[str], recipe: dict[str, Any], **options: An
     if kind_of(path) != "table" or extension(path) not in WORKBOOKS:
         keys.pop("sheet", None)
     sections = {"version": VERSION, "model": recipe["model"], "data": keys | own}
-    return _loaded(path, validated(ProblemFile, sections, "The saved options"), folder, options)
+    return _loaded(
+        path, validated(ProblemFile, sections, "The saved options"), folder, options, streamed=streamed
+    )
 
 
 def _written(path: Path) -> tuple[ProblemFile | ProgramFile, Path]:
     """What the file says, and the folder to which its `path` is relative."""
-    if kind_of(path) == "problem":
+    if not names_many(path) and kind_of(path) == "problem":
         return _read_problem_file(path), path.parent
     return ProblemFile(version=VERSION, data=DataSection(path=str(path))), Path()
 
 
-def _loaded(path: Path, written: ProblemFile | ProgramFile, folder: Path, options: dict[str, Any]) -> Problem:
+def _loaded(
+    path: Path,
+    written: ProblemFile | ProgramFile,
+    folder: Path,
+    options: dict[str, Any],
+    *,
+    streamed: bool = False,
+) -> Problem:
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(written, ProgramFile):
         refuse_options(given, str(path))
         return _program_problem(written, str(path))
     section, data, notes = overridden(written.model, written.data, given)
-    examples = read_examples(data, str(path), folder, target="quantity" if section.regresses else "classes")
+    if streamed and (shards := _shards_of(data, folder)):
+        _refuse_on_shards(section, data)
+        examples, files = read_shards(data, shards)
+    else:
+        examples = read_examples(
+            data, str(path), folder, target="quantity" if section.regresses else "classes"
+        )
+        files = [] if data.path is None else [folder / data.path]
     if "positive" in given and "loss_matrix" not in given:
         section = _with_losses_kept(section, written.data, examples)
     examples = with_recipe(examples, section.given(), data)
@@ -124,8 +164,21 @@ def _loaded(path: Path, written: ProblemFile | ProgramFile, folder: Path, option
         X=examples.X,
         y=examples.y,
         notes=(*examples.notes, *notes, *formula_notes),
-        _files=() if data.path is None else (folder / data.path,),
+        _files=tuple(files),
     )
+
+
+def _refuse_on_shards(section: ModelSection, data: DataSection) -> None:
+    """The model would refuse these too, but only after a pass over all the files."""
+    if section.type not in ("hard-margin", "soft-margin", "logistic"):
+        raise needs_memory(f"The {section.type} model")
+    if section.kernel and section.kernel.type != "linear":
+        raise no_kernel()
+    if data.trials is not None:
+        raise needs_memory("--trials")
+    for key in ("subject_to", "penalty", "intercept_penalty"):
+        if getattr(section, key) not in (None, {}):
+            raise needs_memory(f"`model.{key}`")
 
 
 def _fitted_keys(section: ModelSection, data: DataSection) -> tuple[dict[str, Any], ...]:

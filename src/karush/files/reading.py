@@ -10,13 +10,13 @@ from karush.errors import InputError
 from karush.files.body import refuse_totals
 from karush.files.delimited import EXTENSIONS, delimited_grids
 from karush.files.grid import Grid, is_number
+from karush.files.shards.finding import PARQUET
 from karush.files.streams import extension, is_standard_input, located, shown
 from karush.files.text import text_chunks
 
 Kind = Literal["problem", "table", "libsvm"]
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-PARQUET = (".parquet", ".pq")
 # A label or several, a query, and one pair. It is loose, so that a faulty file gets LIBSVM's messages.
 _LIBSVM_LINE = re.compile(
     r"^[ \t]*([-+−]?[\w.]+(,[-+]?\d+)*[ \t]+)?(qid:\d+[ \t]+)?"
@@ -84,12 +84,21 @@ def _blocks(
         from karush.files.sheets import sheet_grids
 
         return sheet_grids(path, header, sheet, wanted)
-    if sheet is not None:
-        raise InputError(f"{shown(path)} is not a workbook, so it has no sheets. Leave out --sheet.")
     if suffix in PARQUET:
         from karush.files.parquet import parquet_grids
 
-        if header is False:
-            raise InputError(f"{shown(path)} is Parquet, whose columns have names. Leave out --no-header.")
+        refuse_layout_of_parquet(path, header, sheet)
         return parquet_grids(path, wanted, whole=whole)
+    _refuse_sheet(path, sheet)
     return delimited_grids(path, header, wanted, whole=whole)
+
+
+def refuse_layout_of_parquet(path: Path, header: bool | None, sheet: str | int | None) -> None:
+    _refuse_sheet(path, sheet)
+    if header is False:
+        raise InputError(f"{shown(path)} is Parquet, whose columns have names. Leave out --no-header.")
+
+
+def _refuse_sheet(path: Path, sheet: str | int | None) -> None:
+    if sheet is not None:
+        raise InputError(f"{shown(path)} is not a workbook, so it has no sheets. Leave out --sheet.")

@@ -66,6 +66,16 @@ def _gamma(value: Any) -> Any:
     return _keyword(value)
 
 
+def _prototypes(value: Any) -> Any:
+    if type(value) is int:
+        return value
+    if not isinstance(value, list) or not all(
+        isinstance(row, list) and all(map(_is_number, row)) for row in value
+    ):
+        raise ValueError("should be how many rows to draw, such as 200, or a list of rows: [[0, 1], [2, 3]]")
+    return value
+
+
 def _class_weights(value: Any) -> Any:
     if _keyword(value) != "balanced" and not (
         isinstance(value, dict) and all(map(_is_number, value.values()))
@@ -157,13 +167,13 @@ class MapSection(Section):
     type: Annotated[Literal["polar", "poly", "distance"], KEYWORD]
     degree: int | None = None
     cross_terms: bool | None = None
-    prototypes: list[list[float]] | None = None
+    prototypes: Annotated[Any, PlainValidator(_prototypes)] = None
     gamma: float | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         self._refuse_other_keys(MAP_KEYS[self.type], f"the {self.type} map")
-        if len({len(prototype) for prototype in self.prototypes or ()}) > 1:
+        if isinstance(self.prototypes, list) and len(set(map(len, self.prototypes))) > 1:
             raise ValueError("has prototypes of different lengths")
         return self
 

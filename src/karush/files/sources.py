@@ -1,6 +1,7 @@
 """The examples that a [data] section stands for, wherever they are kept."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 from karush.errors import InputError
@@ -11,6 +12,7 @@ from karush.files.preparing import rows_of_classes, scaled, with_positive
 from karush.files.reading import kind_of, read_grid
 from karush.files.roles import wanted_names
 from karush.files.schema import DataSection
+from karush.files.shards.finding import parquet_files
 from karush.files.table import table_examples
 
 _LIBSVM_KEYS = {"path", "classes", "positive", "scale"}
@@ -38,6 +40,22 @@ def read_examples(
         owner = f"The target column {examples.origin.target!r}" if examples.origin.target else source
         examples = with_positive(examples, data.positive, owner)
     return examples if data.scale is None else scaled(examples, data.scale)
+
+
+def read_shards(data: DataSection, path: Path) -> tuple[Examples, list[Path]]:
+    """The examples in the files of a pattern or a folder, which stay on disk, and those files."""
+    files = parquet_files(path)
+    require_dask(f"{path} stands for several files, and reading them as shards")
+    from karush.files.shards.examples import sharded_examples
+
+    return sharded_examples(path, files, data), files
+
+
+def require_dask(what: str, module: str = "dask") -> None:
+    if find_spec(module) is None:
+        raise InputError(
+            f'{what} needs the `dask` extra. In the checkout of karush, run: pip install -e ".[dask]"'
+        )
 
 
 def _as_written(

@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from karush.errors import InputError
 from karush.files.limits import refuse_expansion, refuse_size
+from karush.files.shards.finding import refuse_many
 from karush.files.spelling import listed
 
 CHUNK = 1 << 20
@@ -149,8 +150,10 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
+        refuse_many(path)
         raise InputError(f"{path} does not exist.") from None
     except IsADirectoryError:
+        refuse_many(path)
         raise InputError(f"{path} is a folder. Give one file.") from None
     except _FAILURES as error:
         reason = str(getattr(error, "strerror", None) or error).rstrip(". \n")

@@ -25,8 +25,8 @@ def table_examples(
 ) -> Examples:
     """Only the columns in use are looked at, so a fault elsewhere in the table does no harm."""
     roles, total = assign_roles(grid, data, labelled=target != "optional"), len(grid)
-    origin = _origin(grid, roles, data)
-    changes = _role_notes(grid, roles, data)
+    origin = origin_of(grid, roles, data)
+    changes = role_notes(grid, roles, data)
     numbers, gaps = _complete_rows(grid, roles, drop=data.missing == "drop")
     if len(numbers) < total:
         changes.append(f"Dropped {total - len(numbers):,} of {total:,} rows for missing values.")
@@ -34,24 +34,24 @@ def table_examples(
         grid = grid.take(numbers)
 
     values, remarks = read_columns(grid, roles.used, text=roles.categorical)
-    weights = _amounts(grid, roles.weights, values, "a weight")
-    trials = _amounts(grid, roles.trials, values, "a count of trials")
+    weights = amounts(grid, roles.weights, values, "a weight")
+    trials = amounts(grid, roles.trials, values, "a count of trials")
     y = np.zeros(len(grid), dtype=int)
     if roles.target is not None:
         y = values[roles.target]
         numeric = target == "quantity" or (target == "response" and y.dtype != object)
-        y = _target(grid, roles.target, y, data, numeric)
+        y = target_values(grid, roles.target, y, data, numeric)
         if trials is not None:
             _refuse_bad_successes(grid, roles.target, y, trials)
         elif not numeric:
-            remarks += _lone_label_notes(grid, y)
+            remarks += lone_label_notes(grid, y)
         if data.target is None and data.path is not None:
             kind = "successes" if trials is not None else "targets" if numeric else "labels"
-            remarks.append(_default_target_note(grid, roles.target, y, kind))
+            remarks.append(default_target_note(grid, roles.target, y, kind))
 
     kept = rows_of_classes(y, data.classes, grid.source)
     columns, levels, suspects = _features(grid, roles, values, kept)
-    changes += [_indicator_note(levels)] if levels and indicators else []
+    changes += [indicator_note(levels)] if levels and indicators else []
     if changes and data.path is not None:
         changes.insert(0, f"Read {total:,} rows of {len(grid.names):,} columns.")
     return Examples(
@@ -66,7 +66,7 @@ def table_examples(
     )
 
 
-def _origin(grid: Grid, roles: Roles, data: DataSection) -> Origin:
+def origin_of(grid: Grid, roles: Roles, data: DataSection, *, with_ids: bool = True) -> Origin:
     """Its recipe has the keys that name columns, each spelled as the table does."""
     names = grid.names
     keys: dict[str, Any] = {} if roles.target is None else {"target": names[roles.target]}
@@ -79,11 +79,11 @@ def _origin(grid: Grid, roles: Roles, data: DataSection) -> Origin:
     recipe = {"data": keys, "model": {}}
     if roles.id is None:
         return Origin(recipe, keys.get("target"))
-    ids = np.array(grid.texts(roles.id), dtype=object)
+    ids = np.array(grid.texts(roles.id), dtype=object) if with_ids else None
     return Origin(recipe, keys.get("target"), id_name=names[roles.id], ids=ids)
 
 
-def _role_notes(grid: Grid, roles: Roles, data: DataSection) -> list[str]:
+def role_notes(grid: Grid, roles: Roles, data: DataSection) -> list[str]:
     notes = []
     if roles.id is not None and data.id is None:
         notes.append("The first column has no name, like a saved row index. It is the id, and no feature.")
@@ -132,34 +132,34 @@ def _complete_rows(grid: Grid, roles: Roles, *, drop: bool) -> tuple[Array, list
     return np.flatnonzero(~incomplete), [f"{grid.names[used[k]]} ({counts[k]:,})" for k in order if counts[k]]
 
 
-def _target(grid: Grid, column: int, y: Array, data: DataSection, numeric: bool) -> Array:
+def target_values(grid: Grid, column: int, y: Array, data: DataSection, numeric: bool) -> Array:
     subject = f"{grid.source}: the target column {quoted(grid.names[column])}"
     if not numeric and data.trials is None:
         other = "" if y.dtype == object else " To predict a quantity, use `karush solve --model svr`."
         remedy = f"Name the column of class labels with --target.{other}"
-        return class_labels(y, subject, remedy, guessed=data.target is None)
+        return class_labels(y, subject, remedy, guessed=data.target is None, repeats=grid.repeats)
     if y.dtype == object:
         need = "regression needs numbers" if numeric else "with --trials it counts successes"
         raise InputError(f"{subject} holds text, and {need}. Name another with --target.")
     return y
 
 
-def _default_target_note(grid: Grid, column: int, y: Array, kind: str) -> str:
+def default_target_note(grid: Grid, column: int, y: Array, kind: str) -> str:
     """Two classes are seldom there by chance. More may well be the levels of a feature."""
     last = "last" if column == len(grid.names) - 1 else "last remaining"
     doubt = kind == "labels" and len(set(y.tolist())) > 2
     return f"The {kind} are in the {last} column, {grid.names[column]}." + " --target names another." * doubt
 
 
-def _amounts(grid: Grid, column: int | None, values: dict[int, Array], kind: str) -> Array | None:
+def amounts(grid: Grid, column: int | None, values: dict[int, Array], kind: str) -> Array | None:
     if column is None:
         return None
-    amounts = values[column]
-    bad = [not is_number(cell) for cell in amounts] if amounts.dtype == object else amounts < 0
+    found = values[column]
+    bad = [not is_number(cell) for cell in found] if found.dtype == object else found < 0
     for row in np.flatnonzero(bad)[:1]:
         cell = quoted(grid.cell(row, column))
         raise grid.fault(row, column, f"{kind} is a number that is zero or more, not {cell}.")
-    return amounts
+    return found
 
 
 def _refuse_bad_successes(grid: Grid, column: int, successes: Array, trials: Array) -> None:
@@ -172,10 +172,12 @@ def _refuse_bad_successes(grid: Grid, column: int, successes: Array, trials: Arr
         )
 
 
-def _lone_label_notes(grid: Grid, y: Array) -> list[str]:
+def lone_label_notes(grid: Grid, y: Array) -> list[str]:
     """A mistyped label makes a class of its own, and with it another problem."""
-    _, first_rows, counts = np.unique(y, return_index=True, return_counts=True)
-    lone = first_rows[counts == 1] if len(y) > identifiers.IDENTIFIER_LEVELS else []
+    _, first_rows, codes = np.unique(y, return_index=True, return_inverse=True)
+    lone = (
+        first_rows[np.bincount(codes, grid.repeats) == 1] if grid.rows > identifiers.IDENTIFIER_LEVELS else []
+    )
     return [f"The class {quoted(y[row])} has one row only ({grid.place(row)}). Is it a typo?" for row in lone]
 
 
@@ -193,7 +195,7 @@ def _features(
             continue
         found = list(dict.fromkeys(values[j].tolist()))
         identifiers.refuse_many_levels(grid.source, name, found, len(grid), declared=declared)
-        levels[name] = sorted(set(column.tolist()), key=_numbers_first if declared else None)
+        levels[name] = sorted(set(column.tolist()), key=numbers_first if declared else None)
         if declared:
             columns[name] = pd.Categorical(column, categories=levels[name])
     identifiers.refuse_many_indicators(grid.source, levels)
@@ -206,11 +208,11 @@ def _category_notes(grid: Grid, roles: Roles, values: dict[int, Array]) -> list[
     return [f"{note} To make levels of them, use --categorical."] if names else []
 
 
-def _numbers_first(level: str) -> tuple[bool, float, str]:
+def numbers_first(level: str) -> tuple[bool, float, str]:
     return (False, as_float(level), level) if is_number(level) else (True, 0.0, level)
 
 
-def _indicator_note(levels: dict[str, list[str]]) -> str:
+def indicator_note(levels: dict[str, list[str]]) -> str:
     parts = [
         f"{name} ({len(each) - 1:,}, baseline {quoted(each[0])})"
         if len(each) > 1

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from karush.records import Array
+from karush.data.numbered import EncodedRows
+from karush.records import Array, Evidence
 from karush.report import layout
 
 if TYPE_CHECKING:
+    from karush.data.dataset import Dataset
+    from karush.models.base import Model
+    from karush.models.subject import Subject
     from karush.solution import Solution
 
 
@@ -32,8 +37,14 @@ class Decisions:
 
 
 def tally_decisions(solution: Solution, X: Any, y: Array, loss_matrix: Array) -> Decisions:
-    counts = _confusion(solution, y, solution.predict(X, loss_matrix=loss_matrix))
-    plain_counts = _confusion(solution, y, solution.predict(X))
+    if solution.model.in_memory:
+        counts = _confusion(solution.model, y, solution.predict(X, loss_matrix=loss_matrix))
+        plain_counts = _confusion(solution.model, y, solution.predict(X))
+    else:
+        from karush.models.sharded import summed
+
+        on_block = partial(_of_block, loss_matrix=loss_matrix)
+        counts, plain_counts = summed(solution._of_data(), on_block, solution._predictors())
     threshold = score_threshold = None
     if len(loss_matrix) == 2:
         (a, b), (c, d) = loss_matrix.tolist()
@@ -61,9 +72,14 @@ def confusion_lines(classes: tuple[Any, ...], counts: Array) -> layout.Lines:
     )
 
 
-def _confusion(solution: Solution, true: Array, predicted: Array) -> Array:
+def _of_block(model: Model, fits: list[Evidence], data: Dataset, loss_matrix: Array) -> tuple[Array, ...]:
+    f, true = model.decision_function(fits, EncodedRows(data.X)), data.labels(data.codes)
+    return tuple(_confusion(model, true, model.decide(f, costs)) for costs in (loss_matrix, None))
+
+
+def _confusion(model: Subject, true: Array, predicted: Array) -> Array:
     """Of grouped counts, `true` holds the successes, and each trial counts once."""
-    classes, trials = solution.classes, getattr(solution.model, "trials", None)
+    classes, trials = model.classes, getattr(model, "trials", None)
     if trials is not None:
         return np.array([np.bincount(predicted, part, 2) for part in (trials - true, true)], dtype=int)
     index = {label: position for position, label in enumerate(classes)}

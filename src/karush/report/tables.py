@@ -4,6 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
@@ -86,6 +87,8 @@ def _arrow_column(column: Array) -> Any:
 
     if column.dtype.kind in "biuf":
         return pa.array(column, from_pandas=True)
+    with suppress(pa.ArrowException):  # all text already, which is the usual case and by far the quicker
+        return pa.array(column, pa.string(), from_pandas=True)
     return pa.array([None if _is_empty(value) else str(value) for value in column.tolist()], pa.string())
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ from karush.errors import InputError
 from karush.files.matching import Block, matched_rows
 from karush.files.streams import shown
 from karush.files.truth import Truth
-from karush.records import Array
+from karush.records import Array, Evidence
 from karush.report import layout
 from karush.report.decisions import confusion_lines
 from karush.report.json import Json
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from karush.data.origin import Origin
     from karush.data.scaling import Scaling
     from karush.files.problem import Problem
+    from karush.models.base import Model
     from karush.solution import Solution
 
 
@@ -105,25 +107,36 @@ def _for_test(message: str) -> str:
 
 def score_test(solution: Solution, held_out: HeldOut) -> Tested:
     """Raises `NoAnswerError` if there is no fitted model."""
-    model, costs = solution._of_data(), held_out.loss_matrix
-    data, embedding, b = model.data, model.embedding, [fit.point.b for fit in solution._predictors()]
+    model, fits, costs = solution._of_data(), solution._predictors(), held_out.loss_matrix
+    origin = model.data.origin
+    test = _tallied(model, fits, held_out.blocks, origin.scaling if origin else None, costs)
+    if model.in_memory:
+        training = _training_score(model, fits, model.data, costs)
+    else:
+        from karush.models.sharded import summed
 
-    def tallied(blocks: Iterable[Block], scaling: Scaling | None) -> Tally:
-        def function(rows: EncodedRows) -> Array:
-            X = within_range(scaling._apply(dense(rows.X)), scaling) if scaling else rows.X
-            return solution.decision_function(EncodedRows(X))
-
-        kernel, features = embedding.kernel, embedding.features
-        tally = Tally(Forecaster.of_parts(model, function, b, kernel, features, scaling, costs))
-        deque(tally.through(blocks), maxlen=0)
-        return tally
-
-    test = tallied(held_out.blocks, data.origin.scaling if data.origin else None)
-    training = tallied([_training_rows(data)], None)
-    assert test.score and training.score
-    return Tested(held_out.source, test.score, training.score, costs, test.notes)
+        training = summed(model, partial(_training_score, costs=costs), fits)
+    assert test.score
+    return Tested(held_out.source, test.score, training, costs, test.notes)
 
 
-def _training_rows(data: Any) -> Block:
+def _tallied(
+    model: Model, fits: list[Evidence], blocks: Iterable[Block], scaling: Scaling | None, costs: Array | None
+) -> Tally:
+    def function(rows: EncodedRows) -> Array:
+        X = within_range(scaling._apply(dense(rows.X)), scaling) if scaling else rows.X
+        return model.decision_function(fits, EncodedRows(X))
+
+    b, embedding = [fit.point.b for fit in fits], model.embedding
+    tally = Tally(
+        Forecaster.of_parts(model, function, b, embedding.kernel, embedding.features, scaling, costs)
+    )
+    deque(tally.through(blocks), maxlen=0)
+    return tally
+
+
+def _training_score(model: Model, fits: list[Evidence], data: Dataset, costs: Array | None) -> Score:
     truth = Truth(np.arange(data.n), data.codes if data.targets is None else data.targets, counts_of(data))
-    return Block(data.X, data.numbers, data.n, truth)
+    score = _tallied(model, fits, [Block(data.X, data.numbers, data.n, truth)], None, costs).score
+    assert score
+    return score

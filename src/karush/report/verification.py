@@ -20,6 +20,11 @@ _DATA = {
         "These are the training rows in another order. The multipliers are saved by row number, "
         "so put the rows back in their first order."
     ),
+    (
+        "unknown",
+        True,
+    ): "The model is optimal for these rows. Fitted to shards, it keeps no fingerprint of its own.",
+    ("unknown", False): "Either these are not the training rows, or the model is not their optimum.",
     ("different", True): "The data differs from the training data, but the model is optimal for it too.",
     ("different", False): "The data differs from the training data.",
 }

@@ -32,7 +32,7 @@ def checksum(content: dict[str, Any]) -> str:
 
 def record_bytes(record: Record | TreeRecord) -> bytes:
     """One line for each key, so that the head of the file says what it is."""
-    version = 1 if isinstance(record, Record) else 2  # the oldest that can hold it
+    version = 1 if isinstance(record, Record) and not record.training.shards else 2  # the oldest to hold it
     content = {"format": FORMAT, "version": version, "checksum": ""}
     content |= record.model_dump(exclude_defaults=True)
     content["checksum"] = checksum(content)

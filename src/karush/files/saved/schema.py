@@ -125,15 +125,26 @@ class Proof(Part):
     w_remainder: Vector | None = None
 
 
+class Shards(Part):
+    """How many there were, how many of their rows were `used`, and whether those had weights of their own."""
+
+    count: Annotated[int, Field(gt=0)]
+    used: int
+    weighted: bool
+
+
 class Training(Part):
-    rows: Annotated[Index, Field(gt=0)]
-    fingerprint: Digest
-    unordered_fingerprint: Digest
+    """Of rows in `shards` nothing is kept row by row: no fingerprint, weight or multiplier."""
+
+    rows: Annotated[int, Field(gt=0)]
+    fingerprint: Digest | None = None
+    unordered_fingerprint: Digest | None = None
     left_out: list[Index] = Field(default_factory=list)
+    shards: Shards | None = None
 
     @property
     def used(self) -> int:
-        return self.rows - len(self.left_out)
+        return self.shards.used if self.shards else self.rows - len(self.left_out)
 
 
 class Recipe(Part):
@@ -199,7 +210,14 @@ class Record(Part):
         lists = [self.classes, [c.name for c in columns or ()], *(c.levels or () for c in columns or ())]
         intercepts = any(f.b or f.b_remainder for f in self.functions)
         by_row = [each for each in (problem.row_weights, problem.trials) if each is not None]
+        training = self.training
+        in_memory = training.fingerprint and training.unordered_fingerprint and training.rows < MOST_ROWS
+        of_rows = (
+            by_row or training.left_out or self.proofs or kernel or problem.penalty or problem.subject_to
+        )
         return [
+            (bool(training.shards or in_memory), "lacks a fingerprint, or has too many rows"),
+            (not (training.shards and of_rows), "has parts that a model of shards cannot have"),
             (M == 0 if self.kind == "regression" else M >= 2, f"has {M} classes for the kind {self.kind}"),
             (kind == self.kind, f"has the kind {self.kind} for a problem of type {problem.type}"),
             (len(self.functions) == count, f"has {len(self.functions)} functions in place of {count}"),

@@ -13,9 +13,9 @@ from karush.data.counts import Counts
 from karush.data.dataset import Dataset
 from karush.data.encoding import Encoder
 from karush.data.numbered import EncodedRows, NumberedRows
-from karush.errors import InputError
+from karush.errors import InputError, NoAnswerError
 from karush.files.matching import matched_rows
-from karush.files.problem import load_problem, reloaded
+from karush.files.problem import load_in_memory, reloaded
 from karush.files.reading import kind_of
 from karush.files.saved.predictor import Predictor
 from karush.files.spelling import listed, quoted
@@ -46,7 +46,7 @@ def from_file(saved: Predictor, path: Path, **options: Any) -> Given:
     if saved.origin and saved.origin.target and kind_of(path) == "libsvm" and path.is_file():
         raise InputError(f"The model was fitted to a table, and {path} is none. Give the training file.")
     if saved.origin is None:
-        problem = load_problem(path, **options)
+        problem = load_in_memory(path, **options)
         if problem.X is None:
             raise InputError(f"{path} declares a program, so it has no rows of data.")
         keys = {}
@@ -84,13 +84,17 @@ def _matched(saved: Predictor, path: Path, options: dict[str, Any]) -> Given:
 
 def dataset(saved: Predictor, given: Given) -> Dataset:
     problem, training = saved.record.problem, saved.record.training
+    require_weights(saved, given=given.weights is not None)
     _refuse_other_count(saved, given)
     _refuse_other_columns(saved.encoder, given)
     X = saved.scaled(given.X)
     whole = given.numbers is None and X.shape[0] == len(given.y) == training.rows > training.used
+    whole = whole and not training.shards
     if X.shape[0] != training.used and not whole:
-        raise _other_count(X.shape[0], training.used)
-    kept = np.delete(np.arange(training.rows), saved.left_out)
+        raise other_count(X.shape[0], training.used)
+    kept = (
+        np.arange(training.used) if training.shards else np.delete(np.arange(training.rows), saved.left_out)
+    )
     if whole:
         X, given = X[kept], replace(given, y=np.asarray(given.y)[kept])
     rows = NumberedRows(X, kept, training.rows)
@@ -108,20 +112,30 @@ def dataset(saved: Predictor, given: Given) -> Dataset:
     return replace(data, weights=data.weights * by_class, encoder=saved.encoder)
 
 
+def require_weights(saved: Predictor, *, given: bool) -> None:
+    if (shards := saved.record.training.shards) and shards.weighted and not given:
+        raise NoAnswerError(
+            "This model was fitted to shards with a weight for each row, and those are not saved. It can be "
+            "verified only on files, and only if it was fitted with --weights."
+        )
+
+
 def _refuse_other_count(saved: Predictor, given: Given) -> None:
     if given.numbers is None or given.total is None:
         return
     if saved.origin is None:  # the model was given the rows that were kept, or the file's numbers with them
         return
     if given.total != saved.record.training.rows:
-        raise _other_count(given.total, saved.record.training.rows)
+        raise other_count(given.total, saved.record.training.rows)
+    if saved.record.training.shards:  # which rows were left out is not saved
+        return
     left_out = np.delete(np.arange(given.total), given.numbers)
     for row in np.setxor1d(left_out, saved.left_out)[:1]:
         now, then = ("left out", "used") if row in left_out else ("used", "left out")
         raise OtherData(f"Row {row} is {now}, but in training it was {then}, for a gap or for its class.")
 
 
-def _other_count(found: int, wanted: int) -> OtherData:
+def other_count(found: int, wanted: int) -> OtherData:
     return OtherData(f"It has {found:,} rows, and the model was fitted to {wanted:,}.")
 
 

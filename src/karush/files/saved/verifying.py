@@ -15,7 +15,7 @@ from karush.files.building import MODELS
 from karush.files.saved import proofs
 from karush.files.saved.fingerprints import fingerprints
 from karush.files.saved.predictor import Predictor
-from karush.files.saved.schema import Record
+from karush.files.saved.schema import Proof, Record
 from karush.files.saved.training import OtherData
 from karush.files.schema import ModelSection, validated
 from karush.files.spelling import listed
@@ -25,11 +25,18 @@ from karush.models.conditions import worst_of
 from karush.records import Array, Certificate, Condition, Point
 from karush.tolerances import EPSILON
 
-SAME, REORDERED, DIFFERENT = "same", "reordered", "different"
+SAME, REORDERED, DIFFERENT, UNKNOWN = "same", "reordered", "different", "unknown"
 
 
 def require_verifiable(record: Record) -> None:
     problem = record.problem
+    if record.training.shards:
+        if problem.type == "logistic":  # its α follows from w and b
+            return
+        raise NoAnswerError(
+            "This model predicts, but it cannot be verified: it is an SVM of rows in shards, whose "
+            "multipliers, one for each row, are not saved. Solve it again to get a new certificate."
+        )
     if problem.type == "other":
         cause = "its problem is declared by a Python class of its own"
     elif in_python := [name for name, formula in (problem.subject_to or {}).items() if formula is None]:
@@ -45,6 +52,8 @@ def require_verifiable(record: Record) -> None:
 
 def likeness(record: Record, data: Dataset) -> str:
     """How the rows compare with those of the training, by their fingerprints."""
+    if record.training.shards:
+        return UNKNOWN
     ordered, unordered = fingerprints(data)
     if ordered == record.training.fingerprint:
         return SAME
@@ -56,7 +65,7 @@ def certificate_on(saved: Predictor, data: Dataset, tol: float) -> Certificate:
     record, model = saved.record, _rebuilt(saved, data)
     solved: Any = model.pairs or [model]
     certificates, strays = [], [_moved_vectors(saved, data)]
-    for k, (part, proof) in enumerate(zip(solved, record.proofs or (), strict=True)):
+    for k, (part, proof) in enumerate(zip(solved, record.proofs or [Proof()], strict=True)):
         lines = slice(k, k + 1) if model.pairs else slice(None)
         W = saved.W[lines].toarray()
         if record.support_vectors:
@@ -78,8 +87,11 @@ def _rebuilt(saved: Predictor, data: Dataset) -> Model:
     vars(model).update(
         C=problem.C and checked_C(problem.C), epsilon=problem.epsilon, reference=problem.reference
     )
+    features = saved.features
+    if saved.scaling and not data.in_memory:
+        features = replace(saved.scaling, then=features)
     try:
-        Model.__init__(model, data, kernel=saved.kernel, features=saved.features, intercept=problem.intercept)
+        Model.__init__(model, data, kernel=saved.kernel, features=features, intercept=problem.intercept)
     except InputError as error:  # such as a class with no rows
         raise OtherData(str(error)) from None
     keys: dict[str, Any] = {"subject_to": problem.subject_to or {}}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -26,6 +26,7 @@ from karush.models.margins import MarginClassifier
 from karush.records import Array, Evidence
 
 if TYPE_CHECKING:
+    from karush.data.shards.dataset import ShardedDataset
     from karush.solution import Solution
 
 Keys = dict[str, Any]
@@ -56,7 +57,7 @@ def saved_bytes(solution: Solution) -> bytes:
         "functions": [function for part, fit in solved for function in _functions(part, fit)],
         "support_vectors": _support_vectors(model, solved),
     }
-    if proofs.applies(keys["problem"]):
+    if model.data.in_memory and proofs.applies(keys["problem"]):
         keys["proofs"] = [proofs.proof_keys(part, fit, solution.tol) for part, fit in solved]
     record = Record.model_validate(keys)
     Predictor(record)  # so that nothing is written that would not load
@@ -137,6 +138,8 @@ def _formulas(variant: Any) -> dict[str, str | None]:
 
 
 def _weights(data: Dataset) -> Keys:
+    if not data.in_memory:
+        return {"class_weights": _unless_ones(cast("ShardedDataset", data).class_factors)}
     if not isinstance(data, Counts):
         by_class = _by_class(data, data.factors[1] if data.factors else data.weights)
         if data.factors:
@@ -193,6 +196,10 @@ def _verdict(solution: Solution) -> Keys:
 def _training(model: Model) -> Keys:
     """One of a solution's `pairs`, saved alone, leaves out the rows of the other classes."""
     data = model.data
+    if not data.in_memory:
+        data = cast("ShardedDataset", data)
+        shards = {"count": len(data.shards.names), "used": data.n, "weighted": data.has_row_weights}
+        return {"rows": data.input_rows, "shards": shards}
     total = data.d if model.embedding.kernel == "precomputed" else int(data.listed_rows[-1]) + 1
     ordered, unordered = fingerprints(data)
     left_out = np.flatnonzero(np.bincount(data.numbers, minlength=total) == 0)

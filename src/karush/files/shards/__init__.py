@@ -1,0 +1,1 @@
+"""Parquet files that together hold one table, read shard by shard on every pass."""

@@ -1,0 +1,139 @@
+"""The rows of one piece of a file, as arrays. This runs on every pass, and takes most of its time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from karush.errors import InputError
+from karush.files.grid import is_missing, written
+from karush.files.parquet import grid_column, refuse_bad_text
+from karush.files.shards.pieces import Piece, explained
+from karush.files.spelling import quoted
+from karush.records import Array
+
+# A batch of this size stays in the cache while its columns are turned into rows.
+_BATCH_CELLS, _LEAST_BATCH_ROWS = 160_000, 512
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A column as some `cells`, written as in a CSV file, and each row's position among them."""
+
+    cells: list[str]
+    codes: Array
+
+    @classmethod
+    def of(cls, column: Any, name: str, source: str) -> Coded:
+        if not pa.types.is_dictionary(column.type):
+            column = pc.dictionary_encode(
+                column.cast(pa.float64()) if column.type == pa.float16() else column
+            )
+        column = column.unify_dictionaries().combine_chunks()
+        refuse_bad_text(source, {name: column.dictionary})
+        cells = [written(value) for value in grid_column(column.dictionary).to_pylist()]
+        codes = column.indices.cast(pa.int32()).fill_null(len(cells)).to_numpy()
+        return cls(cells + [""] * bool(column.null_count), codes)
+
+    def rows_with(self, test: Callable[[str], bool]) -> Array:
+        """For each row, whether its cell passes."""
+        passes = np.array(list(map(test, self.cells)))
+        return (
+            np.full(len(self.codes), passes[0]) if passes.all() == passes.any() else passes.take(self.codes)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """The rows without a gap, which are those at `kept` or else all. `gaps` counts them by column."""
+
+    numbers: Array
+    coded: dict[str, Coded]
+    kept: Array | None
+    gaps: dict[str, int]
+
+    def where(self, chosen: Array) -> Decoded:
+        rows = np.flatnonzero(chosen)
+        coded = {name: Coded(each.cells, each.codes[rows]) for name, each in self.coded.items()}
+        return Decoded(self.numbers[rows], coded, rows if self.kept is None else self.kept[rows], self.gaps)
+
+
+def decoded(piece: Piece, numeric: Sequence[str], coded: Sequence[str], *, drop: bool) -> Decoded:
+    """The `numeric` columns come as one matrix of finite floats, in C order."""
+    with explained(piece.name):
+        numbers, finite, others = _read(piece, numeric, coded)
+        columns = {name: Coded.of(column, name, piece.name) for name, column in others.items()}
+    missing = {name: column.rows_with(is_missing) for name, column in columns.items()}
+    if not finite:
+        missing = dict(zip(numeric, np.isnan(numbers).T, strict=True)) | missing
+    missing = {name: rows for name, rows in missing.items() if rows.any()}
+    found = Decoded(numbers, columns, None, {name: int(rows.sum()) for name, rows in missing.items()})
+    if missing and not drop:
+        name = min(missing, key=lambda name: missing[name].argmax())
+        raise InputError(
+            f"{_place(piece, missing[name].argmax(), name)}: the value is missing. "
+            "Fill it in, or use --missing drop to leave out the rows with a gap."
+        )
+    if missing:
+        found = found.where(~np.logical_or.reduce(list(missing.values())))
+    if not finite:
+        for row, column in np.argwhere(np.isinf(found.numbers))[:1]:
+            place = _place(piece, row if found.kept is None else found.kept[row], numeric[column])
+            raise InputError(f"{place}: {quoted(found.numbers[row, column])} is not a finite number.")
+    return found
+
+
+def texts(piece: Piece, name: str) -> Array:
+    """The cells of one column as they were written."""
+    with explained(piece.name):
+        column = Coded.of(_read(piece, (), [name])[2][name], name, piece.name)
+    return np.array(column.cells, dtype=object).take(column.codes)
+
+
+def _read(piece: Piece, numeric: Sequence[str], others: Sequence[str]) -> tuple[Array, bool, dict[str, Any]]:
+    """The matrix, whether it is surely finite, and the other columns as Arrow has them."""
+    _require_unchanged(piece)
+    names, width = [piece.stored[name] for name in (*numeric, *others)], len(numeric)
+    size = max(_BATCH_CELLS // len(names), _LEAST_BATCH_ROWS)
+    matrix, finite, start = np.empty((piece.rows, width)), True, 0
+    chunks: dict[str, list[Any]] = {name: [] for name in others}
+    with pq.ParquetFile(piece.path, read_dictionary=names[width:], pre_buffer=False) as file:
+        for batch in file.iter_batches(size, piece.groups, names, use_threads=False):
+            columns = [batch.column(name) for name in names]
+            if width:
+                block = np.array([_numbers(column) for column in columns[:width]], dtype=float)
+                finite = finite and bool(np.isfinite(block).all())
+                matrix[start : start + len(batch)] = block.T
+            for parts, column in zip(chunks.values(), columns[width:], strict=True):
+                parts.append(column)
+            start += len(batch)
+    if start != piece.rows:
+        raise InputError(f"{piece.name} is damaged: it has fewer rows than its footer says.")
+    return matrix, finite, {name: pa.chunked_array(parts) for name, parts in chunks.items()}
+
+
+def _numbers(column: Any) -> Array:
+    """A gap becomes NaN."""
+    if column.type != pa.float64():
+        column = column.cast(pa.float64()) if pa.types.is_null(column.type) else grid_column(column)
+    return column.to_numpy(zero_copy_only=False)
+
+
+def _require_unchanged(piece: Piece) -> None:
+    if not os.path.exists(piece.path):
+        raise InputError(
+            f"{piece.name} is gone, or a worker cannot see it. Every worker must find it at {piece.path}."
+        )
+    if os.path.getsize(piece.path) != piece.size:
+        raise InputError(f"{piece.name} has changed since it was first read. Start again once it is written.")
+
+
+def _place(piece: Piece, row: Any, column: str) -> str:
+    return f"{piece.name}, data row {piece.first_row + int(row)}, column {quoted(column)}"
