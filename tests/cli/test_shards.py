@@ -1,5 +1,6 @@
 """The commands on a pattern of Parquet files, with Dask's local threads."""
 
+import pickle
 import socket
 
 import numpy as np
@@ -9,7 +10,7 @@ from shard_files import table, written
 
 import karush
 
-pytest.importorskip("dask")
+dask = pytest.importorskip("dask")
 
 COLUMNS = "--drop kind --id name --weights w"
 
@@ -21,6 +22,18 @@ def files(tmp_path):
     return written(tmp_path, frame)
 
 
+@pytest.fixture
+def pickled_tasks():
+    """As on a cluster, a task gets only what survives pickling."""
+
+    def get(graph, keys, **options):
+        return dask.get(pickle.loads(pickle.dumps(dict(graph.__dask_graph__()))), keys)
+
+    with dask.config.set(scheduler=get):
+        yield
+
+
+@pytest.mark.usefixtures("pickled_tasks")
 def test_shards_give_the_answer_table_and_scores_of_one_file(run_json, files, tmp_path):
     options = f"{COLUMNS} --missing drop --scale standard --class-weight 0=2 --positive 0 --solver native"
     options += f" --model logistic --loss-matrix 0,1,4,0 --test {files[1]}"
@@ -39,11 +52,20 @@ def test_shards_give_the_answer_table_and_scores_of_one_file(run_json, files, tm
     pd.testing.assert_frame_equal(*map(pd.read_parquet, outputs), atol=1e-7)
 
 
-@pytest.mark.parametrize("target", ["--drop kind", "--drop y --reference mid"])
-def test_a_saved_logistic_model_predicts_and_is_verified(run, run_json, files, tmp_path, target):
+@pytest.mark.usefixtures("pickled_tasks")
+def test_pairs_of_classes_are_scored_and_listed_as_in_one_file(run_json, tmp_path):
+    files = written(tmp_path, table(30).assign(b=lambda rows: rows.b + 1000), cuts=[])
+    options = f"--target kind --features a,b --C 0.01 --solver native --test {files[1]} --table"
+    outputs = [tmp_path / "parts.parquet", tmp_path / "rows.parquet"]
+    found, wanted = (run_json(f"solve {options}", o, f) for f, o in zip(files, outputs, strict=True))
+    assert found["test"] == wanted["test"]
+    pd.testing.assert_frame_equal(*map(pd.read_parquet, outputs), atol=1e-7)
+
+
+def test_a_saved_softmax_model_predicts_and_is_verified(run, run_json, files, tmp_path):
     pattern, model = files[0], tmp_path / "m.model"
-    options = f"{target} --id name --weights w --missing drop --scale minmax --class-weight balanced"
-    solved = run_json(f"solve {options} --model logistic --C 2 --save", model, pattern)
+    options = "--drop y --id name --weights w --missing drop --scale minmax --class-weight balanced"
+    solved = run_json(f"solve {options} --model logistic --C 2 --reference mid --save", model, pattern)
     for file in files:
         verified = run_json("verify", model, file)
         assert verified["data"] == "unknown"

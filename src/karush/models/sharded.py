@@ -47,6 +47,27 @@ def _without_rows(model: Model) -> Model:
     return twin
 
 
+class _Predicting:
+    """`task(twin, fits, rows)`. A pickled model drops its shift and its pairs, to be worked out again from
+    its rows. The twin has no rows, so its parts travel one by one."""
+
+    def __init__(self, task: Callable[..., Any], model: Model, fits: Sequence[Evidence]) -> None:
+        self.task, self.parts, self.fits = task, _parts(_without_rows(model)), list(map(_of_no_row, fits))
+
+    def __call__(self, rows: Any) -> Any:
+        return self.task(_assembled(*self.parts), self.fits, rows)
+
+
+def _parts(twin: Any) -> tuple[type[Model], dict[str, Any]]:
+    return type(twin), vars(twin) | {"pairs": twin.pairs and tuple(map(_parts, twin.pairs))}
+
+
+def _assembled(kind: type[Model], parts: dict[str, Any]) -> Model:
+    twin = object.__new__(kind)
+    vars(twin).update(parts, pairs=parts["pairs"] and tuple(_assembled(*pair) for pair in parts["pairs"]))
+    return twin
+
+
 def _of_no_row(fit: Evidence) -> Evidence:
     w = fit.point.w
     alpha = np.empty((0, *(scores + 1 for scores in w.shape[1:])))
@@ -104,7 +125,9 @@ def _frame(columns: Mapping[str, Array], id_name: str | None, ids: Array | None)
 
 
 def _tally(columns: Mapping[str, Array]) -> tuple[Counter[str], int]:
-    return Counter(columns["role"].tolist()), int(np.count_nonzero(columns.get("alpha", ())))
+    codes, roles = pd.factorize(columns["role"])
+    counts = Counter(dict(zip(map(str, roles), np.bincount(codes).tolist(), strict=True)))
+    return counts, int(np.count_nonzero(columns.get("alpha", ())))
 
 
 def findings(model: Model, find: Callable[..., Findings], fit: Evidence, *arguments: Any) -> Findings:
@@ -138,22 +161,18 @@ def _union(*rows: Array) -> Array:
 def applied(model: Model, task: Callable[..., Array], fits: Sequence[Evidence], X: Any) -> Any:
     """`task(model, fits, rows)` on each chunk of X. A Dask array, if the model was fitted in shards."""
     if model.in_memory:
-        return _mapped(model, task, fits, X).compute()
-    return _mapped(_without_rows(model), task, [_of_no_row(fit) for fit in fits], X)
+        return _mapped(partial(task, model, fits), X, model.data.d).compute()
+    return _mapped(_Predicting(task, model, fits), X, model.data.d)
 
 
-def _mapped(model: Model, task: Callable[..., Array], fits: Sequence[Evidence], X: Any) -> da.Array:
-    on_rows = partial(task, model, fits)
-    return mapped_chunks(on_rows, X, like=on_rows(EncodedRows(np.zeros((1, model.data.d))))[:0])
+def _mapped(on_rows: Callable[[Any], Array], X: Any, d: int) -> da.Array:
+    return mapped_chunks(on_rows, X, like=on_rows(EncodedRows(np.zeros((1, d))))[:0])
 
 
 def summed(model: Model, task: Callable[..., Any], fits: Sequence[Evidence]) -> Any:
     """One pass: the sum of `task(model, fits, data)` over the blocks, where the model can only predict."""
-    data, on_block = (
-        cast(ShardedDataset, model.data),
-        partial(task, _without_rows(model), list(map(_of_no_row, fits))),
-    )
-    return data.shards.total(Lazy(on_block, data), data.read.sum(axis=1))
+    data = cast(ShardedDataset, model.data)
+    return data.shards.total(Lazy(_Predicting(task, model, fits), data), data.read.sum(axis=1))
 
 
 def weights_at(model: Model, rows: Array, weights: Array) -> da.Array:

@@ -104,6 +104,7 @@ def _with(column, value):
         (lambda rows: rows.astype({"b": str}), "'b' holds text, but in .*part-8.parquet it holds numbers"),
         (lambda rows: rows.assign(b=[[1]] * len(rows)), "'b' holds neither"),
         (lambda rows: rows.assign(b=None), "data row 1?0, column 'b': the value is missing"),
+        (lambda rows: rows.assign(site=b"\xff"), "'site' holds bytes that are no text"),
         (_with("a", np.nan), "data row 13, column 'a': the value is missing.*--missing drop"),
         (_with("y", np.nan), "data row 13, column 'y': the value is missing"),
         (_with("b", -np.inf), "data row 13, column 'b': '-inf' is not a finite number"),

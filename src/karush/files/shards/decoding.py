@@ -38,7 +38,12 @@ class Coded:
             )
         column = column.unify_dictionaries().combine_chunks()
         refuse_bad_text(source, {name: column.dictionary})
-        cells = [written(value) for value in grid_column(column.dictionary).to_pylist()]
+        values = grid_column(column.dictionary)
+        if pa.types.is_null(values.type):
+            raise InputError(
+                f"{source}: the column {quoted(name)} holds bytes that are no text. Leave it out with --drop."
+            )
+        cells = list(map(written, values.to_pylist()))
         codes = column.indices.cast(pa.int32()).fill_null(len(cells)).to_numpy()
         return cls(cells + [""] * bool(column.null_count), codes)
 

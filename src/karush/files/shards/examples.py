@@ -53,6 +53,8 @@ def sharded_examples(path: Path, files: Sequence[Path], data: DataSection) -> Sh
     weights, id_name = (None if j is None else names[j] for j in (roles.weights, roles.id))
     used = {names[j]: j for j in roles.used}
     numbers = {name: holds_numbers(footers, name) and j not in roles.categorical for name, j in used.items()}
+    if id_name is not None:
+        holds_numbers(footers, id_name)  # for its refusals: the ids are read only after the solve
     numeric = [name for name in used if numbers[name] and name != target]
     coded = [name for name in used if name not in numeric]
     pieces = [piece for each in footers for piece in pieces_of(each, [*used, *filter(None, [id_name])])]
