@@ -51,8 +51,8 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
-def numbers(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Array:
-    """`value` as an array of finite floats, of the given shape if there is one."""
+def numbers(name: str, value: Any, shape: tuple[int, ...] | None = None, places: Any = None) -> Array:
+    """`value` as an array of finite floats, of the given shape if there is one. `places` name its entries."""
     try:
         array = np.asarray(value, dtype=float)
     except (TypeError, ValueError) as error:
@@ -64,5 +64,6 @@ def numbers(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Arra
         array = array.reshape(shape)
     if not np.isfinite(array).all():
         position = np.flatnonzero(~np.isfinite(array))[0]
-        raise InputError(f"{name} must be finite, but entry {position} is {array.flat[position]}.")
+        entry = position if places is None else places[position]
+        raise InputError(f"{name} must be finite, but entry {entry} is {array.flat[position]}.")
     return array

@@ -300,7 +300,7 @@ def class_weights(weights: str | Mapping[Any, Any], classes: tuple[Any, ...], co
 
 def checked_weights(weights: Any, positions: Any, noun: str = "Row") -> Array:
     """`positions` name the rows, or whatever else is weighed."""
-    weights = numbers("weights", weights, (len(positions),))
+    weights = numbers("weights", weights, (len(positions),), positions)
     if (weights < 0).any():
         row = int(np.argmax(weights < 0))
         raise InputError(

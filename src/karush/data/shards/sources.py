@@ -13,6 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from karush.data.dataset import label_array
+from karush.data.numbered import NumberedRows
 from karush.data.shards import is_collection
 from karush.data.shards.running import Shards
 from karush.data.shards.table import Shard, ShardedTable
@@ -34,24 +35,33 @@ def shards_of(X: Any, y: Any = None, weights: Any = None) -> Shards:
         graph |= other.graph if other else {}
         columns.append(other.matching(rows) if other else [None] * len(rows.keys))
     sources = [(_shard, *parts) for parts in zip(rows.keys, *columns, strict=True)]
-    if rows.lengths is None:
-        names = [f"partition {k} of X" for k in range(len(sources))]
-        return Shards(sources, graph, names, [0] * len(sources), keep=(X, y, weights))
-    firsts = np.cumsum([0, *rows.lengths[:-1]]).tolist()
-    return Shards(sources, graph, [""] * len(sources), firsts, keep=(X, y, weights))
+    return Shards(sources, graph, *rows.whereabouts(), keep=(X, y, weights))
 
 
 def mapped_chunks(task: Callable[[Any], Array], X: Any, like: Array) -> da.Array:
     """`task` on the rows of each chunk of X, block by block. `like` is its result for no rows."""
     rows, name = _Chunks("X", X), f"karush-prediction-{uuid4().hex}"
     run, trailing = partial(_on_blocks, task, like), like.shape[1:]
-    graph = {(name, k, *(0 for _ in trailing)): (run, key) for k, key in enumerate(rows.keys)}
+    graph = {
+        (name, k, *(0 for _ in trailing)): (partial(run, part, first_row), key)
+        for k, (key, part, first_row) in enumerate(zip(rows.keys, *rows.whereabouts(), strict=True))
+    }
     chunks = (tuple(rows.lengths or [np.nan] * len(rows.keys)), *((size,) for size in trailing))
     return da.Array(rows.graph | graph, name, chunks, meta=like)
 
 
-def _on_blocks(task: Callable[[Any], Array], like: Array, X: Any) -> Array:
-    return np.concatenate([task(block.X) for block in _shard(X, None, None).blocks()]) if X.shape[0] else like
+def _on_blocks(task: Callable[[Any], Array], like: Array, name: str, first_row: int, X: Any) -> Array:
+    if not X.shape[0]:
+        return like
+    results = []
+    try:
+        for block in _shard(X, None, None).blocks():
+            numbers = block.positions + first_row
+            results.append(task(NumberedRows(block.X, numbers, len(numbers))))
+            first_row += len(numbers)
+    except InputError as error:
+        raise InputError(f"In {name}: {error}" if name else str(error)) from None
+    return np.concatenate(results)
 
 
 class _Chunks:
@@ -60,10 +70,11 @@ class _Chunks:
     def __init__(self, name: str, given: Any) -> None:
         self.name, self.held, self.graph = name, None, {}
         self.lengths: list[int] | None = None
+        given = given if is_collection(given) else label_array(given)
+        if name != "X" and (not given.ndim or (given.ndim > 1 and given.shape[1] > 1)):
+            raise InputError(f"{name} must have one entry for each row.")
         if not is_collection(given):
-            self.held = label_array(given)
-            if not self.held.ndim:
-                raise InputError(f"{name} must have one entry for each row.")
+            self.held = given
             self.keys, self.lengths = [None], [len(self.held)]
             return
         if given.ndim not in (1, 2):
@@ -73,6 +84,12 @@ class _Chunks:
             self.lengths = None if np.isnan(given.chunks[0]).any() else list(given.chunks[0])
         self.parts = list(np.ravel(given.to_delayed()) if hasattr(given, "chunks") else given.to_delayed())
         self.keys, self.graph = [part.key for part in self.parts], dict(self.parts[0].dask)
+
+    def whereabouts(self) -> tuple[list[str], list[int]]:
+        """For an error in each part, its name and the number of its first row. Either will do."""
+        if self.lengths is None:
+            return [f"partition {k} of {self.name}" for k in range(len(self.keys))], [0] * len(self.keys)
+        return [""] * len(self.keys), np.cumsum([0, *self.lengths[:-1]]).tolist()
 
     def measured(self) -> list[int]:
         if self.lengths is None:
@@ -107,9 +124,9 @@ def _cut(rows: slice, *parts: Any) -> Any:
 
 def _shard(X: Any, y: Any, weights: Any) -> Shard:
     if hasattr(X, "to_scipy_sparse"):  # from the package `sparse`
-        X = X.to_scipy_sparse()
+        X = X.todense() if X.fill_value else X.to_scipy_sparse()
     if sp.issparse(X):
         X = X.tocsr()
-    elif X.ndim == 1 and hasattr(X, "to_frame"):
-        X = X.to_frame()
+    elif X.ndim == 1:  # one column, even if the chunk is as long as a row would be
+        X = X.to_frame() if hasattr(X, "to_frame") else X[:, None]
     return Shard(X, y, weights)

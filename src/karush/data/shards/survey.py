@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from karush.data.dataset import checked_weights, encode_labels, flat_labels
-from karush.data.encoding import Encoder
+from karush.data.encoding import Encoder, is_frame
 from karush.data.numbered import NumberedRows
 from karush.data.passes import added
 from karush.data.rows import Ranges, picked
@@ -115,6 +115,8 @@ def _of_block(block: Shard, name: str, first_row: int) -> tuple[Census, Columns 
     n, listed, numbers = block.X.shape[0], block.total or 0, block.positions + first_row
     if not n:
         return Census(0, listed), None
+    if is_frame(block.X):
+        _require_texts(block.X, numbers[0])
     encoder, X = Encoder.fit(NumberedRows(block.X, numbers, listed))
     classes, codes = encode_labels(flat_labels(block.y), numbers)
     weighed, weighted = codes, False
@@ -129,6 +131,15 @@ def _of_block(block: Shard, name: str, first_row: int) -> tuple[Census, Columns 
     orders = {column: tuple(block.X[column].cat.categories) for column in categorical}
     ranges = Ranges.of(X) if len(weighed) and X.shape[1] and not encoder.levels else None
     return Census(n, listed, *counts), Columns(name, encoder, orders, ranges, weighted)
+
+
+def _require_texts(frame: pd.DataFrame, row: int) -> None:
+    """In the first row. The encoder would take a block of gaps for a column that has no values at all."""
+    for name, column in frame.iloc[:1].select_dtypes(exclude="number").items():
+        if column.isna().any():
+            raise InputError(
+                f"X has a missing value in row {row}, column {name!r}. Drop the row or fill it in."
+            )
 
 
 def _common(columns: list[Columns | None]) -> Columns | None:
