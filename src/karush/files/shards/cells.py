@@ -5,19 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import partial, reduce
+from operator import add
 
+import dask
 import numpy as np
 import pyarrow as pa
 
-from karush.data.shards.running import Shards
 from karush.errors import InputError
 from karush.files.grid import TEXT, Grid
 from karush.files.identifiers import MAX_DECLARED_LEVELS
 from karush.files.shards.decoding import decoded
 from karush.files.shards.pieces import Piece
 from karush.files.spelling import as_argument, quoted
+
+_FAN_IN = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +76,11 @@ def count_cells(
     pieces: Sequence[Piece], numeric: Sequence[str], coded: Sequence[str], *, drop: bool
 ) -> Count:
     """One pass. The `numeric` columns are read only if their gaps decide which rows count."""
-    sources = [(partial(_counted, piece, numeric if drop else (), coded, drop),) for piece in pieces]
-    shards = Shards(sources, {}, [piece.name for piece in pieces], [piece.first_row for piece in pieces])
-    return shards.survey(_as_it_is)
-
-
-def _as_it_is(count: Any, name: str, first_row: int) -> Count:
-    return count
+    count = partial(_counted, numeric=numeric if drop else (), coded=coded, drop=drop)
+    tasks = [dask.delayed(partial(count, piece), pure=False)() for piece in pieces]
+    while len(tasks) > 1:  # they meet on the workers, so that only their sum reaches the client
+        tasks = [dask.delayed(reduce)(add, tasks[k : k + _FAN_IN]) for k in range(0, len(tasks), _FAN_IN)]
+    return tasks[0].compute()
 
 
 def _counted(piece: Piece, numeric: Sequence[str], coded: Sequence[str], drop: bool) -> Count:
