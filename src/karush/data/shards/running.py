@@ -25,11 +25,12 @@ _FAN_IN = 8
 
 @dataclass(frozen=True)
 class _Place:
-    """Where a shard stands: the index of its first block, and the rows that each block was found to have."""
+    """Where a shard stands: the index of its first block, the rows found in each block, and its mark."""
 
     name: str
     index: int
     lengths: tuple[int, ...]
+    mark: int | None
 
 
 class Shards:
@@ -49,6 +50,7 @@ class Shards:
         self.sources, self.graph, self.names, self.first_rows = sources, graph, names, first_rows
         self.keep, self.passes = keep, 0
         self._places: list[_Place] = []
+        self._marks: list[int | None] = []
 
     def label(self) -> str:
         return f"pass {self.passes}"
@@ -57,14 +59,15 @@ class Shards:
         """The first pass, which adds up `look(shard, name, first row)`. `divide` must follow it."""
         self.passes += 1
         tasks = zip(self.sources, self.names, self.first_rows, strict=True)
-        return self._summed(
+        found, self._marks = self._summed(
             {}, [(partial(_looked_at, look, name, row), source) for source, name, row in tasks]
         )
+        return found
 
     def divide(self, lengths: Sequence[Sequence[int]]) -> None:
         """Note the rows in each block of each shard."""
         indices = np.cumsum([0, *map(len, lengths)]).tolist()
-        self._places = list(map(_Place, self.names, indices, map(tuple, lengths)))
+        self._places = list(map(_Place, self.names, indices, map(tuple, lengths), self._marks))
 
     def total(self, formula: Lazy, counts: Array) -> Any:
         """One pass: the sum of `formula` over the blocks whose count is not 0, always in the same order."""
@@ -143,13 +146,18 @@ def _on_a_worker() -> Iterator[None]:
 
 def _looked_at(look: Callable[[Shard, str, int], Any], name: str, first_row: int, shard: Shard) -> Any:
     with _on_a_worker():
-        return look(shard, name, first_row)
+        return look(shard, name, first_row), [shard.mark]
 
 
 def _blocks(place: _Place, shard: Shard) -> Iterator[dict[Any, Any]]:
     blocks = shard.blocks()
     if tuple(block.X.shape[0] for block in blocks) != place.lengths:
         raise InputError(f"The rows of {place.name or 'X'} have changed since they were first read.")
+    if shard.mark != place.mark:
+        raise InputError(
+            "The rows come out differently each time that they are computed, as they can after a shuffle or "
+            "a merge. Call persist() on the data before you take X and y from it, or write it to Parquet."
+        )
     for index, block in enumerate(blocks, place.index):
         yield {"block": block, "index": index}
 

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 from uuid import uuid4
+from zlib import crc32
 
 import dask
 import dask.array as da
 import numpy as np
 import scipy.sparse as sp
+from dask.task_spec import TaskRef
 
 from karush.data.dataset import label_array
 from karush.data.numbered import NumberedRows
@@ -20,22 +22,57 @@ from karush.data.shards.table import Shard, ShardedTable
 from karush.errors import InputError
 from karush.records import Array
 
+_MARKED_LABELS = 1000
+
 
 def shards_of(X: Any, y: Any = None, weights: Any = None) -> Shards:
     """The chunks of X are the shards. `y` and `weights` are cut to match, whatever their own chunks."""
     if isinstance(X, ShardedTable):
         return Shards([(read,) for read in X.readers], {}, X.names, X.first_rows)
-    rows = _Chunks("X", X)
-    others = [
-        None if given is None else _Chunks(name, given) for name, given in (("y", y), ("weights", weights))
-    ]
+    others = {
+        name: _one_column(name, given)
+        for name, given in (("y", y), ("weights", weights))
+        if given is not None
+    }
+    joined = {name: given for name, given in others.items() if _of_one_frame(X, given)}
+    rows = _Chunks("X", _together(X, *joined.values()) if joined else X)
+    apart = {name: _Chunks(name, given) for name, given in others.items() if name not in joined}
     graph = rows.graph.copy()
-    columns: list[list[Any]] = []
-    for other in others:
-        graph |= other.graph if other else {}
-        columns.append(other.matching(rows) if other else [None] * len(rows.keys))
-    sources = [(_shard, *parts) for parts in zip(rows.keys, *columns, strict=True)]
+    for other in apart.values():
+        graph |= other.graph
+    columns = [other.matching(rows) for other in apart.values()]
+    assemble = partial(_assembled, ("X", *joined, *apart))
+    sources = [(assemble, *parts) for parts in zip(rows.keys, *columns, strict=True)]
     return Shards(sources, graph, *rows.whereabouts(), keep=(X, y, weights))
+
+
+def _one_column(name: str, given: Any) -> Any:
+    given = given if is_collection(given) else label_array(given)
+    if not given.ndim or (given.ndim > 1 and given.shape[1] > 1):
+        raise InputError(f"{name} must have one entry for each row.")
+    return given
+
+
+def _of_one_frame(X: Any, other: Any) -> bool:
+    if not (hasattr(X, "map_partitions") and hasattr(other, "map_partitions")):
+        return False
+    from dask.dataframe.dask_expr._expr import are_co_aligned
+
+    return X.npartitions == other.npartitions and are_co_aligned(X.expr, other.expr)
+
+
+def _together(X: Any, *others: Any) -> Any:
+    """One tuple for each partition. Apart, each would get its own shuffle, and so its own order."""
+    return X.map_partitions(_tuple, *others, meta=(None, object), enforce_metadata=False)
+
+
+def _tuple(*parts: Any) -> tuple[Any, ...]:
+    return parts
+
+
+def _assembled(names: tuple[str, ...], rows: Any, *others: Any) -> Shard:
+    parts = (*rows, *others) if isinstance(rows, tuple) else (rows, *others)
+    return _shard(**dict(zip(names, parts, strict=True)))
 
 
 def mapped_chunks(task: Callable[[Any], Array], X: Any, like: Array) -> da.Array:
@@ -55,7 +92,7 @@ def _on_blocks(task: Callable[[Any], Array], like: Array, name: str, first_row: 
         return like
     results = []
     try:
-        for block in _shard(X, None, None).blocks():
+        for block in _shard(X).blocks():
             numbers = block.positions + first_row
             results.append(task(NumberedRows(block.X, numbers, len(numbers))))
             first_row += len(numbers)
@@ -70,9 +107,6 @@ class _Chunks:
     def __init__(self, name: str, given: Any) -> None:
         self.name, self.held, self.graph = name, None, {}
         self.lengths: list[int] | None = None
-        given = given if is_collection(given) else label_array(given)
-        if name != "X" and (not given.ndim or (given.ndim > 1 and given.shape[1] > 1)):
-            raise InputError(f"{name} must have one entry for each row.")
         if not is_collection(given):
             self.held = given
             self.keys, self.lengths = [None], [len(self.held)]
@@ -82,8 +116,11 @@ class _Chunks:
         if hasattr(given, "chunks"):
             given = given.rechunk({1: -1}) if given.ndim == 2 and given.numblocks[1] > 1 else given
             self.lengths = None if np.isnan(given.chunks[0]).any() else list(given.chunks[0])
+            # What was persisted on a cluster, which `to_delayed` leaves out of an array's graph.
+            self.graph = {key: task for key, task in given.dask.items() if isinstance(task, TaskRef)}
         self.parts = list(np.ravel(given.to_delayed()) if hasattr(given, "chunks") else given.to_delayed())
-        self.keys, self.graph = [part.key for part in self.parts], dict(self.parts[0].dask)
+        self.keys = [part.key for part in self.parts]
+        self.graph.update(self.parts[0].dask)
 
     def whereabouts(self) -> tuple[list[str], list[int]]:
         """For an error in each part, its name and the number of its first row. Either will do."""
@@ -115,18 +152,24 @@ class _Chunks:
 
 
 def _length(part: Any) -> int:
-    return int(part.shape[0])
+    return int((part[0] if isinstance(part, tuple) else part).shape[0])
 
 
 def _cut(rows: slice, *parts: Any) -> Any:
     return np.concatenate([np.asarray(part) for part in parts])[rows]
 
 
-def _shard(X: Any, y: Any, weights: Any) -> Shard:
+def _shard(X: Any, y: Any = None, weights: Any = None) -> Shard:
     if hasattr(X, "to_scipy_sparse"):  # from the package `sparse`
         X = X.todense() if X.fill_value else X.to_scipy_sparse()
     if sp.issparse(X):
         X = X.tocsr()
     elif X.ndim == 1:  # one column, even if the chunk is as long as a row would be
         X = X.to_frame() if hasattr(X, "to_frame") else X[:, None]
-    return Shard(X, y, weights)
+    return Shard(X, y, weights, mark=None if y is None else _mark(y))
+
+
+def _mark(y: Any) -> int:
+    """Of labels spread over the shard. It changes with the order of the rows."""
+    some = getattr(y, "iloc", y)[:: len(y) // _MARKED_LABELS + 1]
+    return crc32(str(np.asarray(some).tolist()).encode())

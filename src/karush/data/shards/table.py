@@ -20,7 +20,7 @@ class Shard:
     """Consecutive rows: an array, a sparse matrix or a pandas frame X, with labels and perhaps weights.
 
     Where rows were dropped, `kept` has the position of each row of X among the `total` that there were.
-    `ids` has a text for each row of X.
+    `ids` has a text for each row of X. A `mark` must be the same each time that the shard is read.
     """
 
     X: Any
@@ -29,6 +29,7 @@ class Shard:
     kept: Array | None = None
     total: int | None = None
     ids: Any = None
+    mark: int | None = None
 
     def blocks(self) -> list[Shard]:
         n = self.X.shape[0]
