@@ -114,6 +114,15 @@ def test_the_columns_of_a_shuffled_frame_stay_side_by_side():
         assert shards_of(frame[["row"]], frame["y"], frame["weight"]).survey(matches) == N
 
 
+def test_arrays_that_would_be_shuffled_apart_are_refused():
+    frame = dd.from_pandas(FRAME[["a", "count"]].assign(y=Y), npartitions=3).shuffle("count")
+    with pytest.raises(InputError, match="X and y would each be shuffled on their own"):
+        LogisticRegression(frame[["a"]].values, frame["y"].values)
+    held = frame.persist()
+    solution = karush.solve(LogisticRegression(held[["a"]].values, held["y"].values))
+    assert solution.objective == exactly(in_memory(LogisticRegression, X[:, 0], Y).objective)
+
+
 def test_rows_that_change_their_order_between_passes_are_refused():
     table, calls = pd.DataFrame({"a": X[:, 0], "y": Y}), count()
     frame = dd.from_map(lambda _: table.sample(frac=1, random_state=next(calls)), [0], meta=table[:0])

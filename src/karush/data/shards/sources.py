@@ -13,6 +13,7 @@ import dask.array as da
 import numpy as np
 import scipy.sparse as sp
 from dask.task_spec import TaskRef
+from dask.utils import key_split
 
 from karush.data.dataset import label_array
 from karush.data.numbered import NumberedRows
@@ -39,6 +40,11 @@ def shards_of(X: Any, y: Any = None, weights: Any = None) -> Shards:
     apart = {name: _Chunks(name, given) for name, given in others.items() if name not in joined}
     graph = rows.graph.copy()
     for other in apart.values():
+        if rows.shuffles and other.shuffles and rows.shuffles != other.shuffles:
+            raise InputError(
+                f"X and {other.name} would each be shuffled on their own, so their rows would not match. "
+                "Pass them as columns of one frame, or call persist() on the frame before you take them."
+            )
         graph |= other.graph
     columns = [other.matching(rows) for other in apart.values()]
     assemble = partial(_assembled, ("X", *joined, *apart))
@@ -121,6 +127,11 @@ class _Chunks:
         self.parts = list(np.ravel(given.to_delayed()) if hasattr(given, "chunks") else given.to_delayed())
         self.keys = [part.key for part in self.parts]
         self.graph.update(self.parts[0].dask)
+
+    @property
+    def shuffles(self) -> set[Any]:
+        """Dask's shuffles through the disk, each of which leaves the rows in an order of its own."""
+        return {key for key in self.graph if key_split(key) == "zpartd"}
 
     def whereabouts(self) -> tuple[list[str], list[int]]:
         """For an error in each part, its name and the number of its first row. Either will do."""
