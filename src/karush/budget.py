@@ -43,7 +43,7 @@ class Budget:
         return replace(self, deadline=min(self.deadline, time.monotonic() + seconds))
 
     def labelled(self, label: str) -> Budget:
-        return replace(self, prefix=f"{self.prefix}{label}: ")
+        return self if self.prefix.endswith(f"{label}: ") else replace(self, prefix=f"{self.prefix}{label}: ")
 
     def counting(self, label: Callable[[], str]) -> Budget:
         """With a label that changes, which goes before all others."""

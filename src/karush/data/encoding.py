@@ -90,35 +90,49 @@ class Encoder:
             return _as_matrix(
                 table if tuple(table.columns) == self.columns else table[list(self.columns or ())]
             )
-        blocks = [
-            self._indicators(table[name], source) if name in self.levels else _as_matrix(table[[name]])
-            for name in self.columns or ()
-        ]
-        matrix = sp.hstack([sp.csr_array(block) for block in blocks], format="csr")
-        return matrix.toarray() if np.prod(matrix.shape) <= _DENSE_INDICATOR_CELLS else matrix
+        n, d = len(table), len(self.numeric)
+        # Each column of the table gives a row at most one entry: its place, and its value.
+        places, values, start = [], [], 0
+        for name in self.columns or ():
+            if name in self.levels:
+                codes = self._known_codes(table[name], source)
+                places.append(np.minimum(start + np.maximum(codes, 1) - 1, d - 1))
+                values.append(codes > 0)
+            else:
+                places.append(np.full(n, start))
+                values.append(_as_matrix(table[[name]])[:, 0])
+            start += len(self.levels[name]) - 1 if name in self.levels else 1
+        if not d:
+            return np.empty((n, 0))
+        entries = np.array(values, dtype=float).T.ravel(), np.array(places).T.ravel()
+        matrix = sp.csr_array((*entries, np.arange(n + 1) * len(places)), shape=(n, d))
+        if n * d <= _DENSE_INDICATOR_CELLS:
+            return matrix.toarray()
+        matrix.eliminate_zeros()
+        return matrix
 
     def level_codes(self, column: Any) -> Array:
         """The position of each value of a pandas Series among its column's levels, or −1."""
         import pandas as pd
 
         levels = self.levels[column.name]
-        codes = pd.Index(levels, dtype=object).get_indexer(column.astype(object))
+        places, values = pd.factorize(column)  # a gap's place is −1
+        codes = np.append(pd.Index(levels, dtype=object).get_indexer(np.asarray(values, dtype=object)), -1)[
+            places
+        ]
         return _codes_by_value(column, levels) if column.dtype.kind in "biuf" and (codes < 0).any() else codes
 
-    def _indicators(self, column: Any, source: Any) -> Any:
+    def _known_codes(self, column: Any, source: Any) -> Array:
         import pandas as pd
 
-        levels, codes = self.levels[column.name], self.level_codes(column)
+        codes = self.level_codes(column)
         if (codes < 0).any():
             row = int(np.argmax(codes < 0))
             place = f"in row {_row_number(source, row)}, column {column.name!r}"
             if pd.isna(column.iloc[row]):
                 raise InputError(f"X has a missing value {place}. Drop the row or fill it in.")
             raise InputError(f"X has {column.iloc[row]!r} {place}, a level that the model has not seen.")
-        rows = np.flatnonzero(codes)
-        return sp.csr_array(
-            (np.ones(len(rows)), (rows, codes[rows] - 1)), shape=(len(codes), len(levels) - 1)
-        )
+        return codes
 
 
 def unwrapped(X: Any) -> Any:

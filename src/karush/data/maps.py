@@ -16,6 +16,7 @@ import numpy as np
 
 from karush.data import arguments
 from karush.data.rows import dense
+from karush.data.space import drawn_once
 from karush.data.transformer import Transformer
 from karush.errors import InputError
 from karush.records import Array
@@ -143,7 +144,7 @@ class DistanceMap(PublicMap):
         if np.ndim(self.prototypes):
             return replace(self, prototypes=deepcopy(self.prototypes))
         if self.prototypes is not None:
-            X = X[drawn_rows(X.shape[0], self.prototypes)]
+            X = X[drawn_once(X.shape[0], self.prototypes)]
         if X.shape[0] * max(X.shape) > MOST_MAPPED_CELLS:
             raise InputError(f"{X.shape[0]:,} rows are too many to all be prototypes. Choose some of them.")
         return replace(self, prototypes=X.copy())
@@ -165,11 +166,6 @@ class DistanceMap(PublicMap):
 
     def __str__(self) -> str:
         return f"distance map (γ = {self.gamma:g})"
-
-
-def drawn_rows(n: int, count: int) -> Array:
-    """`count` different positions in order, or all n. They depend on nothing else."""
-    return np.sort(np.random.default_rng(0).choice(n, min(count, n), replace=False))
 
 
 def monomials(X: Array, terms: Sequence[tuple[int, ...]]) -> Array:

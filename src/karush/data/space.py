@@ -141,6 +141,16 @@ def groups_of(fingerprints: Array, flags: Array) -> tuple[Array, Array]:
     return order[opens], group
 
 
+def drawn_once(n: int, count: int) -> Array:
+    """`count` different positions in order, or all n. They depend on nothing else."""
+    return np.sort(np.random.default_rng(0).choice(n, min(count, n), replace=False))
+
+
+def drawn_again(n: int, count: int) -> Array:
+    """The same with repeats, which is quicker."""
+    return np.sort(np.random.default_rng(0).integers(n, size=count))
+
+
 def probe(size: int) -> Array:
     """Fixed numbers between 1 and 2 with no simple relation, to project rows on."""
     return 1.5 + np.sin(np.arange(1, size + 1) ** 1.5) / 2

@@ -18,7 +18,7 @@ from karush.data.rows import Rows
 from karush.models import conditions
 from karush.records import Array, Certificate, Condition, Evidence, Point
 from karush.structures import SmoothLoss
-from karush.structures.losses import Logistic, Loss
+from karush.structures.losses import Logistic
 from karush.tolerances import EPSILON, NOISE, RANK, TIE
 
 _DETERMINED = 1e-10  # a pivot of the Hessian at θ = 0 below this share is a direction that moves no margin
@@ -29,17 +29,23 @@ def certify(problem: SmoothLoss, point: Point, common: Array | None = None) -> E
     rows, alpha = problem.rows, point.alpha
     scores = rows.scores(point.w)
     terms = rows.each(type(problem.loss).at, problem.loss, scores + point.b)
-    value, pull, mass, most, miss, share, out_of_bounds = rows.total(_sums, problem, alpha, terms)
+    # With no penalty the Newton step is sure to be needed, so its sums share the pass.
+    inner = None if problem.penalised or not problem.identified else problem.identified.problem
+    sums, newton = rows.total(_sums, problem, alpha, terms, inner)
+    value, pull, mass, most, miss, share, out_of_bounds = sums
     primal = value + problem.penalty(problem.theta(point))
     size = 1 + rows.score_size(point.w) + float(np.abs(point.b).max())
 
     mismatch, imbalance = miss.value / (most.value or 1.0), float(abs(pull[-1]).max()) / (mass or 1.0)
-    if problem.penalised and max(mismatch / size, imbalance) <= NOISE and out_of_bounds.value <= 0:
-        dual = _dual_objective(problem, point.w, alpha, pull)
-    elif (feasible := _feasible_alpha(problem, terms[1])) is not None:
-        dual = _dual_objective(problem, point.w, feasible)
-    else:
-        dual = 0.0
+    if not problem.penalised:
+        dual = _after_newton_step(problem, point.w, inner, terms[1], newton) if inner else 0.0
+    elif max(mismatch / size, imbalance) <= NOISE and out_of_bounds.value <= 0:
+        dual = _dual_objective(
+            problem, point.w, alpha, rows.total(type(problem.loss).entropy, problem.loss, alpha), pull
+        )
+    else:  # Σαy = 0 is the one equation, and the step is in b alone
+        no_columns = SmoothLoss(rows.mapped(_no_columns, np.empty(0)), problem.loss, False, problem.intercept)
+        dual = _after_newton_step(problem, point.w, no_columns, terms[1])
     dual = max(dual, 0.0)  # α = 0 is always feasible
 
     w = point.w if problem.penalised else 0.0
@@ -67,28 +73,33 @@ def certify(problem: SmoothLoss, point: Point, common: Array | None = None) -> E
     return Evidence(point, certificate, scores)
 
 
-def _sums(problem: SmoothLoss, alpha: Array, terms: tuple[float, Array]) -> tuple[Any, ...]:
+def _sums(
+    problem: SmoothLoss, alpha: Array, terms: tuple[float, Array], inner: SmoothLoss | None
+) -> tuple[Any, Any]:
     """The loss, Σαy(x, 1), Σ|α| and the largest implied α. Then the worst row for the match of α with the
-    implied one, for the gap, and for the bounds."""
+    implied one, for the gap, and for the bounds. Apart from these, the `_newton_sums` of `inner`."""
     loss, (value, implied) = problem.loss, terms
     mismatch = abs(alpha - implied)
     out_of_bounds = loss.missed(alpha) / loss.costs - 1
     if alpha.min() < 0:
         out_of_bounds = np.maximum(out_of_bounds, loss.missed(np.maximum(-alpha, 0)) / loss.costs)
     worst = map(Largest.of, (implied, mismatch, loss.missed(mismatch), out_of_bounds))
-    return value, problem.pull(alpha), float(abs(alpha).sum()), *worst
+    return (value, problem.pull(alpha), float(abs(alpha).sum()), *worst), inner and _newton_sums(
+        inner, implied
+    )
 
 
-def _dual_sums(problem: SmoothLoss, alpha: Array, with_pull: bool) -> tuple[float, Array | None]:
-    return problem.loss.entropy(alpha), problem.pull(alpha) if with_pull else None
-
-
-def _dual_objective(problem: SmoothLoss, w: Array, alpha: Array, pull: Any = None) -> float:
+def _dual_sums(problem: SmoothLoss, alpha: Array, growth: Array, doubt: float) -> tuple[int, float, Any]:
+    """How many α are not safely inside their bounds, a NaN among them; the entropy; and Σαy(x, 1)."""
     loss = problem.loss
-    entropy, summed = problem.rows.total(_dual_sums, problem, alpha, problem.penalised and pull is None)
+    unsafe = np.count_nonzero(~(growth > doubt - 0.5)) + np.count_nonzero(~(loss.missed(alpha) <= loss.costs))
+    return int(unsafe), loss.entropy(alpha), problem.pull(alpha) if problem.penalised else None
+
+
+def _dual_objective(problem: SmoothLoss, w: Array, alpha: Array, entropy: float, pull: Any) -> float:
     if not problem.penalised:
         return entropy
-    pull = summed if pull is None else pull
+    loss = problem.loss
     norm_term = problem.penalty(pull)
     if isinstance(loss, Logistic) and np.sum((pull[:-1] - w) ** 2) > TIE * entropy:
         slopes = loss.y * np.log(loss.costs / alpha - 1)
@@ -99,26 +110,30 @@ def _dual_objective(problem: SmoothLoss, w: Array, alpha: Array, pull: Any = Non
     return entropy - norm_term
 
 
-def _feasible_alpha(problem: SmoothLoss, alpha: Array) -> Array | None:
-    loss = problem.loss
-    if not problem.penalised:
-        return None if problem.identified is None else _after_newton_step(problem.identified.problem, alpha)
-    if not problem.intercept:
-        return alpha
-    no_columns = problem.rows.mapped(_no_columns, np.empty(0))
-    return _after_newton_step(SmoothLoss(no_columns, loss, penalised=False, intercept=True), alpha)
-
-
 def _no_columns(rows: Rows) -> Array:
     return np.empty((rows.n, 0))
 
 
-def _after_newton_step(problem: SmoothLoss, alpha: Array) -> Array | None:
-    """α⁺ with Σα⁺ᵢyᵢ(xᵢ, 1) = 0, if it is safely inside its bounds."""
-    loss, used = problem.loss, _determined(problem)
-    if not len(used):
-        return alpha
-    H, pull, mass = problem.rows.total(_newton_sums, problem, alpha)
+def _after_newton_step(
+    problem: SmoothLoss, w: Array, inner: SmoothLoss, alpha: Array, sums: Any = None
+) -> float:
+    """D at the α⁺ with Σα⁺ᵢyᵢ(xᵢ, 1) = 0 in the columns of `inner`, if it is safely inside its bounds."""
+    loss, rows = problem.loss, problem.rows
+    step, doubt = np.zeros(inner.shape), 0.0
+    if len(used := _determined(inner)):
+        if (found := _newton_step(inner, used, *(sums or rows.total(_newton_sums, inner, alpha)))) is None:
+            return 0.0
+        step.flat[used], doubt = found
+    growth = rows.each(type(loss).growth, loss, alpha, inner.scores(step)) * loss.rivals
+    moved = alpha * (1 + growth)
+    unsafe, entropy, pull = rows.total(_dual_sums, problem, moved, growth, doubt)
+    return 0.0 if unsafe and len(used) else _dual_objective(problem, w, moved, entropy, pull)
+
+
+def _newton_step(
+    problem: SmoothLoss, used: Array, H: Array, pull: Array, mass: float
+) -> tuple[Array, float] | None:
+    """The step in the `used` parameters, and how far its rounding error may move a margin."""
     H = H[np.ix_(used, used)]
     roots = np.sqrt(H.diagonal())
     if not (np.isfinite(H).all() and roots.all()):
@@ -126,25 +141,14 @@ def _after_newton_step(problem: SmoothLoss, alpha: Array) -> Array | None:
     curvatures, axes = scipy.linalg.eigh(H / roots / roots[:, None])
     if curvatures[0] < RANK:
         return None
-    step = np.zeros(problem.shape)
-    step.flat[used] = axes @ (axes.T @ (pull.ravel()[used] / roots) / curvatures) / roots
+    step = axes @ (axes.T @ (pull.ravel()[used] / roots) / curvatures) / roots
     # Along a separating direction α is tiny, and rounding error in the step could hide its fall to zero.
     reach = np.repeat(np.append(problem.rows.sizes, 1.0), problem.outputs)[used] / roots
-    doubt = EPSILON * np.sqrt(mass * len(used)) * np.linalg.norm(reach) / curvatures[0]
-    growth = problem.rows.each(type(loss).growth, loss, alpha, problem.scores(step)) * loss.rivals
-    moved = alpha * (1 + growth)
-    return None if problem.rows.total(_unsafe_rows, loss, moved, growth, doubt) else moved
+    return step, EPSILON * np.sqrt(mass * len(used)) * np.linalg.norm(reach) / curvatures[0]
 
 
 def _newton_sums(problem: SmoothLoss, alpha: Array) -> tuple[Array, Array, float]:
     return problem.hessian(alpha), problem.pull(alpha), alpha.sum()
-
-
-def _unsafe_rows(loss: Loss, moved: Array, growth: Array, doubt: float) -> int:
-    """Written with `~`, so that a NaN counts."""
-    return int(
-        np.count_nonzero(~(growth > doubt - 0.5)) + np.count_nonzero(~(loss.missed(moved) <= loss.costs))
-    )
 
 
 def _alpha_at_zero(problem: SmoothLoss) -> Array:

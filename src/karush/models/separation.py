@@ -7,9 +7,9 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from karush.data.maps import drawn_rows
 from karush.data.passes import Largest
 from karush.data.rows import column_sizes, dense
+from karush.data.space import drawn_once
 from karush.models import logistic_certificate
 from karush.models.cones import gain_size, shortest_direction, strict_direction, strict_rows
 from karush.records import Array, Point
@@ -72,7 +72,7 @@ def _on_shards(problem: SmoothLoss, guess: Array | None, tol: float, tools: Tool
     """Search a working set, and add the rows that object: those that its direction would harm, and else
     those that span a direction which it knows nothing about."""
     space, rivals = problem.rows, problem.loss.rivals
-    rows = drawn_rows(space.n, _NEW_ROWS + 4 * problem.parameters)
+    rows = drawn_once(space.n, _NEW_ROWS + 4 * problem.parameters)
     # A `guess` is a witness already. Then the search is only for one with fewer columns to blame.
     rounds = _MOST_ROUNDS if guess is None else _MOST_ROUNDS // 4
     for _ in range(rounds if problem.parameters <= _MOST_EQUATIONS else 0):

@@ -13,6 +13,7 @@ import scipy.sparse as sp
 
 from karush.data.passes import Largest
 from karush.data.rows import Rows, joined_rows
+from karush.data.space import drawn_again
 from karush.records import Array, Point
 from karush.structures.losses import Logistic, Loss, joined_losses
 from karush.tolerances import RANK
@@ -22,6 +23,9 @@ MOST_PARAMETERS = 2500
 
 _WELL_CONDITIONED = 1e-4
 """Columns whose singular values spread no further than this lose at most 8 digits in a Hessian."""
+
+SAMPLE_STEP, ROWS_PER_COLUMN = 8, 15
+"""A sample has at most every eighth row, and is no use with fewer rows than this for each column."""
 
 _FREE_HESSIAN = 150
 """Up to this many parameters, summing a Hessian costs less than reading a shard."""
@@ -39,13 +43,19 @@ class Evaluation:
     hessian: Array | None = None
 
 
-@dataclass(frozen=True)
-class Costs:
-    """The sum of the Cᵢ, that over the positive one of two classes, and the least Cᵢ."""
+@dataclass(frozen=True, eq=False)
+class Overview:
+    """The sum of the Cᵢ, that over the positive one of two classes, and the least Cᵢ.
 
-    total: float
-    positive: float
-    least: float
+    With many rows there is a `sample`, whose costs add up to about the same. With no penalty, rows in shards
+    give their `moments` on the way.
+    """
+
+    total_cost: float
+    positive_cost: float
+    least_cost: float
+    sample: SmoothLoss | None
+    moments: Array | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +86,16 @@ class SmoothLoss:
         return Point(theta[:-1], theta[-1], alpha)
 
     @cached_property
-    def costs(self) -> Costs:
-        total, positive, least = self.rows.total(_cost_sums, self.loss)
-        return Costs(total, positive, -least.value)
+    def overview(self) -> Overview:
+        """What a solve needs before its first step, from one pass."""
+        rows, step = self.rows, max(SAMPLE_STEP, self.rows.n / self.rows.most_rows)
+        # With no penalty a sample is a poor guide to rare columns, and worth it only where passes are dear.
+        sampled = self.penalised or not rows.in_memory
+        sampled = sampled and rows.n >= SAMPLE_STEP * max(ROWS_PER_COLUMN * rows.d, 500)
+        drawn = rows.in_block(drawn_again(rows.n, int(rows.n / step))) if sampled else None
+        with_moments = not (rows.in_memory or self.penalised) and rows.d <= MOST_PARAMETERS
+        total, positive, least, parts, moments = rows.total(_looked_over, self, drawn, with_moments)
+        return Overview(total, positive, -least.value, parts and self._of_parts(parts, step), moments)
 
     @cached_property
     def has_all_rivals(self) -> bool:
@@ -90,7 +107,10 @@ class SmoothLoss:
 
     def sample(self, rows: Array, factors: Array | float) -> SmoothLoss:
         """The problem in some of the rows, in memory, with their costs multiplied."""
-        spaces, losses = self.rows.total(_taken, self, self.rows.in_block(rows))
+        return self._of_parts(self.rows.total(_taken, self, self.rows.in_block(rows)), factors)
+
+    def _of_parts(self, parts: tuple[list[Rows], list[Loss]], factors: Array | float) -> SmoothLoss:
+        spaces, losses = parts
         loss = joined_losses(losses)
         return replace(self, rows=joined_rows(spaces), loss=replace(loss, costs=factors * loss.costs))
 
@@ -144,6 +164,11 @@ class SmoothLoss:
         hessian = self._with_penalty(H) if free else None
         return Evaluation(theta, value + self.penalty(theta), terms[0], gradient, mass, hessian)
 
+    def unchecked(self, now: Evaluation, step: Array) -> Evaluation:
+        """The θ and α after a last, tiny step, which on shards takes no pass. The sums stay as they are."""
+        theta = now.theta + step
+        return replace(now, theta=theta, alpha=self.rows.each(_alpha_at, self.loss, self.scores(theta)))
+
     def _terms(self, theta: Array) -> tuple[Array, float, Array, float]:
         """α, the loss, the pull and Σα."""
         alpha = np.empty(self.loss.rivals.shape)
@@ -175,9 +200,8 @@ class SmoothLoss:
             return None
         scales = rows.scales[:columns]
         if columns <= rows.n:
-            spread = scipy.linalg.eigvalsh(
-                rows.moments(rows.filled(1.0))[:columns, :columns] / np.outer(scales, scales)
-            )
+            moments: Any = rows.moments(rows.filled(1.0)) if rows.in_memory else self.overview.moments
+            spread = scipy.linalg.eigvalsh(moments[:columns, :columns] / np.outer(scales, scales))
             if spread[0] > _WELL_CONDITIONED**2 * spread[-1]:
                 return Identified(self)
         _, singular, V = scipy.linalg.svd(rows.triangle(columns) / scales, full_matrices=False)
@@ -196,6 +220,10 @@ class SmoothLoss:
         return Identified(inner, V, change, rows.scales, collinear=rank < columns)
 
 
+def _alpha_at(loss: Loss, scores: Array) -> Array:
+    return loss.at(scores)[1]
+
+
 def _summed(problem: SmoothLoss, terms: tuple[Any, ...], with_hessian: bool) -> tuple[Any, ...]:
     return *terms[1:], problem.loss.hessian(problem.rows, terms[0]) if with_hessian else None
 
@@ -204,9 +232,14 @@ def _any_in_row(marks: Array) -> Any:
     return marks.any(axis=1) if marks.ndim > 1 else marks
 
 
-def _cost_sums(loss: Loss) -> tuple[float, float, Largest]:
+def _looked_over(problem: SmoothLoss, drawn: Array | None, with_moments: bool) -> tuple[Any, ...]:
+    rows, loss = problem.rows, problem.loss
     positive = loss.costs @ (loss.y > 0) if isinstance(loss, Logistic) else 0.0
-    return loss.costs.sum(), float(positive), Largest(-loss.costs.min(), 0)
+    return (
+        *(loss.costs.sum(), positive, Largest(-loss.costs.min(), 0)),
+        None if drawn is None else _taken(problem, drawn),
+        rows.moments(rows.filled(1.0)) if with_moments else None,
+    )
 
 
 def _taken(problem: SmoothLoss, rows: Array) -> tuple[list[Rows], list[Loss]]:

@@ -10,11 +10,12 @@ import numpy as np
 
 from karush.data.dataset import Dataset
 from karush.data.embedding import Embedding, checked_map, within_range
-from karush.data.maps import MOST_MAPPED_CELLS, DistanceMap, FeatureMap, drawn_rows
+from karush.data.maps import MOST_MAPPED_CELLS, DistanceMap, FeatureMap
 from karush.data.rows import DenseRows, Ranges, Rows, dense, picked, shifted
 from karush.data.shards.dataset import ShardedDataset
 from karush.data.shards.lazy import Lazy, needs_memory
 from karush.data.shards.rows import ShardedRows
+from karush.data.space import drawn_once
 from karush.records import Array
 
 DEFAULT_PROTOTYPES = 200
@@ -77,7 +78,7 @@ def _fitted(features: Any, data: ShardedDataset) -> FeatureMap:
         count, space = features.prototypes or DEFAULT_PROTOTYPES, data.rows(None, np.empty(0), 0)
         if count * data.d > MOST_MAPPED_CELLS:
             raise needs_memory(f"A distance map on {count:,} prototypes of {data.d:,} columns")
-        rows = space.gathered(Lazy(_active, data.X, data.active), drawn_rows(space.n, count))
+        rows = space.gathered(Lazy(_active, data.X, data.active), drawn_once(space.n, count))
         features = replace(features, prototypes=dense(rows))
     features = features._fitted(None)
     features._require_room(int(data.read.sum(axis=1).max()), data.d)

@@ -22,7 +22,8 @@ _POLISH_WIDTH = 1e-2
 def solve(problem: HingeLoss, budget: Budget) -> Point:
     space = problem.space
     if not space.in_memory:
-        return _solve_tall(problem, budget) if by_columns(space) else _solve_gathered(problem, budget)
+        tall = by_columns(space) and space.n > min(_FEW_ROWS, space.most_rows)
+        return (_solve_tall if tall else _solve_gathered)(problem, budget)
     if problem.hard and problem.contradiction is not None:
         return problem.origin()
     if isinstance(space, DenseRows) and space.d > 2 * space.n + 100 and (found := _in_span(problem, budget)):
@@ -69,7 +70,7 @@ def _in_span(problem: HingeLoss, budget: Budget) -> Point | None:
 
 
 def _solve_gathered(problem: HingeLoss, budget: Budget) -> Point:
-    """Shards with more columns than the normal equations take have few rows: all are the working set."""
+    """Where shards have few rows, the working set is all of them."""
     rows = np.arange(problem.n)
     point = solve(problem.take(rows), budget)
     return replace(point, alpha=problem.space.assigned(problem.origin().alpha, rows, point.alpha))

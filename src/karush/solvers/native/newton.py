@@ -17,7 +17,7 @@ from karush.structures import SmoothLoss
 from karush.structures.cholesky import cholesky
 from karush.structures.cholesky import solve as solve_factored
 from karush.structures.losses import Logistic, Loss
-from karush.structures.smooth import MOST_PARAMETERS, Evaluation
+from karush.structures.smooth import MOST_PARAMETERS, ROWS_PER_COLUMN, SAMPLE_STEP, Evaluation
 from karush.tolerances import EPSILON, NOISE, TIE
 
 Inverse = Callable[[Array], Array]
@@ -25,8 +25,8 @@ Inverse = Callable[[Array], Array]
 _MOST_STEPS = 300
 _CONVERGED = 1e-25  # the decrement, relative to the objective: θ is then good to 12 digits
 _FLAT = 1e-15  # below this the objective no longer shows progress
-_SAMPLE_STEP, _SAMPLE_STEPS = 8, 20
-_ROWS_PER_PARAMETER = 15
+_LAST, _QUADRATIC = 1e-14, 1e-4  # from this decrement, reached at this rate, one step converges
+_SAMPLE_STEPS = 20
 _FAR, _ROUGH_STEPS = 1e-3, 15  # a rough Hessian serves above this decrement, in the first steps
 _CG_STEPS = 500
 _JACOBI_SHARE = 0.01
@@ -89,6 +89,12 @@ def _minimise(
             step = -_conjugate_gradients(problem, now, goal, budget)
         decrement = -float(np.vdot(gradient, step))
         budget.report(f"Newton step {count + 1}, gap {decrement / value / 2:.0e}")
+        if (
+            now.hessian is not None
+            and goal * value < decrement < min(_LAST * value, _QUADRATIC * previous)
+            and count
+        ):
+            return problem.unchecked(now, step)  # the certificate's pass will do for this point
         futile += fresh and previous / 4 < decrement < _FLAT * value
         if (
             not (decrement > goal * value or _opens_the_gap(problem, now))
@@ -99,7 +105,7 @@ def _minimise(
         if direct:
             history.append((moved.theta - now.theta, moved.gradient - gradient))
         now = moved
-        if not problem.penalised and now.value < 0.1 * problem.costs.least:
+        if not problem.penalised and now.value < 0.1 * problem.overview.least_cost:
             break  # every row is on its right side, so there is no optimum
     return now
 
@@ -150,24 +156,19 @@ def _worth_a_hessian(problem: SmoothLoss, decrement: float, previous: float, tar
 
 
 def _first_guess(problem: SmoothLoss, budget: Budget) -> Evaluation:
-    space, n, costs = problem.rows, problem.rows.n, problem.costs
-    theta = np.zeros(problem.shape)
+    theta, whole = np.zeros(problem.shape), problem.overview
     if isinstance(problem.loss, Logistic) and problem.intercept:
-        theta[-1] = np.clip(np.log(costs.positive / (costs.total - costs.positive)), -10, 10)
-    # With no penalty a sample is a poor guide to rare columns, and worth it only where passes are dear.
-    if (space.in_memory and not problem.penalised) or n < _SAMPLE_STEP * max(
-        _ROWS_PER_PARAMETER * space.d, 500
-    ):
+        theta[-1] = np.clip(np.log(whole.positive_cost / (whole.total_cost - whole.positive_cost)), -10, 10)
+    if whole.sample is None:
         return problem.at(theta)
-    step = max(_SAMPLE_STEP, n / space.most_rows)
-    rows = np.sort(np.random.default_rng(0).integers(n, size=int(n / step)))
     # The sample is penalised four times as much as the whole, which keeps rare columns from overfitting.
-    sample, budget = replace(problem.sample(rows, step / 4), penalised=True), budget.labelled("sample")
-    goal = _FAR if space.in_memory else _FAR**2
+    loss, budget = whole.sample.loss, budget.labelled("sample")
+    sample = replace(whole.sample, loss=replace(loss, costs=loss.costs / 4), penalised=True)
+    goal = _FAR if problem.rows.in_memory else _FAR**2
     guess = _minimise(sample, _first_guess(sample, budget), budget, goal, _SAMPLE_STEPS)
     found = problem.at(guess.theta)
     # A sample that misses a rare class, or happens to be separable, points far away from the optimum.
-    misled = not found.value / costs.total < 2 * guess.value / sample.costs.total
+    misled = not found.value / whole.total_cost < 2 * guess.value / sample.overview.total_cost
     return problem.at(theta) if misled else found
 
 
@@ -193,7 +194,7 @@ def _factored(problem: SmoothLoss, now: Evaluation, rough: bool) -> Inverse:
 def _sampled_hessian(problem: SmoothLoss, alpha: Array) -> Array:
     """From some of the rows, drawn roughly in proportion to their curvature."""
     n, loss = problem.rows.n, problem.loss
-    wanted = max(n // _SAMPLE_STEP, _ROWS_PER_PARAMETER * problem.rows.d, 40 * problem.outputs, 1000)
+    wanted = max(n // SAMPLE_STEP, ROWS_PER_COLUMN * problem.rows.d, 40 * problem.outputs, 1000)
     if 2 * wanted > n:
         return problem.hessian(alpha)
     missed = loss.missed(alpha)

@@ -11,6 +11,7 @@ import numpy as np
 
 from karush.budget import Budget
 from karush.data.rows import Rows
+from karush.data.space import drawn_again
 from karush.records import Array, Point
 from karush.structures import HingeLoss
 from karush.structures.cholesky import cholesky, solve
@@ -52,9 +53,7 @@ def smoothed_optimum(problem: HingeLoss, budget: Budget) -> tuple[Point, Array, 
     w, b, widths = np.zeros(space.d), 0.0, _WIDTHS
     if problem.n > min(_SAMPLE_STEP * max(_ROWS_PER_COLUMN * space.d, 1000), space.most_rows):
         step = max(_SAMPLE_STEP, problem.n / space.most_rows)
-        sample = problem.take(
-            np.sort(np.random.default_rng(0).integers(problem.n, size=int(problem.n / step)))
-        )
+        sample = problem.take(drawn_again(problem.n, int(problem.n / step)))
         start = smoothed_optimum(replace(sample, costs=step * sample.costs), budget.labelled("sample"))[0]
         w, b, widths = start.w, start.b, _WIDTHS[-1:]
     margins = problem.margins(w, b)
