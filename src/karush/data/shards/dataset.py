@@ -181,12 +181,13 @@ class _Reading:
     factors: Array
 
     def __call__(self, block: Shard) -> Dataset:
-        numbers, listed = block.positions, np.arange(block.total or 0)
+        numbers = block.positions
+        listed = numbers if block.kept is None else np.arange(block.total or 0)
         if not len(numbers):
             X, codes = np.empty((0, len(self.encoder.numeric))), numbers
         else:
             X, codes = self.encoder.unchecked(block.X), self._codes(block.y)
-        weights = self.factors.take(codes)
+        weights = np.ones(len(codes)) if (self.factors == 1).all() else self.factors.take(codes)
         if block.weights is not None:
             weights *= np.asarray(block.weights, dtype=float).ravel()
         return Dataset(X, codes, self.classes, weights, numbers, listed, self.encoder)

@@ -113,9 +113,9 @@ def _read(piece: Piece, numeric: Sequence[str], others: Sequence[str]) -> tuple[
         for batch in file.iter_batches(size, piece.groups, names, use_threads=False):
             columns = [batch.column(name) for name in names]
             if width:
-                block = np.array([_numbers(column) for column in columns[:width]], dtype=float)
+                block = _block(columns[:width], names[:width])
                 finite = finite and bool(np.isfinite(block).all())
-                matrix[start : start + len(batch)] = block.T
+                matrix[start : start + len(batch)] = block
             for parts, column in zip(chunks.values(), columns[width:], strict=True):
                 parts.append(column)
             start += len(batch)
@@ -124,11 +124,16 @@ def _read(piece: Piece, numeric: Sequence[str], others: Sequence[str]) -> tuple[
     return matrix, finite, {name: pa.chunked_array(parts) for name, parts in chunks.items()}
 
 
-def _numbers(column: Any) -> Array:
-    """A gap becomes NaN."""
-    if column.type != pa.float64():
-        column = column.cast(pa.float64()) if pa.types.is_null(column.type) else grid_column(column)
-    return column.to_numpy(zero_copy_only=False)
+def _block(columns: list[Any], names: list[str]) -> Array:
+    """A gap becomes NaN. Arrow joins the columns in one call, during which other threads can run."""
+    batch = pa.record_batch([_floats(column) for column in columns], names)
+    return batch.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+
+
+def _floats(column: Any) -> Any:
+    if column.type == pa.float64():
+        return column
+    return (column if pa.types.is_null(column.type) else grid_column(column)).cast(pa.float64(), safe=False)
 
 
 def _require_unchanged(piece: Piece) -> None:
