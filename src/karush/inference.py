@@ -18,7 +18,7 @@ from karush.models.deviance import baselines
 from karush.models.grouped import deviance
 from karush.models.likelihood import Likelihood
 from karush.records import Array, Separation, Status
-from karush.structures.smooth import MOST_PARAMETERS
+from karush.structures.identified import MOST_PARAMETERS
 
 if TYPE_CHECKING:
     import pandas as pd

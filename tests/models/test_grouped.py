@@ -7,8 +7,8 @@ from scipy.special import xlogy
 from scipy.stats import binom
 
 import karush
-from karush.data.dataset import WeightProduct
 from karush.data.numbered import NumberedRows
+from karush.data.weights import WeightProduct
 
 X = np.array([[0.0, 1], [1, 0], [2, 1], [3, 0], [4, 1], [5, 0], [6, 0]])
 K, N = np.array([0, 2, 5, 0, 7, 8, 9]), np.array([5, 8, 9, 0, 10, 10, 9])

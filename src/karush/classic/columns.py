@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from karush.data.dataset import label_array, sorted_labels
 from karush.data.encoding import LARGEST_VALUE, Encoder, is_frame, unwrapped
+from karush.data.labels import label_array, sorted_labels
 from karush.data.maps import MOST_MAPPED_CELLS
 from karush.errors import InputError
 from karush.records import Array

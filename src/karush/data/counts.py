@@ -9,9 +9,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from karush.data.dataset import Dataset, WeightProduct, require_in_memory
+from karush.data.dataset import Dataset, require_in_memory
 from karush.data.encoding import row_numbers
 from karush.data.rows import picked
+from karush.data.weights import WeightProduct
 from karush.errors import InputError
 from karush.records import Array
 

@@ -5,31 +5,21 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from karush.data.arguments import numbers
 from karush.data.encoding import Encoder, row_numbers
+from karush.data.labels import encode_labels, flat_labels
 from karush.data.numbered import NumberedRows
 from karush.data.origin import Origin
 from karush.data.rows import picked
 from karush.data.shards import is_sharded
 from karush.data.shards.lazy import needs_memory
+from karush.data.weights import WeightProduct, weight_factors, weights_of_rows
 from karush.errors import InputError
 from karush.records import Array
-
-MOST_CLASSES = 200
-"""More distinct labels than this are taken for a measurement or an identifier."""
-
-
-@dataclass(frozen=True, eq=False)
-class WeightProduct:
-    """Passed as `weights` for a weight of each row times one of its class: a dict, or "balanced"."""
-
-    by_row: Array
-    by_class: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +73,12 @@ class Dataset:
         origin = X.origin if isinstance(X, NumberedRows) else None
         if origin and origin.positive is not None and classes[0] == origin.positive:
             classes, codes = classes[::-1], 1 - codes
-        factors = _factors(weights, classes, codes, positions) if isinstance(weights, WeightProduct) else None
-        row_weights = _row_weights(np.multiply(*factors) if factors else weights, classes, codes, positions)
+        factors = (
+            weight_factors(weights, classes, codes, positions) if isinstance(weights, WeightProduct) else None
+        )
+        row_weights = weights_of_rows(
+            np.multiply(*factors) if factors else weights, classes, codes, positions
+        )
         listed = positions if total == n else np.arange(total)
         unscaled = encoder.transform(X.unscaled) if _was_scaled(X) else None
         balanced = isinstance(weights.by_class if factors else weights, str)
@@ -137,7 +131,7 @@ class Dataset:
         weights[rows] = 0.0
         if self.balanced:
             kept = np.flatnonzero(weights)
-            weights[kept] = _row_weights("balanced", self.classes, self.codes[kept], kept)
+            weights[kept] = weights_of_rows("balanced", self.classes, self.codes[kept], kept)
             weights *= self.factors[0] if self.factors else 1.0
         return replace(self, weights=weights, factors=None)
 
@@ -206,107 +200,3 @@ def _scattered(values: Array, places: Array | slice, size: int) -> Array:
     out = np.zeros((size, *values.shape[1:]), dtype=values.dtype)
     out[places] = values
     return out
-
-
-def label_array(y: Any) -> Array:
-    labels = np.asarray(y)
-    if labels.dtype.kind == "U" and not isinstance(y, np.ndarray):
-        labels = np.asarray(y, dtype=object)  # NumPy would turn a NaN among words into "nan"
-    return labels
-
-
-def sorted_labels(labels: Array, positions: Array) -> tuple[Array, Array]:
-    """The distinct labels, and each row's position among them."""
-    import pandas as pd
-
-    if (missing := pd.isna(labels)).any():
-        raise InputError(f"The label of row {positions[np.argmax(missing)]} is missing (NaN).")
-    try:
-        return np.unique(labels, return_inverse=True)
-    except TypeError:
-        raise InputError(
-            "The labels cannot be sorted, since they mix types such as numbers and text."
-        ) from None
-
-
-def flat_labels(y: Any) -> Array:
-    labels = label_array(y)
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        labels = labels[:, 0]
-    if labels.ndim != 1:
-        raise InputError(f"y must hold one label for each row, but its shape is {labels.shape}.")
-    return labels
-
-
-def encode_labels(labels: Array, positions: Array) -> tuple[tuple[Any, ...], Array]:
-    if len(labels) != len(positions):
-        raise InputError(f"X has {len(positions)} rows, but y has {len(labels)} labels.")
-    if labels.dtype.kind in "biuf":
-        low, high = labels.min(), labels.max()
-        upper = labels == high
-        if low < high and (upper | (labels == low)).all():  # the usual case, without a sort
-            return (low.item(), high.item()), upper.astype(np.intp)
-
-    values, codes = sorted_labels(labels, positions)
-    classes = tuple(value.item() if isinstance(value, np.generic) else value for value in values)
-    if len(classes) > MOST_CLASSES:
-        raise InputError(
-            f"y has {len(classes)} different values, and the limit is {MOST_CLASSES} classes. "
-            "Is it a measurement or an identifier, and not a class?"
-        )
-    return _with_absent_class(classes[0], codes) if len(classes) == 1 else (classes, codes)
-
-
-def _with_absent_class(label: Any, codes: Array) -> tuple[tuple[Any, ...], Array]:
-    """A lone label is the negative class if it is −1, 0 or False, and else the positive one."""
-    if isinstance(label, bool):
-        return (False, True), codes + label
-    if isinstance(label, Real) and label in (-1, 0):
-        return (label, 1), codes
-    return (-1 if label == 1 else None, label), codes + 1
-
-
-def _factors(
-    product: WeightProduct, classes: tuple[Any, ...], codes: Array, positions: Array
-) -> tuple[Array, Array]:
-    """A row of weight 0 is as good as absent, so it does not count for the size of its class."""
-    by_row = _row_weights(product.by_row, classes, codes, positions)
-    kept, by_class = np.flatnonzero(by_row), np.zeros(len(codes))
-    by_class[kept] = _row_weights(product.by_class, classes, codes[kept], positions[kept])
-    return by_row, by_class
-
-
-def _row_weights(weights: Any, classes: tuple[Any, ...], codes: Array, positions: Array) -> Array:
-    if weights is None:
-        return np.ones(len(codes))
-    if isinstance(weights, str | Mapping):
-        weights = class_weights(weights, classes, np.bincount(codes, minlength=len(classes)))[codes]
-    weights = checked_weights(weights, positions)
-    if not weights.any():
-        raise InputError("Every row has weight 0.")
-    return weights
-
-
-def class_weights(weights: str | Mapping[Any, Any], classes: tuple[Any, ...], counts: Array) -> Array:
-    """The weight of each class, which has `counts` rows."""
-    if isinstance(weights, str):
-        if weights.lower() != "balanced":
-            raise InputError(f'weights must be numbers, a dict by class, or "balanced", not {weights!r}.')
-        return counts.sum() / (np.count_nonzero(counts) * np.maximum(counts, 1))
-    if unknown := [label for label in weights if label not in classes]:
-        raise InputError(f"weights names the class {unknown[0]!r}, but the classes are {list(classes)}.")
-    return numbers("weights", [weights.get(label, 1.0) for label in classes], (len(classes),))
-
-
-def checked_weights(weights: Any, positions: Any, noun: str = "Row") -> Array:
-    """`positions` name the rows, or whatever else is weighed."""
-    weights = numbers("weights", weights, (len(positions),), positions)
-    if (weights < 0).any():
-        row = int(np.argmax(weights < 0))
-        raise InputError(
-            f"{noun} {positions[row]} has the weight {weights[row]:g}. Weights cannot be negative."
-        )
-    if (extreme := (weights > 0) & ((weights < 1e-30) | (weights > 1e30))).any():
-        row = int(np.argmax(extreme))
-        raise InputError(f"{noun} {positions[row]} has the weight {weights[row]:g}. Use 0, or 1e-30 to 1e30.")
-    return weights

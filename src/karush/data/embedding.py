@@ -18,7 +18,8 @@ from karush.data.evaluators import Evaluator, FunctionEvaluator
 from karush.data.kernel_rows import GramRows, InnerProducts, KernelRows
 from karush.data.kernels import RBF, Kernel, Polynomial, Sigmoid
 from karush.data.maps import FeatureMap
-from karush.data.rows import centred_rows, dense, dense_if_small, picked
+from karush.data.ranges import centred_rows
+from karush.data.rows import dense, dense_if_small, picked
 from karush.data.space import Space
 from karush.errors import InputError
 from karush.records import Array

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -191,7 +190,7 @@ class SparseRows(Rows):
 
     def __init__(self, X: Any, sizes: Array) -> None:
         super().__init__(X, sizes)
-        self.starts, self.columns = _unsigned(X.indptr), _unsigned(X.indices)
+        self.starts, self.columns = unsigned(X.indptr), unsigned(X.indices)
 
     def _part(self, part: slice) -> tuple[Array, Array, Array]:
         return self.starts[part.start : part.stop + 1], self.columns, self.X.data
@@ -276,7 +275,7 @@ def _loops() -> Any:
     return compiled
 
 
-def _unsigned(indices: Array) -> Array:
+def unsigned(indices: Array) -> Array:
     return indices.view(f"u{indices.itemsize}")
 
 
@@ -285,66 +284,5 @@ def column_sizes(X: Any) -> Array:
     return np.ravel(dense(abs(X).max(axis=0)))
 
 
-def column_ranges(X: Any) -> tuple[Array, Array]:
-    """The least and the greatest value of each column."""
-    n, d = X.shape
-    if sp.issparse(X):
-        return _loops().column_ranges(_unsigned(X.indices), X.data, n, d)
-    # NumPy reduces along short rows slowly, so several rows are folded into one first.
-    fold = max(1, min(n, 1024 // max(d, 1)))
-    folded, rest = X[: n - n % fold].reshape(n // fold, fold * d), X[n - n % fold :]
-    low = np.vstack([folded.min(axis=0).reshape(fold, d), rest]).min(axis=0)
-    high = np.vstack([folded.max(axis=0).reshape(fold, d), rest]).max(axis=0)
-    return low, high
-
-
-@dataclass(frozen=True, eq=False)
-class Ranges:
-    """The least and the greatest value of each column, and how many entries the matrix stores."""
-
-    low: Array
-    high: Array
-    entries: int
-
-    @classmethod
-    def of(cls, X: Any) -> Ranges:
-        return cls(*column_ranges(X), int(X.size))
-
-    def __add__(self, other: Ranges) -> Ranges:
-        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return Ranges(low, high, self.entries + other.entries)
-
-    @property
-    def sizes(self) -> Array:
-        return np.maximum(self.high, -self.low)
-
-    def centring(self, centre: bool) -> tuple[Array, Array]:
-        """The shift of each column, and its size after that.
-
-        Only columns whose values lie within a factor of two of each other are shifted. Those are the ones
-        whose offset swamps their spread, and for them the subtraction is exact (Sterbenz's lemma): with an
-        intercept, the shifted problem is the original one. Such a column has no zeros, so sparsity stays.
-        """
-        low, high = self.low, self.high
-        offset = centre & (high - low <= np.minimum(abs(low), abs(high)))
-        shift = np.where(offset, low + (high - low) / 2, 0.0)
-        return shift, np.maximum(high - shift, shift - low)
-
-
-def shifted(X: Any, shift: Array) -> Any:
-    if not shift.any():
-        return X
-    if sp.issparse(X):
-        return sp.csr_array((X.data - shift[X.indices], X.indices, X.indptr), shape=X.shape)
-    return X - shift
-
-
 def dense_if_small(X: Any) -> Any:
     return X.toarray() if sp.issparse(X) and X.shape[0] * X.shape[1] <= SMALL else X
-
-
-def centred_rows(X: Any, *, centre: bool) -> tuple[Rows, Array]:
-    """The rows xᵢ − shift, and the shift."""
-    X = dense_if_small(X)
-    shift, sizes = Ranges.of(X).centring(centre)
-    return rows_of(shifted(X, shift), sizes), shift

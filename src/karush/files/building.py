@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from karush.data.dataset import WeightProduct
 from karush.data.kernels import RBF, Polynomial, Sigmoid
 from karush.data.maps import DistanceMap, PolarMap, PolynomialMap
+from karush.data.weights import WeightProduct
 from karush.errors import InputError
 from karush.files.examples import Examples
 from karush.files.schema import KernelSection, MapSection, ModelSection

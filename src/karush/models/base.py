@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy, deepcopy
 from dataclasses import replace
 from functools import cached_property
@@ -11,17 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from karush.budget import Budget
 from karush.data.arguments import flag, numbers, positive
 from karush.data.copies import without_caches
 from karush.data.counts import Counts, is_weighted, rows_read
 from karush.data.dataset import Dataset
-from karush.data.embedding import Embedding, resolved
-from karush.data.shards import is_collection, is_sharded
-from karush.data.shards.lazy import no_kernel
+from karush.data.embedding import Embedding
 from karush.errors import InputError, NoAnswerError
 from karush.models.grouped import count_columns
-from karush.models.subject import Subject
+from karush.models.placement import Placed, embedding_of
 from karush.records import (
     Array,
     Evidence,
@@ -49,18 +46,7 @@ def checked_C(C: Any) -> float:
     return float(C)
 
 
-def labelled_rows(X: Any, y: Any, weights: Any = None, *, kernel: Any = None) -> Dataset:
-    """The data of a model that can be solved where its rows lie."""
-    if not is_sharded(X):
-        return Dataset.of(X, y, weights)
-    if resolved(kernel) is not None:
-        raise no_kernel()
-    from karush.data.shards.dataset import ShardedDataset
-
-    return ShardedDataset.of(X, y, weights)
-
-
-class Model(Subject):
+class Model(Placed):
     """Data and parameters: one problem instance. Its sums run over the rows of positive weight."""
 
     C: float | None = None
@@ -71,53 +57,12 @@ class Model(Subject):
             data.require_every_class()
         self.data, self.intercept = data, bool(intercept)
         # A copy, since a map's parameters can be set again.
-        features = deepcopy(features)
-        if data.in_memory:
-            self.embedding = Embedding(data, features, kernel, centre=self.intercept)
-        else:
-            from karush.data.shards.embedding import ShardedEmbedding
-
-            self.embedding = ShardedEmbedding(data, features, centre=self.intercept)
+        self.embedding = embedding_of(data, deepcopy(features), kernel, centre=self.intercept)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _PARAMETERS and name in vars(self):
             raise AttributeError(f"A model is one problem instance, so {name} is fixed. Build a new model.")
         super().__setattr__(name, value)
-
-    # Rows in shards
-
-    @property
-    def in_memory(self) -> bool:
-        return self.data.in_memory
-
-    @property
-    def block_formula(self) -> Any:
-        """As the argument of a pass, the model stands for its twin on each block."""
-        return None if self.in_memory else _sharded().twin_formula(self)
-
-    def metered(self, budget: Budget) -> Budget:
-        return budget if self.in_memory else budget.counting(vars(self.data)["shards"].label)
-
-    def by_blocks(self, find: Callable[..., Findings], evidence: Evidence, *arguments: Any) -> Findings:
-        """`find(model, evidence, *arguments)`, which must look at one row at a time."""
-        if self.in_memory:
-            return find(self, evidence, *arguments)
-        return _sharded().findings(self, find, evidence, *arguments)
-
-    def applied(self, task: Callable[..., Array], fits: Sequence[Evidence], X: Any) -> Array:
-        return _sharded().applied(self, task, fits, X) if is_collection(X) else task(self, fits, X)
-
-    def marked(self, marks: Array) -> Array:
-        """The input numbers of the active rows that are marked."""
-        return (
-            self.data.number(np.flatnonzero(marks)) if self.in_memory else _sharded().rows_marked(self, marks)
-        )
-
-    def weights_at(self, rows: Array, weights: Array) -> Array:
-        """One number for each listed row: `weights` at the input `rows`, and else 0."""
-        if not self.in_memory:
-            return _sharded().weights_at(self, rows, weights)
-        return np.bincount(np.searchsorted(self.data.listed_rows, rows), weights, len(self.data.listed_rows))
 
     # The problem
 
@@ -328,7 +273,9 @@ class Model(Subject):
     def witness_columns(self, witness: Witness) -> Mapping[str, Array]:
         assert isinstance(witness, Overlap | Separation)
         if not self.in_memory:
-            return _sharded().witness_table(self, witness)
+            from karush.models.sharded import witness_table
+
+            return witness_table(self, witness)
         named = np.isin(self.data.numbers, witness.rows)
         if not isinstance(witness, Overlap):
             return self.witness_table(named, None)
@@ -358,10 +305,3 @@ class Model(Subject):
         if not all(norms):
             raise NoAnswerError("w is 0, so there is no boundary to measure a distance from.")
         return self.decision_function(fits, X) / np.sqrt(norms)
-
-
-def _sharded() -> Any:
-    """Imported late, since it needs Dask."""
-    from karush.models import sharded
-
-    return sharded

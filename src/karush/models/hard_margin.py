@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from karush.data.kernels import RBF
-from karush.models.base import SCALE_ADVICE, labelled_rows
+from karush.models.base import SCALE_ADVICE
 from karush.models.overlap import find_overlap
+from karush.models.placement import labelled_rows
 from karush.models.subject import Form, Numbers
 from karush.models.svm import SVM
 from karush.program import Program

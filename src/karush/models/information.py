@@ -13,7 +13,7 @@ import scipy.linalg
 from karush.data.rows import DenseRows, column_sizes
 from karush.records import Array
 from karush.structures import SmoothLoss
-from karush.structures.smooth import Identified
+from karush.structures.identified import Identified
 from karush.tolerances import RANK
 
 _DETERMINED = 1e-10  # as in the certificate: a direction with a smaller share of H at θ = 0 moves no margin

@@ -8,8 +8,9 @@ import numpy as np
 
 from karush.data.counts import Counts
 from karush.errors import InputError
-from karush.models.base import checked_C, labelled_rows
+from karush.models.base import checked_C
 from karush.models.likelihood import Likelihood
+from karush.models.placement import labelled_rows
 from karush.models.softmax import SoftmaxForms
 from karush.models.subject import Form, Numbers
 from karush.program import Program

@@ -9,7 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from karush.errors import InputError
-from karush.models.base import checked_C, labelled_rows
+from karush.models.base import checked_C
+from karush.models.placement import labelled_rows
 from karush.models.subject import Form
 from karush.models.svm import SVM
 from karush.program import Program

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from karush.data.dataset import Dataset, checked_weights, class_weights, encode_labels, flat_labels
+from karush.data.dataset import Dataset
 from karush.data.encoding import Encoder
+from karush.data.labels import encode_labels, flat_labels
 from karush.data.origin import Origin
-from karush.data.rows import Ranges
+from karush.data.ranges import Ranges
 from karush.data.shards.lazy import BLOCK, INDEX, Lazy
 from karush.data.shards.rows import ShardedRows
 from karush.data.shards.running import Shards
@@ -21,6 +22,7 @@ from karush.data.shards.scaling import fitted_scaling
 from karush.data.shards.sources import shards_of
 from karush.data.shards.survey import Census, survey
 from karush.data.shards.table import Shard, ShardedTable
+from karush.data.weights import checked_weights, class_weights
 from karush.errors import InputError
 from karush.records import Array
 

@@ -11,7 +11,8 @@ import numpy as np
 from karush.data.dataset import Dataset
 from karush.data.embedding import Embedding, checked_map, within_range
 from karush.data.maps import MOST_MAPPED_CELLS, DistanceMap, FeatureMap
-from karush.data.rows import DenseRows, Ranges, Rows, dense, picked, shifted
+from karush.data.ranges import Ranges, shifted
+from karush.data.rows import DenseRows, Rows, dense, picked
 from karush.data.shards.dataset import ShardedDataset
 from karush.data.shards.lazy import Lazy, needs_memory
 from karush.data.shards.rows import ShardedRows

@@ -10,7 +10,8 @@ import numpy as np
 import scipy.linalg
 
 from karush.data.passes import stacked
-from karush.data.rows import Ranges, Rows, rows_of
+from karush.data.ranges import Ranges
+from karush.data.rows import Rows, rows_of
 from karush.data.shards.lazy import INDEX, Lazy, needs_memory
 from karush.records import Array
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from karush.data.encoding import Encoder
-from karush.data.rows import Ranges, dense
+from karush.data.ranges import Ranges
+from karush.data.rows import dense
 from karush.data.scaling import Scaling, unit_of
 from karush.data.shards.lazy import Lazy
 from karush.data.shards.running import Shards

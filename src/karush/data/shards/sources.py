@@ -15,7 +15,7 @@ import scipy.sparse as sp
 from dask.task_spec import TaskRef
 from dask.utils import key_split
 
-from karush.data.dataset import label_array
+from karush.data.labels import label_array
 from karush.data.numbered import NumberedRows
 from karush.data.shards import is_collection
 from karush.data.shards.running import Shards

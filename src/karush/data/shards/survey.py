@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from karush.data.dataset import checked_weights, encode_labels, flat_labels
 from karush.data.encoding import Encoder, is_frame
+from karush.data.labels import encode_labels, flat_labels
 from karush.data.numbered import NumberedRows
 from karush.data.passes import added
-from karush.data.rows import Ranges, picked
+from karush.data.ranges import Ranges
+from karush.data.rows import picked
 from karush.data.shards.table import Shard
+from karush.data.weights import checked_weights
 from karush.errors import InputError
 
 MOST_LEVELS = 100_000

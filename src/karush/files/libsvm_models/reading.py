@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from karush.data.dataset import MOST_CLASSES
 from karush.data.encoding import LARGEST_VALUE
+from karush.data.labels import MOST_CLASSES
 from karush.errors import InputError
 from karush.files.libsvm_models.machine import C_INT, KERNELS, Machine, named_kernel
 from karush.files.spelling import quoted

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, PlainValidator, Tag, model_validator
 
-from karush.data.dataset import MOST_CLASSES
+from karush.data.labels import MOST_CLASSES
 
 MOST_COLUMNS = MOST_ROWS = 2**31 - 1
 """Sparse vectors cost nothing for their length, so this is only what 32-bit indices can address."""

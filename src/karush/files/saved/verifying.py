@@ -9,7 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from karush.data.dataset import Dataset
-from karush.data.rows import column_ranges, picked
+from karush.data.ranges import column_ranges
+from karush.data.rows import picked
 from karush.errors import InputError, NoAnswerError
 from karush.files.building import MODELS
 from karush.files.saved import proofs

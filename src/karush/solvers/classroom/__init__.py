@@ -16,7 +16,7 @@ from karush.budget import Budget
 from karush.solvers.classroom import courses, descent
 from karush.solvers.classroom.walk import Course, Walk, follow
 from karush.structures import HingeLoss, SmoothLoss, Structure
-from karush.structures.smooth import MOST_PARAMETERS
+from karush.structures.identified import MOST_PARAMETERS
 
 __all__ = ["NAMES", "PERCEPTRON", "Walk", "form_of", "named", "obstacle", "run", "takes"]
 

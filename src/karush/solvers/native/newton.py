@@ -16,8 +16,9 @@ from karush.records import Array, Point
 from karush.structures import SmoothLoss
 from karush.structures.cholesky import cholesky
 from karush.structures.cholesky import solve as solve_factored
+from karush.structures.identified import MOST_PARAMETERS
 from karush.structures.losses import Logistic, Loss
-from karush.structures.smooth import MOST_PARAMETERS, ROWS_PER_COLUMN, SAMPLE_STEP, Evaluation
+from karush.structures.smooth import ROWS_PER_COLUMN, SAMPLE_STEP, Evaluation
 from karush.tolerances import EPSILON, NOISE, TIE
 
 Inverse = Callable[[Array], Array]

@@ -141,18 +141,19 @@ def _newton(
         if not decrement > 0:
             break
         # The decrement is about Σ C·Δm²/2h over the zone.
-        length, done = 1.0, decrement < settled**2 * h / 2 * sums.cost
-        change = problem.margins(dw, db)
-        if (
-            not rows.in_memory and not done
-        ):  # reading is the cost, so the full step is tried with all its sums
-            ahead = sums_at(problem.margins(w + dw, b + db))
-            ahead = (
-                ahead if abs((ahead.pull - np.append(w + dw, 0.0)) @ step) < _FLATTER * decrement else None
-            )
-        if rows.in_memory or not (done or ahead):
-            w_dw = float((w - problem.fixed_w) @ dw) - problem.fixed_balance * db
-            length = _line_search(problem, margins, change, h, w_dw, decrement, float(dw @ dw))
+        done = decrement < settled**2 * h / 2 * sums.cost
+        if rows.in_memory:
+            change = problem.margins(dw, db)
+            length = _line_search(problem, w, step, margins, change, h, decrement)
+        elif done:
+            length = 1.0
+        else:  # reading is the cost, so the full step is tried with all the sums that the next one needs
+            length, ahead = 1.0, sums_at(problem.margins(w + dw, b + db))
+            if not abs((ahead.pull - np.append(w + dw, 0.0)) @ step) < _FLATTER * decrement:
+                length, ahead = (
+                    _line_search(problem, w, step, margins, problem.margins(dw, db), h, decrement),
+                    None,
+                )
         w, b = w + length * dw, b + length * db
         margins = margins + length * change if rows.in_memory else problem.margins(w, b)
         damping *= 0.3 if length > 0.7 else 1 if length > 0.3 else 3
@@ -167,10 +168,11 @@ def _pull_along(weighted: Array, margins: Array, change: Array, length: float, h
 
 
 def _line_search(
-    problem: HingeLoss, margins: Array, change: Array, h: float, w_dw: float, decrement: float, dw_dw: float
+    problem: HingeLoss, w: Array, step: Array, margins: Array, change: Array, h: float, decrement: float
 ) -> float:
     """A step at which the slope, a rising piecewise linear function, has lost most of its size."""
-    weighted = problem.costs * change
+    weighted, dw = problem.costs * change, step[:-1]
+    w_dw, dw_dw = float((w - problem.fixed_w) @ dw - problem.fixed_balance * step[-1]), float(dw @ dw)
     low, high, slope_low, slope_high, length = 0.0, np.inf, -decrement, np.inf, 1.0
     for count in range(40):
         slope = w_dw + length * dw_dw - problem.space.total(_pull_along, weighted, margins, change, length, h)

@@ -10,7 +10,8 @@ import numpy as np
 
 from karush.budget import Budget
 from karush.data.arguments import positive
-from karush.data.rows import Rows, column_ranges
+from karush.data.ranges import column_ranges
+from karush.data.rows import Rows
 from karush.errors import InputError
 from karush.models.base import Model, checked_C
 from karush.records import Array

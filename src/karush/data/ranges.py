@@ -1,0 +1,75 @@
+"""The range of each column, and the shift that takes a large offset out of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from karush.data.rows import Rows, dense_if_small, rows_of, unsigned
+from karush.records import Array
+
+
+def column_ranges(X: Any) -> tuple[Array, Array]:
+    """The least and the greatest value of each column."""
+    n, d = X.shape
+    if sp.issparse(X):
+        from karush.data import compiled
+
+        return compiled.column_ranges(unsigned(X.indices), X.data, n, d)
+    # NumPy reduces along short rows slowly, so several rows are folded into one first.
+    fold = max(1, min(n, 1024 // max(d, 1)))
+    folded, rest = X[: n - n % fold].reshape(n // fold, fold * d), X[n - n % fold :]
+    low = np.vstack([folded.min(axis=0).reshape(fold, d), rest]).min(axis=0)
+    high = np.vstack([folded.max(axis=0).reshape(fold, d), rest]).max(axis=0)
+    return low, high
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """The least and the greatest value of each column, and how many entries the matrix stores."""
+
+    low: Array
+    high: Array
+    entries: int
+
+    @classmethod
+    def of(cls, X: Any) -> Ranges:
+        return cls(*column_ranges(X), int(X.size))
+
+    def __add__(self, other: Ranges) -> Ranges:
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return Ranges(low, high, self.entries + other.entries)
+
+    @property
+    def sizes(self) -> Array:
+        return np.maximum(self.high, -self.low)
+
+    def centring(self, centre: bool) -> tuple[Array, Array]:
+        """The shift of each column, and its size after that.
+
+        Only columns whose values lie within a factor of two of each other are shifted. Those are the ones
+        whose offset swamps their spread, and for them the subtraction is exact (Sterbenz's lemma): with an
+        intercept, the shifted problem is the original one. Such a column has no zeros, so sparsity stays.
+        """
+        low, high = self.low, self.high
+        offset = centre & (high - low <= np.minimum(abs(low), abs(high)))
+        shift = np.where(offset, low + (high - low) / 2, 0.0)
+        return shift, np.maximum(high - shift, shift - low)
+
+
+def shifted(X: Any, shift: Array) -> Any:
+    if not shift.any():
+        return X
+    if sp.issparse(X):
+        return sp.csr_array((X.data - shift[X.indices], X.indices, X.indptr), shape=X.shape)
+    return X - shift
+
+
+def centred_rows(X: Any, *, centre: bool) -> tuple[Rows, Array]:
+    """The rows xᵢ − shift, and the shift."""
+    X = dense_if_small(X)
+    shift, sizes = Ranges.of(X).centring(centre)
+    return rows_of(shifted(X, shift), sizes), shift
