@@ -11,7 +11,7 @@ import numpy as np
 from karush.errors import InputError
 from karush.files.grid import Grid, as_float, is_number, written
 from karush.files.layout import TITLE_ROWS, Layout, Row, find_layout, ragged
-from karush.files.spelling import folded, listed, quoted
+from karush.spelling import folded, listed, quoted
 
 # A row's line or number, and its cells: strings from a text, and any values from a sheet.
 Record = tuple[int, list[Any]]

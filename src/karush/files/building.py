@@ -13,7 +13,6 @@ from karush.data.weights import WeightProduct
 from karush.errors import InputError
 from karush.files.examples import Examples
 from karush.files.schema import KernelSection, MapSection, ModelSection
-from karush.files.spelling import label_named, listed, quoted
 from karush.models.hard_margin import HardMarginSVM
 from karush.models.l1_svm import L1SVM
 from karush.models.logistic import LogisticRegression
@@ -21,6 +20,7 @@ from karush.models.regression import SupportVectorRegression
 from karush.models.soft_margin import SoftMarginSVM
 from karush.models.squared_slack import SquaredSlackSVM
 from karush.records import Array
+from karush.spelling import label_named, listed, quoted
 
 if TYPE_CHECKING:
     from karush.models.base import Model

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from karush.errors import InputError
 from karush.files.grid import TEXT, THOUSANDS, Grid, as_float, is_number, level, written
-from karush.files.spelling import as_argument, folded, plain, quoted
 from karush.records import Array
+from karush.spelling import as_argument, folded, plain, quoted
 
 # A column such as 0, 1, 2, 3+ is a set of levels: few whole numbers, and words that are no accident.
 _CODED_LEVELS = 10

@@ -10,8 +10,8 @@ import numpy as np
 from karush.data.numbered import NumberedRows
 from karush.data.origin import Origin
 from karush.errors import InputError
-from karush.files.spelling import listed
 from karush.records import Array
+from karush.spelling import listed
 
 TargetKind = Literal["classes", "quantity", "response", "optional"]
 """A `response` is a quantity, or classes if it is text or a positive class is named. An `optional` target

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from karush.errors import InputError
-from karush.files.spelling import quoted
 from karush.records import Array
+from karush.spelling import quoted
 
 TEXT = pa.large_string()
 # A spreadsheet's errors are gaps in a workbook, and so they are in the CSV saved from it.

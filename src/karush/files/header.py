@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from karush.errors import InputError
 from karush.files.grid import is_missing, is_number
-from karush.files.spelling import folded, listed
+from karush.spelling import folded, listed
 
 # Enough cells to tell a column of numbers from one of text.
 _SAMPLED_ROWS = 50

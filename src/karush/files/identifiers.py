@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from karush.errors import InputError
-from karush.files.spelling import as_argument, quoted
 from karush.records import Array
+from karush.spelling import as_argument, quoted
 
 MAX_LEVELS = 1000
 """Past this many levels, indicator columns are almost surely not what the user wanted."""

@@ -11,7 +11,7 @@ from karush.errors import InputError
 from karush.files.grid import default_names, is_number, is_word
 from karush.files.header import has_header
 from karush.files.limits import refuse_size
-from karush.files.spelling import folded, plain
+from karush.spelling import folded, plain
 
 # No title is this long.
 TITLE_ROWS = 200

@@ -12,10 +12,10 @@ from scipy import sparse
 from karush.errors import InputError
 from karush.files.examples import Examples, class_labels
 from karush.files.limits import MAX_INDEX
-from karush.files.spelling import quoted
 from karush.files.streams import shown, survey
 from karush.files.text import text_chunks
 from karush.records import Array
+from karush.spelling import quoted
 
 Block = tuple[Any, Array | None, Array]
 

@@ -18,10 +18,10 @@ from karush.files.grid import Grid, is_number, level
 from karush.files.libsvm import libsvm_blocks
 from karush.files.placing import Places, Wanted
 from karush.files.reading import kind_of, read_grids
-from karush.files.spelling import listed, position, quoted, suggestion
 from karush.files.streams import shown
 from karush.files.truth import UNSEEN, Classes, Levels, Truth
 from karush.records import Array
+from karush.spelling import listed, position, quoted, suggestion
 
 if TYPE_CHECKING:
     from karush.data.origin import Origin

@@ -15,8 +15,8 @@ from karush.files.body import BLOCK_CELLS, BLOCK_ROWS
 from karush.files.grid import TEXT, Grid, unpadded
 from karush.files.layout import SAVED_INDEX
 from karush.files.limits import refuse_expansion, refuse_size
-from karush.files.spelling import folded, listed, plain, quoted
 from karush.files.streams import located, shown, unpacked
+from karush.spelling import folded, listed, plain, quoted
 
 # Levels are this short, and a column of them may shrink by any factor.
 _ORDINARY_TEXT = 100

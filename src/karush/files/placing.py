@@ -11,8 +11,8 @@ import numpy as np
 
 from karush.errors import InputError
 from karush.files.grid import Grid, default_names
-from karush.files.spelling import folded, listed, position, quoted, suggestion
 from karush.files.truth import Classes
+from karush.spelling import folded, listed, position, quoted, suggestion
 
 _NUMBERED = re.compile(r"x[1-9]\d{0,8}")
 _BY_POSITION = "The columns are taken by position, not by name."

@@ -13,8 +13,8 @@ from karush.data.encoding import Encoder
 from karush.data.scaling import Scaling
 from karush.errors import InputError
 from karush.files.examples import Examples
-from karush.files.spelling import label_named, quoted
 from karush.records import Array
+from karush.spelling import label_named, quoted
 
 _RANGES = {
     "standard": "mean 0 and standard deviation 1",

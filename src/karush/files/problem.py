@@ -18,11 +18,11 @@ from karush.files.reading import WORKBOOKS, kind_of
 from karush.files.schema import VERSION, DataSection, Expected, ModelSection, ProblemFile, validated
 from karush.files.shards.finding import names_many
 from karush.files.sources import read_examples, read_shards
-from karush.files.spelling import label_named, quoted, respelled
 from karush.files.streams import extension, located
 from karush.files.text import text_lines
 from karush.files.variants import varied
 from karush.records import Array
+from karush.spelling import label_named, quoted, respelled
 
 if TYPE_CHECKING:
     from karush.models.base import Model

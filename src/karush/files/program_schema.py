@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from karush.files.schema import PROGRAM_ANSWERS, Expected, Formulas, Section
-from karush.files.spelling import quoted
+from karush.spelling import quoted
 
 _SENSES = ("minimize", "maximize", "minimise", "maximise")
 _DISCRETE = ("integer", "int", "binary", "boolean", "bool")

@@ -13,8 +13,8 @@ from karush.files.formulas import limits
 from karush.files.formulas.reading import Reader
 from karush.files.formulas.syntax import NAME, normal
 from karush.files.program_schema import ProgramFile
-from karush.files.spelling import listed, quoted, suggestion
 from karush.program import Program
+from karush.spelling import listed, quoted, suggestion
 
 
 def build_program(written: ProgramFile, source: str) -> tuple[Program, list[str]]:

@@ -10,7 +10,7 @@ from karush.errors import InputError
 from karush.files.grid import Grid, is_number
 from karush.files.layout import SAVED_INDEX
 from karush.files.schema import DataSection
-from karush.files.spelling import as_argument, folded, position, quoted
+from karush.spelling import as_argument, folded, position, quoted
 
 _SINGLE_ROLES = ("target", "weights", "trials", "id")
 _MOST_COMMAS = 20  # in one column's name

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from karush.errors import InputError
-from karush.files.spelling import quoted, respelled, suggestion
+from karush.spelling import quoted, respelled, suggestion
 
 VERSION = 3
 PROGRAM_ANSWERS = ("values", "multipliers", "conflict")

@@ -13,8 +13,8 @@ from karush.errors import InputError
 from karush.files.body import Record, grids
 from karush.files.grid import Grid, text_column, written
 from karush.files.limits import refuse_expansion, refuse_size
-from karush.files.spelling import listed, position, quoted
 from karush.files.streams import located, shown, unpacked
+from karush.spelling import listed, position, quoted
 
 _BLANKS = (
     " A formula reads as empty if it has an error or no saved value; "

@@ -17,7 +17,7 @@ from typing import IO, Any
 from karush.errors import InputError
 from karush.files.limits import refuse_expansion, refuse_size
 from karush.files.shards.finding import refuse_many
-from karush.files.spelling import listed
+from karush.spelling import listed
 
 CHUNK = 1 << 20
 _DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}

@@ -14,8 +14,8 @@ from karush.files.grid import Grid, as_float, is_number
 from karush.files.preparing import rows_of_classes
 from karush.files.roles import Roles, assign_roles
 from karush.files.schema import DataSection
-from karush.files.spelling import as_argument, listed, quoted
 from karush.records import Array
+from karush.spelling import as_argument, listed, quoted
 
 _MANY_GAPS = 0.1  # past this share of the rows, losing the column may be the smaller loss
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from karush.files.grid import level
-from karush.files.spelling import folded
 from karush.records import Array
+from karush.spelling import folded
 
 UNSEEN = -1
 _LEFT_OUT = -2

@@ -1,7 +1,6 @@
 """A user's values and multipliers, by name, in the long vectors of the cone form."""
 
 from collections.abc import Mapping
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from karush.errors import InputError
 from karush.program.parts import Part
 from karush.program.standard import ConeForm
 from karush.records import Array
+from karush.spelling import suggestion
 from karush.tolerances import TIE
 
 
@@ -28,7 +28,7 @@ def _placed(parts: Mapping[str, Part], noun: str, given: Mapping[str, Any], othe
     vector = others.copy()
     for name, value in given.items():
         if name not in parts:
-            guess = "".join(f" Did you mean {close!r}?" for close in get_close_matches(str(name), parts, 1))
+            guess = suggestion(str(name), list(parts))
             raise InputError(
                 f"There is no {noun} {name!r}. The names are {', '.join(list(parts)[:20])}.{guess}"
             )

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from karush.files.spelling import listed
 from karush.report import layout
 from karush.report.layout import counted
+from karush.spelling import listed
 
 if TYPE_CHECKING:
     from karush.comparison import Cell, Comparison, Contest

@@ -1,6 +1,5 @@
 """The keywords that the workflows share, checked once."""
 
-from difflib import get_close_matches
 from typing import Any
 
 from karush.budget import DEFAULT_MEMORY, Budget, Progress
@@ -11,6 +10,7 @@ from karush.models.subject import Subject
 from karush.program import Program
 from karush.solvers import classroom
 from karush.solvers.cvxpy_adapter import installed_solvers
+from karush.spelling import suggestion
 
 AUTO, NATIVE = "auto", "native"
 
@@ -63,5 +63,4 @@ def one_of(kind: str, given: Any, names: list[str]) -> str:
     name = str(given).lower()
     if name in names:
         return name
-    guess = "".join(f" Did you mean {close!r}?" for close in get_close_matches(name, names, 1))
-    raise InputError(f"{given!r} is no {kind}. The choices are {', '.join(names)}.{guess}")
+    raise InputError(f"{given!r} is no {kind}. The choices are {', '.join(names)}.{suggestion(name, names)}")

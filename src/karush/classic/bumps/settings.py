@@ -10,8 +10,8 @@ from pydantic import Field
 from karush.errors import InputError
 from karush.files.examples import Examples
 from karush.files.schema import Section
-from karush.files.spelling import listed
 from karush.records import Array
+from karush.spelling import listed
 
 
 class Settings(Section):

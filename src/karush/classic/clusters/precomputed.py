@@ -10,7 +10,7 @@ from karush.classic.tasks import Task
 from karush.data.encoding import is_frame
 from karush.errors import InputError, MissingValueError
 from karush.files.examples import Examples
-from karush.files.spelling import quoted
+from karush.spelling import quoted
 
 _FULL = (
     "A table of dissimilarities needs every cell: fill in both triangles and the diagonal. "

@@ -19,7 +19,7 @@ from karush.data.maps import MOST_MAPPED_CELLS
 from karush.errors import InputError
 from karush.files.examples import Examples, class_labels
 from karush.files.schema import DataSection, Section
-from karush.files.spelling import as_argument, listed
+from karush.spelling import as_argument, listed
 
 
 class Settings(Section):

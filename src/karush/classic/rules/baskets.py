@@ -13,8 +13,8 @@ from scipy import sparse
 
 from karush.errors import InputError
 from karush.files.grid import is_missing, written
-from karush.files.spelling import folded, plain, quoted
 from karush.records import Array
+from karush.spelling import folded, plain, quoted
 
 # A dense cell takes one byte, and a sparse entry a dozen on its way in.
 _DENSE_CELLS_PER_ENTRY = 48

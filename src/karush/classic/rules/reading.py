@@ -17,9 +17,9 @@ from karush.errors import InputError
 from karush.files import reading
 from karush.files.grid import Grid, default_names, level, written
 from karush.files.schema import DataSection
-from karush.files.spelling import listed, position
 from karush.files.streams import shown
 from karush.report.layout import counted
+from karush.spelling import listed, position
 
 
 def read_baskets(

@@ -10,7 +10,7 @@ from karush.classic.rules.judging import ID_NAME, names_items
 from karush.classic.rules.lists import BRACKETED, between, items_in, mark_in
 from karush.errors import InputError
 from karush.files.grid import written
-from karush.files.spelling import folded, listed
+from karush.spelling import folded, listed
 
 _SERIAL = re.compile(r"(\D*)\d+")
 

@@ -13,7 +13,7 @@ from karush.files.formulas.functions import FUNCTIONS, NORM_WORDS
 from karush.files.formulas.limits import FormulaError
 from karush.files.formulas.syntax import Node, normal, number
 from karush.files.formulas.terms import Term, constant, whole
-from karush.files.spelling import listed, quoted, suggestion
+from karush.spelling import listed, quoted, suggestion
 
 _OPERATORS: dict[str, Callable[..., Term]] = {
     "+": arithmetic.add,

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from karush.files.formulas import limits
 from karush.files.formulas.limits import FormulaError
-from karush.files.spelling import quoted
+from karush.spelling import quoted
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _VULGAR = "½⅓⅔¼¾"

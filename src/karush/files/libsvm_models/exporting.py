@@ -16,12 +16,12 @@ from karush.data.rows import dense
 from karush.errors import InputError
 from karush.files.libsvm_models.machine import KERNELS, Machine, integer_labels
 from karush.files.output import require_writable, write_atomically
-from karush.files.spelling import listed
 from karush.models.margins import MarginClassifier
 from karush.models.regression import SupportVectorRegression
 from karush.models.squared_slack import SquaredSlackSVM
 from karush.models.svm import SVM
 from karush.records import Array, Status
+from karush.spelling import listed
 
 if TYPE_CHECKING:
     from karush.solution import Solution

@@ -12,9 +12,9 @@ from karush.data.encoding import LARGEST_VALUE
 from karush.data.labels import MOST_CLASSES
 from karush.errors import InputError
 from karush.files.libsvm_models.machine import C_INT, KERNELS, Machine, named_kernel
-from karush.files.spelling import quoted
 from karush.files.text import text_lines
 from karush.records import Array
+from karush.spelling import quoted
 
 _KEYS = (
     "svm_type kernel_type degree gamma coef0 nr_class total_sv rho label probA probB prob_density_marks nr_sv"

@@ -9,7 +9,7 @@ from karush.data.shards.dataset import ShardedDataset
 from karush.files.problem import reloaded
 from karush.files.saved.predictor import Predictor
 from karush.files.saved.training import OtherData, other_count, require_weights
-from karush.files.spelling import listed
+from karush.spelling import listed
 
 
 def from_files(saved: Predictor, path: Path, **options: Any) -> ShardedDataset:

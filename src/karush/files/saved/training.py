@@ -18,9 +18,9 @@ from karush.files.matching import matched_rows
 from karush.files.problem import load_in_memory, reloaded
 from karush.files.reading import kind_of
 from karush.files.saved.predictor import Predictor
-from karush.files.spelling import listed, quoted
 from karush.files.truth import UNSEEN, Classes
 from karush.records import Array
+from karush.spelling import listed, quoted
 
 
 class OtherData(Exception):

@@ -19,11 +19,11 @@ from karush.files.saved.predictor import Predictor
 from karush.files.saved.schema import Proof, Record
 from karush.files.saved.training import OtherData
 from karush.files.schema import ModelSection, validated
-from karush.files.spelling import listed
 from karush.files.variants import varied
 from karush.models.base import Model, checked_C
 from karush.models.conditions import worst_of
 from karush.records import Array, Certificate, Condition, Point
+from karush.spelling import listed
 from karush.tolerances import EPSILON
 
 SAME, REORDERED, DIFFERENT, UNKNOWN = "same", "reordered", "different", "unknown"

@@ -17,7 +17,7 @@ from karush.files.grid import TEXT, Grid
 from karush.files.identifiers import MAX_DECLARED_LEVELS
 from karush.files.shards.decoding import decoded
 from karush.files.shards.pieces import Piece
-from karush.files.spelling import as_argument, quoted
+from karush.spelling import as_argument, quoted
 
 _FAN_IN = 8
 

@@ -16,8 +16,8 @@ from karush.errors import InputError
 from karush.files.grid import is_missing, written
 from karush.files.parquet import grid_column, refuse_bad_text
 from karush.files.shards.pieces import Piece, explained
-from karush.files.spelling import quoted
 from karush.records import Array
+from karush.spelling import quoted
 
 # A batch of this size stays in the cache while its columns are turned into rows.
 _BATCH_CELLS, _LEAST_BATCH_ROWS = 160_000, 512

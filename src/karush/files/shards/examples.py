@@ -22,7 +22,7 @@ from karush.files.schema import DataSection
 from karush.files.shards.cells import Count, count_cells
 from karush.files.shards.pieces import SHARD_BYTES, Footer, Piece, holds_numbers, pieces_of, read_footers
 from karush.files.shards.reader import Meanings, Plan, read_shard
-from karush.files.spelling import listed
+from karush.spelling import listed
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from karush.errors import InputError
 from karush.files.grid import Grid
 from karush.files.parquet import header_grid, holds
-from karush.files.spelling import listed, quoted
+from karush.spelling import listed, quoted
 
 SHARD_BYTES = 100_000_000
 """A shard takes whole row groups until its columns, as floats, would take more than this."""

@@ -14,8 +14,8 @@ from karush.data.dataset import Dataset
 from karush.data.rows import dense
 from karush.errors import InputError
 from karush.files.libsvm_models import Machine, named_kernel
-from karush.files.spelling import listed
 from karush.records import Array
+from karush.spelling import listed
 from karush.workflows.auditing import linear, support_vectors
 from karush.workflows.auditing.claims import Answer, Claim, OtherData, other_data
 

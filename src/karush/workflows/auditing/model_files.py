@@ -10,8 +10,8 @@ from karush.data.arguments import positive
 from karush.data.dataset import Dataset
 from karush.errors import InputError
 from karush.files.libsvm_models import Machine, integer_labels, read_machine
-from karush.files.spelling import listed
 from karush.records import Array
+from karush.spelling import listed
 from karush.workflows.auditing import support_vectors
 from karush.workflows.auditing.claims import Claim, other_data
 from karush.workflows.auditing.support_vectors import SAME_BOUND
