@@ -7,12 +7,13 @@ import cvxpy as cp
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC
 from peers import roughly
 from samples import QP_SOLVERS, needs_ecos
 
 import karush
 from karush.budget import Budget
-from karush.solvers.cvxpy_adapter import installed_solvers, run
+from karush.solvers.cvxpy_adapter import _import_for, installed_solvers, run
 
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="solvers are isolated by fork")
 
@@ -38,6 +39,17 @@ def test_an_infeasible_problem_gives_no_numbers(solver):
     x = cp.Variable(name="x")
     outcome = run(karush.Program(cp.Minimize(x**2), {"a": x >= 1, "b": x <= 0}), solver, 1e-9, Budget())
     assert (outcome.claimed, outcome.numbers) == ("infeasible", None)
+
+
+@needs_fork
+def test_a_solver_is_imported_before_the_fork(program, monkeypatch):
+    imported = []
+    monkeypatch.setattr(
+        type(SOLVER_MAP_CONIC["SCS"]), "import_solver", lambda _: imported.append(os.getpid())
+    )
+    _import_for.cache_clear()
+    assert run(program, "scs", 1e-9, Budget()).claimed == "optimal"
+    assert os.getpid() in imported
 
 
 def test_an_exception_in_a_solver_becomes_an_outcome(program, monkeypatch):

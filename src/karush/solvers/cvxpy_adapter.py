@@ -3,6 +3,7 @@
 import math
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -83,11 +84,25 @@ def run(program: Program, solver: str, tol: float, budget: Budget) -> Outcome:
     try:
         if budget.expired:
             raise TimeoutError
+        _import_for(solver)
         return isolated(timed, budget, _GRACE)
     except TimeoutError:
         return Outcome("timeout", None, "time ran out", time.perf_counter() - started)
     except ChildProcessError as error:
         return Outcome("error", None, str(error), time.perf_counter() - started)
+
+
+@cache
+def _import_for(solver: str) -> None:
+    """CVXPY imports a solver and parts of itself at first use, which each child would do on the clock."""
+    import cvxpy as cp
+    from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
+
+    x = cp.Variable()
+    # A solver that does not load fails in the child too, which reports it.
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        (SOLVER_MAP_CONIC | SOLVER_MAP_QP)[solver.upper()].import_solver()
+        cp.Problem(cp.Minimize(x), [x >= 0]).get_problem_data(solver.upper())
 
 
 def tolerance_taken(solver: str, tol: float) -> float | None:
