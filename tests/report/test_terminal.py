@@ -58,9 +58,15 @@ def test_the_objective_has_eleven_digits():
 def test_four_forms_and_five_solvers_still_make_a_matrix():
     forms = ("primal", "canonical", "max-min", "dual")
     lines = str(crossed(solved("three_points"), forms, objective=1.2345678912e-10)).splitlines()
-    assert list(forms) in [line.replace("|", "").split() for line in lines]
+    assert list(forms) in [line.split() for line in lines]
     assert max(map(cell_len, lines)) <= 80
     assert lines[-1] == "All 21 routes agree."
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_the_matrix_has_one_style_at_every_width(count):
+    forms = ("primal", "canonical", "max-min", "dual")[:count]
+    assert list(forms) in [line.split() for line in str(crossed(solved("three_points"), forms)).splitlines()]
 
 
 def test_routes_that_failed_or_were_left_out_are_explained():

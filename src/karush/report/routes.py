@@ -62,7 +62,7 @@ def agreement_lines(cross_check: CrossCheck) -> Lines:
 
 
 def _matrix(routes: Sequence[Attempt]) -> Lines:
-    """Solvers down and forms across, in the roomiest layout that fits."""
+    """Solvers down and forms across, with two lines for each solver if one is too wide."""
     by_place = {(route.solver, route.form): route for route in routes if route.form is not None}
     if not by_place:
         return _one_line_each(routes)
@@ -73,22 +73,18 @@ def _matrix(routes: Sequence[Attempt]) -> Lines:
     }
     margin = max(len(route.solver) for route in routes)
 
-    def drawn(names: list[str], columns: dict[str, Lines], rule: str) -> Lines:
+    def drawn(names: list[str], columns: dict[str, Lines]) -> Lines:
         widths = [max(len(text) for text in (form, *column)) for form, column in columns.items()]
         rows = [("", *columns), *zip(names, *columns.values(), strict=True)]
         return [
-            layout.INDENT + rule.join([name.ljust(margin), *map(str.rjust, row, widths)]).rstrip()
+            layout.INDENT + "  ".join([name.ljust(margin), *map(str.rjust, row, widths)]).rstrip()
             for name, *row in rows
         ]
 
     side_by_side = {form: _aligned(column) for form, column in cells.items()}
     stacked = {form: _stacked(column) for form, column in cells.items()}
     spaced_names = [text for solver in solvers for text in (solver, "")]
-    layouts = (
-        drawn(solvers, side_by_side, " | "),
-        drawn(solvers, side_by_side, "  "),
-        drawn(spaced_names, stacked, " | "),
-    )
+    layouts = drawn(solvers, side_by_side), drawn(spaced_names, stacked)
     lines = next(filter(layout.fits, layouts), None)
     if lines is None:
         return _one_line_each(routes)
