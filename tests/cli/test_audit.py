@@ -31,6 +31,14 @@ def test_the_exit_status_tells_whether_the_model_is_within_tol(run, run_json, tm
     assert swapped.exit_code == 2 and "no LIBSVM model" in swapped.stderr
 
 
+def test_a_program_is_refused_for_having_no_rows(run, tmp_path):
+    program = tmp_path / "program.toml"
+    program.write_text('version = 3\nvariables = ["x"]\nminimize = "x^2"')
+    result = run("audit", trained(tmp_path, Y, "")[0], str(program))
+    assert result.exit_code == 2 and "no rows of data" in " ".join(result.stderr.split())
+    assert "--model" not in result.stderr
+
+
 def test_a_regression_needs_its_epsilon(run, tmp_path):
     files = trained(tmp_path, X.sum(axis=1) ** 2, "-s 3 -p 0.5 -e 1e-9")
     assert "--epsilon" in run("audit", *files).stderr

@@ -45,11 +45,11 @@ def audit(
         import karush
         from karush.data.numbered import NumberedRows
         from karush.files.libsvm_models import read_machine
-        from karush.files.problem import load_in_memory, reading_notes
+        from karush.files.problem import load_rows, reading_notes
 
         kind = "soft-margin" if read_machine(model).labels else "svr"
         progress(f"reading {file}")
-        problem: Any = load_in_memory(file, **reading | {"model": kind})
+        problem: Any = load_rows(file, **reading | {"model": kind})
         data = problem.model.data
         written = data.origin.recipe["model"]
         result = karush.audit(

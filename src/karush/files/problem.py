@@ -77,6 +77,11 @@ def load_in_memory(path: str | os.PathLike[str], **options: Any) -> Problem:
     return _loaded(path, *_written(path), options)
 
 
+def load_rows(path: Path, **options: Any) -> Problem:
+    """`load_in_memory` for work that needs rows of data, so that a program is refused."""
+    return _loaded(path, *_written_with_rows(path), options)
+
+
 def shards_named(path: Path) -> Path | None:
     """The pattern or folder that a path is, or that its problem file has for data."""
     if names_many(path):
@@ -99,9 +104,7 @@ def reloaded(
     Of a problem file only the source of its rows counts. Any scaling is fitted anew.
     """
     path = Path(path)
-    written, folder = _written(path)
-    if isinstance(written, ProgramFile):
-        raise InputError(f"{path} declares a program, so it has no rows of data.")
+    written, folder = _written_with_rows(path)
     own = {key: value for key, value in written.data.given().items() if key in _SOURCE_KEYS + _LAYOUT_KEYS}
     keys = dict(recipe["data"])
     if kind_of(path) != "table":
@@ -119,6 +122,13 @@ def _written(path: Path) -> tuple[ProblemFile | ProgramFile, Path]:
     if not names_many(path) and kind_of(path) == "problem":
         return _read_problem_file(path), path.parent
     return ProblemFile(version=VERSION, data=DataSection(path=str(path))), Path()
+
+
+def _written_with_rows(path: Path) -> tuple[ProblemFile, Path]:
+    written, folder = _written(path)
+    if isinstance(written, ProgramFile):
+        raise InputError(f"{path} declares a program, so it has no rows of data.")
+    return written, folder
 
 
 def _loaded(

@@ -15,7 +15,7 @@ from karush.data.encoding import Encoder
 from karush.data.numbered import EncodedRows, NumberedRows
 from karush.errors import InputError, NoAnswerError
 from karush.files.matching import matched_rows
-from karush.files.problem import load_in_memory, reloaded
+from karush.files.problem import load_rows, reloaded
 from karush.files.reading import kind_of
 from karush.files.saved.predictor import Predictor
 from karush.files.truth import UNSEEN, Classes
@@ -46,9 +46,7 @@ def from_file(saved: Predictor, path: Path, **options: Any) -> Given:
     if saved.origin and saved.origin.target and kind_of(path) == "libsvm" and path.is_file():
         raise InputError(f"The model was fitted to a table, and {path} is none. Give the training file.")
     if saved.origin is None:
-        problem = load_in_memory(path, **options)
-        if problem.X is None:
-            raise InputError(f"{path} declares a program, so it has no rows of data.")
+        problem = load_rows(path, **options)
         keys = {}
     else:
         # The rows alone are wanted, so the model that is built on the way is the plainest of its type.
