@@ -32,6 +32,10 @@ NO_BOUND = 1e19
 RANK = 1e-13
 """A singular value below this share of the largest, on scaled columns, is rounding error."""
 
+DETERMINED = 1e-10
+"""A direction with a smaller share of the logistic Hessian at θ = 0 moves no margin. The certificate and
+the standard errors must agree on which directions those are."""
+
 SEMIDEFINITE = 8 * EPSILON
 """Rounding moves an eigenvalue of an n × n Gram matrix by at most about n times this share of its
 largest entry. Anything more negative is a fact about the kernel."""

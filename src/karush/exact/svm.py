@@ -16,17 +16,12 @@ from karush.exact.data import RationalData
 from karush.exact.quadratic import optimum
 from karush.exact.rows import ZERO, margin_findings
 from karush.exact.svm_optima import boxed, centred
-from karush.models.svm import SVM
+from karush.models.hard_margin import SOFTEN
+from karush.models.svm import ALPHA_NOTE, B_NOTE, SVM
 from karush.program.rational import as_floats, as_fraction, product, zeros
 from karush.records import Array, ConePoint, Evidence, Overlap, Point, Status, Uniqueness
 
 _ONE = Fraction(1)
-_REMEDY = "Use a soft margin, which lets rows violate the margin at a cost."
-_B_NOTE = "b is not unique: every α is on a bound, so any b in an interval is optimal. b is its middle."
-_ALPHA_NOTE = (
-    "α is not unique: the rows on the margin can share it in many ways. "
-    "Shown is one with the largest support."
-)
 
 
 class RationalSVM:
@@ -52,7 +47,7 @@ class RationalSVM:
                 return answer
         if found := optimum(self.dual, budget, self._guess(fit) if fit else None):
             return self._optimum(form, found.x, found.z[0] if self.model.intercept else ZERO, budget)
-        return self._overlap(np.arange(len(self.y)), _REMEDY, budget) or Answer(Status.UNCERTIFIED)
+        return self._overlap(np.arange(len(self.y)), f"{SOFTEN}.", budget) or Answer(Status.UNCERTIFIED)
 
     def _guess(self, fit: Evidence) -> ConePoint:
         multipliers = self.model.form_table()["dual"].express(fit)[1]
@@ -96,7 +91,9 @@ class RationalSVM:
             b_interval=ends,
             mu=None if C is None else self.model.data.spread(C - alpha) + ZERO,
         )
-        notes = (_B_NOTE,) if ends else () if unique else (_ALPHA_NOTE,)
+        notes = (
+            (B_NOTE,) if ends else () if unique else (f"{ALPHA_NOTE} Shown is one with the largest support.",)
+        )
         return Answer(
             Status.OPTIMAL,
             objective,

@@ -18,6 +18,8 @@ from karush.program import Program
 from karush.records import Array, Evidence, FormValues, Overlap, Point
 from karush.structures import Tools
 
+SOFTEN = "Use a soft margin, which lets rows violate the margin at a cost"
+
 
 class HardMarginSVM(SVM):
     """Separate the classes with the widest margin, or prove that they cannot be separated."""
@@ -109,7 +111,7 @@ class HardMarginSVM(SVM):
         if self.feature_names is not None:
             positive = self.embedding.space.gathered(self.y, rows) > 0
             common = self.embedding.rows_at(rows).T @ (weights * positive * self.intercept)
-        remedy = "Use a soft margin, which lets rows violate the margin at a cost"
+        remedy = SOFTEN
         if self.structure.contradiction is None:
             remedy += ", or a richer kernel or feature map" + ("" if self.intercept else ", or an intercept")
         rows = self.data.number(rows)

@@ -14,9 +14,8 @@ from karush.data.rows import DenseRows, column_sizes
 from karush.records import Array
 from karush.structures import SmoothLoss
 from karush.structures.identified import Identified
-from karush.tolerances import RANK
+from karush.tolerances import DETERMINED, RANK
 
-_DETERMINED = 1e-10  # as in the certificate: a direction with a smaller share of H at θ = 0 moves no margin
 _ILL_CONDITIONED = 1e-7  # an inverse of H with a smaller eigenvalue than this has fewer than nine digits
 _MOST_NOISE = 1e-4  # an entry of a unit vector above this is real, however ill-conditioned the columns
 
@@ -105,7 +104,7 @@ def _by_contrasts(problem: SmoothLoss) -> tuple[Array, Array, float]:
         return np.diag(1 / sizes), np.empty((len(sizes), 0)), 1.0
     even = replace(problem, loss=replace(loss, costs=np.ones(problem.rows.n)))
     curvatures, axes = scipy.linalg.eigh(even.hessian(even.origin().alpha) / sizes / sizes[:, None])
-    used, axes = curvatures > _DETERMINED * curvatures[-1], axes / sizes[:, None]
+    used, axes = curvatures > DETERMINED * curvatures[-1], axes / sizes[:, None]
     return axes[:, used], axes[:, ~used], curvatures[-1] / curvatures[used][0]
 
 

@@ -19,9 +19,8 @@ from karush.models import conditions
 from karush.records import Array, Certificate, Condition, Evidence, Point
 from karush.structures import SmoothLoss
 from karush.structures.losses import Logistic
+from karush.tolerances import DETERMINED as _DETERMINED
 from karush.tolerances import EPSILON, NOISE, RANK, TIE
-
-_DETERMINED = 1e-10  # a pivot of the Hessian at θ = 0 below this share is a direction that moves no margin
 
 
 def certify(problem: SmoothLoss, point: Point, common: Array | None = None) -> Evidence:

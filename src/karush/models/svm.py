@@ -29,6 +29,9 @@ from karush.structures import HingeLoss, Tools
 from karush.structures.hinge import MOST_COLUMNS
 from karush.tolerances import NOISE
 
+B_NOTE = "b is not unique: every α is on a bound, so any b in an interval is optimal. b is its middle."
+ALPHA_NOTE = "α is not unique: the rows on the margin can share it in many ways."
+
 
 class SVM(SpecialisedModel, MarginClassifier):
     per_row = frozenset({"alpha", "xi", "margin", "slack", "lower", "upper"})
@@ -110,10 +113,7 @@ class SVM(SpecialisedModel, MarginClassifier):
 
     def uniqueness(self, evidence: Evidence, tools: Tools) -> Uniqueness:
         if intercept_range(self.structure, evidence):
-            note = (
-                "b is not unique: every α is on a bound, so any b in an interval is optimal. b is its middle."
-            )
-            return Uniqueness(True, False, True, (note,))
+            return Uniqueness(True, False, True, (B_NOTE,))
         polytope = polytope_of(self.structure, evidence, tools)
         if polytope:
             alpha, count = polytope.unique(), f"{len(polytope.rows):,}"
@@ -122,7 +122,7 @@ class SVM(SpecialisedModel, MarginClassifier):
         shown = "the one with the largest support" if polytope and polytope.explorable else "one of them"
         notes = {
             True: (),
-            False: (f"α is not unique: the rows on the margin can share it in many ways. Shown is {shown}.",),
+            False: (f"{ALPHA_NOTE} Shown is {shown}.",),
             None: (f"Whether α is unique was not decided: {count} rows lie on the margin.",),
         }
         return Uniqueness(True, True, alpha, notes[alpha])
