@@ -168,3 +168,32 @@ def test_interpret_says_what_the_multipliers_mean_or_why_not(name, expected):
     result = run(PROBLEMS / f"{name}.toml", "--solver", "native", "--interpret")
     assert result.exit_code == 0
     assert expected in " ".join(result.stdout.split())
+
+
+def many_constraints():
+    x = cp.Variable(30, name="x")
+    return karush.Program(cp.Minimize(cp.sum_squares(x)), {"floor": x >= 1})
+
+
+def wide_softmax():
+    return karush.LogisticRegression(np.random.default_rng(0).normal(size=(9, 14)), [0, 1, 2] * 3, C=1)
+
+
+@pytest.mark.parametrize(
+    ("model", "phrase"),
+    [
+        (lambda: load("three_points"), "All rows:"),
+        (lambda: karush.LogisticRegression([[0], [1], [2]], [0, 1, 0], C=1), "Rows:"),
+        (lambda: load("diet"), "Constraints:"),
+        (lambda: load("diet"), "Certificate: every"),
+        (lambda: load("wide_noise"), "(--json has them all)"),
+        (wide_softmax, "columns; --json has them all)"),
+        (many_constraints, "more constraints; --json"),
+    ],
+)
+def test_words_that_suit_only_the_terminal_are_left_off_the_page(no_pictures, model, phrase):
+    """The page finds them by their wording. If the terminal's changes, `pages/solution.py` must follow."""
+    solved = karush.solve(model())
+    assert phrase in " ".join(str(solved).split())
+    said = words(solution.page(solved))
+    assert phrase not in said and phrase.replace(":", ".") not in said
