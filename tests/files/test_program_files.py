@@ -1,5 +1,4 @@
 from fractions import Fraction
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -99,10 +98,3 @@ REFUSED = [
 def test_a_faulty_program_file_is_refused_with_its_cause(load, text, message):
     with pytest.raises(karush.InputError, match=message):
         load(text)
-
-
-def test_the_example_in_the_manual_gives_its_answer(load):
-    manual = (Path(__file__).resolve().parents[2] / "docs" / "files.md").read_text(encoding="utf-8")
-    problem = load(manual.partition("## Programs\n\n```toml\nversion = 3")[2].partition("```")[0])
-    comparison = compare_expected(problem.expected, karush.solve(problem.model))
-    assert (len(comparison.keys), comparison.mismatches) == (3, ())

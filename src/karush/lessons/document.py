@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -93,7 +93,7 @@ class Document:
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         self.steps.append(Table((headings, *rows)))
 
-    def columns(self, columns: dict[str, Sequence[str]]) -> None:
+    def columns(self, columns: Mapping[str, Sequence[str]]) -> None:
         self.table(list(columns), zip(*columns.values(), strict=True))
 
     def matrix(self, left: str, rows: Iterable[Sequence[str]]) -> None:

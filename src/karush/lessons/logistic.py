@@ -59,7 +59,7 @@ class _Fit:
         self.wrong = (self.p * ~self.own).sum(axis=1)
         self.beta = self.C[:, None] * np.where(self.own, self.wrong[:, None], -self.p)
         reference = model.classes[0] if self.binary else model.reference
-        self.free = [k for k, name in enumerate(model.classes) if name != reference or (k and self.binary)]
+        self.free = [k for k, name in enumerate(model.classes) if name != reference]
         self.W = np.atleast_2d(solution.w)[[0] if self.binary else self.free]
 
 
@@ -94,7 +94,7 @@ def _solution(out: Document, fit: _Fit) -> None:
     columns["loss"] = n.cells(-fit.log_p[fit.own][shown], 0)
     if fit.binary:
         columns["$αᵢ$"] = n.cells(fit.alpha[shown], 0)
-    out.columns({**columns})
+    out.columns(columns)
 
 
 def _by_class(out: Document, model: Any, n: Numbers, W: Array, b: Array) -> None:

@@ -189,5 +189,5 @@ def _step_by_step(out: Document, case: Case, witness: Descent, n: Numbers) -> No
             worst.append(f"${n(max(misses), max(map(largest, sizes.values())))}$")
         columns["largest violation"] = worst
     out.say(f"At the point plus ${case.t}$ times the direction:")
-    out.columns({**columns})
+    out.columns(columns)
     out.say(f"It goes on like this for every ${case.t}$.", _by_residual(case, witness))
