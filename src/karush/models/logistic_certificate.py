@@ -19,8 +19,7 @@ from karush.models import conditions
 from karush.records import Array, Certificate, Condition, Evidence, Point
 from karush.structures import SmoothLoss
 from karush.structures.losses import Logistic
-from karush.tolerances import DETERMINED as _DETERMINED
-from karush.tolerances import EPSILON, NOISE, RANK, TIE
+from karush.tolerances import DETERMINED, EPSILON, NOISE, RANK, TIE
 
 
 def certify(problem: SmoothLoss, point: Point, common: Array | None = None) -> Evidence:
@@ -163,5 +162,5 @@ def _determined(problem: SmoothLoss) -> Array:
     H = problem.hessian(problem.rows.each(_alpha_at_zero, problem))
     scales = np.repeat(problem.rows.scales, problem.outputs)[: problem.parameters]
     H = H / scales / scales[:, None]
-    _, pivots, rank, _ = scipy.linalg.lapack.dpstrf(H, tol=_DETERMINED * H.diagonal().max())
+    _, pivots, rank, _ = scipy.linalg.lapack.dpstrf(H, tol=DETERMINED * H.diagonal().max())
     return np.sort(pivots[:rank] - 1)
