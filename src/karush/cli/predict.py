@@ -14,7 +14,7 @@ from karush.cli.options import Text, file_argument, file_option, option
 from karush.cli.running import working
 from karush.errors import InputError
 from karush.files.output import drafted
-from karush.files.shards.finding import names_many, parquet_files
+from karush.files.shards.finding import names_many, parquet_files, stray_notes
 from karush.report.escaping import printable
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ def predict(
     """
     with working() as progress:
         files = parquet_files(file) if names_many(file) else None
+        strays = stray_notes(file) if files else []
         outputs.require_outputs([model, *(files or [file])], output=output)
         suffix = output.suffix.lower() if output else ".json" if json else ".csv"
         if json and suffix != ".json":
@@ -75,7 +76,7 @@ def predict(
         with _destination(output) as stream:
             predictions.write_predictions(stream, tally, blocks, suffix)
     told = [*tally.notes, *([tally.score.sentence(tally.forecaster.loss_matrix)] if tally.score else [])]
-    for line in [*told, *([f"Wrote {output}."] if output else [])]:
+    for line in [*strays, *told, *([f"Wrote {output}."] if output else [])]:
         print(printable(line), file=sys.stderr)
 
 

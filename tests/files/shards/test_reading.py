@@ -165,6 +165,22 @@ def test_files_with_no_rows_are_no_data(tmp_path):
         karush.load_problem(tmp_path)
 
 
+def test_a_file_of_a_folder_that_is_not_read_is_named(tmp_path):
+    folder = written(tmp_path, table())[0].parent
+    stray = (folder / "part-11.parquet").rename(folder / "part-11.parquet.gzip")
+    (folder / "_SUCCESS").touch()
+    notes = karush.load_problem(folder, **NUMBERS).notes
+    assert f"Left out for not ending in .parquet or .pq: {stray}." in notes
+
+
+def test_a_column_in_the_names_of_folders_is_explained(tmp_path):
+    table().to_parquet(tmp_path, partition_cols=["kind"], index=False)
+    cause = "stand in the names of folders only"
+    assert any(cause in note for note in karush.load_problem(tmp_path, **NUMBERS).notes)
+    with pytest.raises(InputError, match=f"'Kind' {cause}"):
+        karush.load_problem(tmp_path, target="Kind", **NUMBERS)
+
+
 def test_without_dask_the_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("karush.files.sources.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r'pip install -e "\.\[dask\]"'):

@@ -20,9 +20,10 @@ from karush.files.reading import refuse_layout_of_parquet
 from karush.files.roles import Roles, assign_roles, wanted_names
 from karush.files.schema import DataSection
 from karush.files.shards.cells import Count, count_cells
+from karush.files.shards.finding import stray_notes
 from karush.files.shards.pieces import SHARD_BYTES, Footer, Piece, holds_numbers, pieces_of, read_footers
 from karush.files.shards.reader import Meanings, Plan, read_shard
-from karush.spelling import listed
+from karush.spelling import folded, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,13 @@ def sharded_examples(path: Path, files: Sequence[Path], data: DataSection) -> Sh
     if not footers:
         raise InputError(f"{path} has no rows of data.")
     header = replace(_header(footers[0], data), source=str(path))
+    in_folders = _folder_columns(files, header)
+    for name in wanted_names(data):
+        if folded(name) in map(folded, in_folders):
+            raise InputError(
+                f"{path}: the values of {quoted(name)} stand in the names of folders only, and are not read. "
+                "Store the column in the files, or in Python pass the frame of dask.dataframe.read_parquet."
+            )
     roles = assign_roles(header, data)
     assert roles.target is not None
     names, target = header.names, header.names[roles.target]
@@ -61,8 +69,12 @@ def sharded_examples(path: Path, files: Sequence[Path], data: DataSection) -> Sh
 
     total, drop = sum(piece.rows for piece in pieces), data.missing == "drop"
     count = count_cells(pieces, numeric, coded, drop=drop)
-    notes = [*header.notes, *_file_notes(files, footers, pieces), *table.role_notes(header, roles, data)]
-    notes += _gap_notes(path, count, total)
+    notes = [*header.notes, *_file_notes(files, footers, pieces), *stray_notes(path)]
+    if in_folders:
+        notes.append(
+            f"The values of {listed(in_folders)} stand in the names of folders only, and are not read."
+        )
+    notes += [*table.role_notes(header, roles, data), *_gap_notes(path, count, total)]
     grids = {name: count.cells[name].grid(str(path), numbers=numbers[name]) for name in coded}
     labels, meaning = _labels(grids.pop(target), header, roles, data)
     meanings, remarks = _meanings(grids, [names[j] for j in roles.categorical], weights)
@@ -86,6 +98,14 @@ def _header(first: Footer, data: DataSection) -> Grid:
     if not first.header.unnamed:
         return first.header
     return next(parquet_grids(first.path, wanted_names(data), whole=False))
+
+
+def _folder_columns(files: Sequence[Path], header: Grid) -> list[str]:
+    """Such as `day` in day=1/part-0.parquet, unless the files have that column too."""
+    keys = dict.fromkeys(
+        part.partition("=")[0] for file in files for part in file.parent.parts if "=" in part
+    )
+    return [key for key in keys if folded(key) not in map(folded, header.names)]
 
 
 def _labels(grid: Grid, header: Grid, roles: Roles, data: DataSection) -> tuple[Examples, Meanings]:
@@ -130,11 +150,6 @@ def _meanings(
 def _file_notes(files: Sequence[Path], footers: Sequence[Footer], pieces: Sequence[Piece]) -> list[str]:
     rows, count = sum(piece.rows for piece in pieces), f"{len(files):,} file{'s' * (len(files) > 1)}"
     notes = [f"Read {rows:,} rows of {len(footers[0].fields):,} columns from {count}."]
-    keys = dict.fromkeys(
-        part.partition("=")[0] for file in files for part in file.parent.parts if "=" in part
-    )
-    if keys := {key: None for key in keys if key not in footers[0].fields}:
-        notes.append(f"The values of {listed(keys)} stand in the names of folders only, and are not read.")
     largest = max(pieces, key=lambda piece: piece.rows)
     if (size := 8 * largest.rows * len(largest.stored)) > 4 * SHARD_BYTES:
         notes.append(

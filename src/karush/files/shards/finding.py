@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from karush.errors import InputError
+from karush.spelling import listed
 
 PARQUET = (".parquet", ".pq")
 TABLE_MARK = "_karush_rows"
@@ -40,6 +41,12 @@ def parquet_files(path: Path) -> list[Path]:
             "Convert the files to Parquet, narrow the pattern, or give one file."
         )
     return list(filter(_is_parquet, found))
+
+
+def stray_notes(path: Path) -> list[str]:
+    """What `parquet_files` leaves out of a folder may be data, as part-3.parquet.gzip would be."""
+    others = sorted((file for file in _matches(path) if not _is_parquet(file)), key=_natural)
+    return [f"Left out for not ending in .parquet or .pq: {listed(others)}."] if others else []
 
 
 def refuse_many(path: Path) -> None:
