@@ -181,3 +181,32 @@ def test_a_perturbed_point_is_rejected_as_in_memory(kind, labels, options):
         assert (own.name, own.row, own.column) == (other.name, other.row, other.column)
         assert own.residual == exactly(other.residual)
     assert any(condition.row for condition in found.conditions)
+
+
+def test_equal_rows_with_two_labels_are_a_witness():
+    y = np.append(LABELS["clean"], 1 - LABELS["clean"][0])
+    found, _ = both(HardMarginSVM, np.vstack([X, X[:1]]), y, 40)
+    assert found.status == "not-separable"
+    assert found.witness.rows.tolist() == [0, N]
+
+
+def test_copies_of_a_few_rows_do_not_crowd_out_the_others(working_rows):
+    few, labels = rows(30, 12)
+    copies = np.random.default_rng(0).integers(30, size=15 * working_rows)
+    found, expected = both(SoftMarginSVM, few[copies], labels["noisy"][copies], 4000, C=30)
+    assert found.status == "optimal"
+    assert (found.objective, found.w) == (exactly(expected.objective), exactly(expected.w))
+
+
+def test_a_rare_class_at_a_small_price_takes_few_passes():
+    many, _ = rows(3000, 6)
+    found, expected = both(SoftMarginSVM, many, np.arange(3000) >= 2997, 1000, C=1e-4)
+    assert (found.status, found.objective) == ("optimal", exactly(expected.objective))
+    assert found.model.data.shards.passes <= 30
+
+
+def test_fewer_rows_than_columns_take_few_passes():
+    wide, labels = rows(20, 300)
+    found, expected = both(LogisticRegression, wide, labels["noisy"], 7, C=1e4)
+    assert_same_optimum(found, expected)
+    assert found.model.data.shards.passes <= 10

@@ -51,8 +51,10 @@ def norm_term_with_more_digits(
     `room`, where g changes by `slopes`·δ. Infinite if there is no such point, or if it costs too much.
     """
     used, movable = rows.total(_counts, beta, room)
-    if not 0 < movable <= rows.most_rows or used * rows.d * min(movable, rows.d) > _CHEAP_CORRECTION:
+    if not movable or used * rows.d * min(movable, rows.d) > _CHEAP_CORRECTION:
         return math.inf
+    if movable > rows.most_rows:  # any of them will do
+        room = room * (rows.uniform() < rows.most_rows / movable)
     # Σβ = 0 joins as one more column, weighted as the largest.
     weights = np.append(np.ones(rows.d), intercept * rows.sizes.max())
     total, mass, moves, gains = rows.total(_long_sums, rows, beta, room, slopes, weights)

@@ -113,7 +113,8 @@ class HardMarginSVM(SVM):
             common = self.embedding.rows_at(rows).T @ (weights * positive * self.intercept)
         remedy = SOFTEN
         if self.structure.contradiction is None:
-            remedy += ", or a richer kernel or feature map" + ("" if self.intercept else ", or an intercept")
+            richer = "kernel or feature map" if self.in_memory else "feature map"
+            remedy += f", or a richer {richer}" + ("" if self.intercept else ", or an intercept")
         rows = self.data.number(rows)
         return Overlap(self.weights_at(rows, weights), rows, common, residual, remedy + ".", weights)
 

@@ -81,8 +81,7 @@ class Likelihood(SpecialisedModel):
     def implied(self, w: Array, b: Any) -> Point:
         """The point with this w and b, and the α that their scores imply."""
         b = b + self.embedding.offset(w)
-        rows = self.structure.rows
-        return Point(w, b, rows.each(type(self.loss).at, self.loss, rows.scores(w) + b)[1])
+        return Point(w, b, self.structure.implied(np.concatenate([w, np.broadcast_to(b, (1, *w.shape[1:]))])))
 
     def _by_class(self, free: Any) -> Any:
         """From the free scores to those of the classes, along the last axis."""

@@ -42,8 +42,10 @@ def _in_working_set(problem: HingeLoss, failed: Point, tools: Tools) -> tuple[Ar
     """Rows that overlap do so whatever the other rows are. The solver left an α on those that it held."""
     space = problem.space
     rows = space.least(space.each(np.where, failed.alpha > 0, -failed.alpha, np.inf), problem.n)
-    if not len(rows):
-        return None
+    if not len(rows):  # it held all of them, and stopped at two equal rows with different labels
+        if problem.n > space.most_rows:
+            return None
+        rows = np.arange(problem.n)
     found = find_overlap(problem.take(rows), replace(failed, alpha=space.gathered(failed.alpha, rows)), tools)
     return found and (rows[found[0]], *found[1:])
 

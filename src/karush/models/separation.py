@@ -88,6 +88,8 @@ def _on_shards(problem: SmoothLoss, guess: Array | None, tol: float, tools: Tool
         if not len(new := np.setdiff1d(space.least(objections, count)[: 4 * count], rows)):
             return found and _escape(problem, direction, beaten, tol, tools)
         rows = np.union1d(rows, new)
+        if len(rows) * problem.outputs * problem.parameters > _MOST_CONTRAST_ENTRIES:
+            break
     return None
 
 

@@ -156,10 +156,9 @@ class SmoothLoss:
         hessian = self._with_penalty(H) if free else None
         return Evaluation(theta, value + self.penalty(theta), terms[0], gradient, mass, hessian)
 
-    def unchecked(self, now: Evaluation, step: Array) -> Evaluation:
-        """The θ and α after a last, tiny step, which on shards takes no pass. The sums stay as they are."""
-        theta = now.theta + step
-        return replace(now, theta=theta, alpha=self.rows.each(_alpha_at, self.loss, self.scores(theta)))
+    def implied(self, theta: Array) -> Array:
+        """The α of θ, which on shards takes no pass."""
+        return self.rows.each(_alpha_at, self.loss, self.scores(theta))
 
     def _terms(self, theta: Array) -> tuple[Array, float, Array, float]:
         """α, the loss, the pull and Σα."""

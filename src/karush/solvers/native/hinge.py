@@ -1,6 +1,7 @@
 """Which method solves a hinge loss. The choice goes by the shape of the data."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from karush.budget import Budget
 from karush.data.rows import DenseRows, SparseRows
 from karush.records import Point
 from karush.solvers.native.active_set import guessed, polished
+from karush.solvers.native.repeated_rows import solve_distinct
 from karush.solvers.native.smoothing import smoothed_optimum
 from karush.solvers.native.systems import by_columns
 from karush.solvers.native.working_set import solve_directly, solve_near
@@ -92,8 +94,14 @@ def _solve_tall(problem: HingeLoss, budget: Budget) -> Point:
     working = abs(margins - 1) <= zone.width
     if zone.rows > space.most_rows / 2:  # they tie, so that a few can stand for the rest
         working &= space.uniform() < space.most_rows / 2 / zone.rows
-    point, done = solve_near(problem, start, margins, working, zone.width / 4, budget, held=start.alpha)
-    return point if done or budget.expired or not fits else solve_directly(problem, budget)[0]
+    near = partial(solve_near, problem, start, margins, working, zone.width / 4, budget, start.alpha)
+    point, done = near(renewals=0)
+    if done or budget.expired:
+        return point
+    if fits:
+        return solve_directly(problem, budget)[0]
+    # What fills the working set is most often copies of a few rows, and would fill it again.
+    return solve_distinct(problem, margins, budget) or near()[0]
 
 
 def polish(problem: HingeLoss, point: Point, budget: Budget) -> Point:

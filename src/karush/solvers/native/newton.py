@@ -35,6 +35,10 @@ _JACOBI_SHARE = 0.01
 
 def solve(problem: SmoothLoss, budget: Budget, start: Point | None = None, *, near: bool = False) -> Point:
     """From a `start` that is `near` the optimum, no rough Hessian is tried first."""
+    if not problem.rows.in_memory and problem.rows.n <= min(problem.rows.d, problem.rows.most_rows):
+        # So few rows are less to hold than a Hessian, and on shards each step of CG would be a pass.
+        point = solve(problem.sample(np.arange(problem.rows.n), 1.0), budget, start)
+        return replace(point, alpha=problem.implied(problem.theta(point)))
     theta = None if start is None else problem.theta(start)
     identified = None if problem.penalised else problem.identified
     if problem.penalised and isinstance(problem.rows, DenseRows) and (span := problem.rows.span()):
@@ -95,7 +99,8 @@ def _minimise(
             and goal * value < decrement < min(_LAST * value, _QUADRATIC * previous)
             and count
         ):
-            return problem.unchecked(now, step)  # the certificate's pass will do for this point
+            theta = now.theta + step  # the certificate's pass will do for this point
+            return replace(now, theta=theta, alpha=problem.implied(theta))
         futile += fresh and previous / 4 < decrement < _FLAT * value
         if (
             not (decrement > goal * value or _opens_the_gap(problem, now))

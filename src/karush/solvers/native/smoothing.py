@@ -56,29 +56,38 @@ def smoothed_optimum(problem: HingeLoss, budget: Budget) -> tuple[Point, Array, 
         sample = problem.take(drawn_again(problem.n, int(problem.n / step)))
         start = smoothed_optimum(replace(sample, costs=step * sample.costs), budget.labelled("sample"))[0]
         w, b, widths = start.w, start.b, _WIDTHS[-1:]
-    margins = problem.margins(w, b)
+    margins, zone = problem.margins(w, b), Zone(widths[0])
     for h in widths:
-        w, b, margins, zone = _newton(problem, w, b, margins, h, budget)
+        w, b, margins, zone = _newton(problem, *_drifted(problem, w, b, margins, zone, h), h, budget)
     if zone.rows > space.most_rows / 2:
-        w, b, margins, zone = _narrowed(problem, w, b, zone, budget)
+        w, b, margins, zone = _narrowed(problem, w, b, margins, zone, budget)
     return Point(w, b, problem.costs * space.each(_share, margins, zone.width)), margins, zone
 
 
 def _narrowed(
-    problem: HingeLoss, w: Array, b: float, zone: Zone, budget: Budget
+    problem: HingeLoss, w: Array, b: float, margins: Array, zone: Zone, budget: Budget
 ) -> tuple[Array, float, Array, Zone]:
     """Narrow the zone until its rows can be held, or until those that are left tie."""
     most = problem.space.most_rows / 2
     while True:
         h, before = zone.width * max(0.7 * most / zone.rows, 1 / _MOST_NARROWING), zone.rows
-        move = (h - zone.width) * zone.drift  # which keeps rows that tie inside the zone
-        w, b = w + move[:-1], b + float(move[-1])
-        w, b, margins, zone = _newton(problem, w, b, problem.margins(w, b), h, budget)
+        w, b, margins, zone = _newton(problem, *_drifted(problem, w, b, margins, zone, h), h, budget)
         if zone.rows <= most or budget.expired:
             return w, b, margins, zone
         if before - zone.rows < most / 4 or h < _LEAST_WIDTH:
             # The few rows that will be held must make up for the error in the α of all the others.
             return _newton(problem, w, b, margins, h, budget, _SETTLED * most / zone.rows)
+
+
+def _drifted(
+    problem: HingeLoss, w: Array, b: float, margins: Array, zone: Zone, h: float
+) -> tuple[Array, float, Array]:
+    """The start for the width h. Following the drift keeps rows that tie inside the narrower zone."""
+    if zone.drift is None:
+        return w, b, margins
+    move = (h - zone.width) * zone.drift
+    w, b = w + move[:-1], b + float(move[-1])
+    return w, b, problem.margins(w, b)
 
 
 def _share(margins: Array, h: float) -> Array:
@@ -131,6 +140,8 @@ def _newton(
         typical_cost = sums.all_costs / problem.n
         H = sums.moments[:size, :size] / (2 * h)
         H[np.arange(d), np.arange(d)] += 1 + damping * typical_cost * rows.sizes**2 / (2 * h)
+        if problem.intercept and not sums.rows:  # b has no curvature at all
+            H[d, d] = damping * typical_cost / (2 * h)
         L, descent = cholesky(H, 16 * EPSILON), sums.pull - np.append(w, 0.0)
         step = solved(L, descent)
         dw, db, decrement = step[:d], float(step[d]), float(descent @ step)

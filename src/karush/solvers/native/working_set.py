@@ -34,16 +34,18 @@ def solve_near(
     width: float,
     budget: Budget,
     held: Array | None = None,
+    renewals: int = _MOST_RENEWALS,
 ) -> tuple[Point, bool]:
     """Begin with the `working` rows; the `margins` of `start` are good to about `width`.
 
-    The other rows keep the α in `held`, by default the bound that their margin suggests. Returns a point,
-    and whether it is the polished optimum.
+    The other rows keep the α in `held`, by default the bound that their margin suggests. On shards a
+    working set that is full is renewed, at most `renewals` times. Returns a point, and whether it is the
+    polished optimum.
     """
     space = problem.space
     if held is None:
         held = space.filled(0.0) if problem.hard else problem.costs * (margins < 1)
-    point, error, renewals = start, np.inf, 0
+    point, error = start, np.inf
     while True:
         working, rows = _balanced(problem, working, held, margins)
         whole, growth = len(rows) == problem.n, max(len(rows) // 2, _LEAST_GROWTH)
@@ -67,11 +69,11 @@ def solve_near(
                 break
         else:
             return point, error == 0
-        if budget.expired or (full and (error or renewals == _MOST_RENEWALS)):
+        if budget.expired or (full and (error or not renewals)):
             return point, False
         newcomers = space.least(space.each(_priority, problem.hard, excess, margins, moved), growth)
         if full:  # the rows far from the margin make room, and keep their α
-            held, margins, renewals = point.alpha, moved, renewals + 1
+            held, margins, renewals = point.alpha, moved, renewals - 1
             nearest = space.least(abs(margins - 1), int(space.most_rows / 4))
             working = space.assigned(space.filled(False), nearest, True)
         working = space.assigned(working, newcomers, True)
@@ -122,7 +124,10 @@ def _balanced(problem: HingeLoss, working: Array, alpha: Array, margins: Array) 
     """
     space = problem.space
     while True:
-        found, needed, low, high = space.total(_reach, problem, working, alpha)
+        found, needed, low, high = space.total(_reach, problem, working, alpha, 2 * space.most_rows)
+        if not found.complete:  # the later digits of the random numbers are new ones
+            working = working & (space.uniform() * 2**20 % 1 < space.most_rows / 2 / found.count)
+            continue
         spare = 0.0 if problem.hard else 0.01 * min(-low, high)
         enough = low + spare < needed < high - spare if problem.intercept else found.count
         if enough or found.count >= min(problem.n, space.most_rows):
@@ -138,12 +143,12 @@ def _balanced(problem: HingeLoss, working: Array, alpha: Array, margins: Array) 
         working = space.assigned(working, space.least(distances, count), True)
 
 
-def _reach(problem: HingeLoss, working: Array, alpha: Array) -> tuple[Few, float, float, float]:
+def _reach(problem: HingeLoss, working: Array, alpha: Array, most: float) -> tuple[Few, float, float, float]:
     """The working rows, the Σαy that the others ask of them, and the least and most that they can give."""
     rows = np.flatnonzero(working)
     y, costs = problem.y[rows], problem.costs[rows]
     needed = float(alpha[rows] @ y) - problem.balance(alpha)
-    return Few.of(rows, None, np.inf), needed, -costs[y < 0].sum(), costs[y > 0].sum()
+    return Few.of(rows, None, most), needed, -costs[y < 0].sum(), costs[y > 0].sum()
 
 
 def _priority(hard: bool, excess: Array, margins: Array, moved: Array) -> Array:
