@@ -14,7 +14,7 @@ from threading import Lock, local
 from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 T = TypeVar("T")
 
@@ -40,6 +40,7 @@ class _SharedLimit:
         with self.lock:
             if not self.users:
                 self.limit = _libraries().limit(limits=1, user_api="blas")
+                OpenBLASController.clear_controlling_thread()  # or no other thread could restore it
             self.users += 1
 
     def __exit__(self, *error: Any) -> None:
@@ -47,6 +48,7 @@ class _SharedLimit:
             self.users -= 1
             if not self.users:
                 self.limit.restore_original_limits()
+                OpenBLASController.clear_controlling_thread()
 
 
 _LIMIT = _SharedLimit()
