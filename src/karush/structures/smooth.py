@@ -39,8 +39,7 @@ class Evaluation:
 class Overview:
     """The sum of the Cᵢ, that over the positive one of two classes, and the least Cᵢ.
 
-    With many rows there is a `sample`, whose costs add up to about the same. With no penalty, rows in shards
-    give their `moments` on the way.
+    On the way, rows in shards give a random `sample` if they are many, and with no penalty their `moments`.
     """
 
     total_cost: float
@@ -80,14 +79,26 @@ class SmoothLoss:
     @cached_property
     def overview(self) -> Overview:
         """What a solve needs before its first step, from one pass."""
-        rows, step = self.rows, max(SAMPLE_STEP, self.rows.n / self.rows.most_rows)
-        # With no penalty a sample is a poor guide to rare columns, and worth it only where passes are dear.
-        sampled = self.penalised or not rows.in_memory
-        sampled = sampled and rows.n >= SAMPLE_STEP * max(ROWS_PER_COLUMN * rows.d, 500)
-        drawn = rows.in_block(drawn_again(rows.n, int(rows.n / step))) if sampled else None
+        rows = self.rows
+        drawn = None if rows.in_memory else self._drawn()
         with_moments = not (rows.in_memory or self.penalised) and rows.d <= MOST_PARAMETERS
-        total, positive, least, parts, moments = rows.total(_looked_over, self, drawn, with_moments)
-        return Overview(total, positive, -least.value, parts and self._of_parts(parts, step), moments)
+        own = None if drawn is None else rows.in_block(drawn)
+        total, positive, least, parts, moments = rows.total(_looked_over, self, own, with_moments)
+        sample = None if drawn is None else self._of_parts(parts, rows.n / len(drawn))
+        return Overview(total, positive, -least.value, sample, moments)
+
+    def random_sample(self) -> SmoothLoss | None:
+        """Of many rows a few, whose costs add up to about the same."""
+        if not self.rows.in_memory:
+            return self.overview.sample
+        # With no penalty a sample is a poor guide to rare columns, and worth it only where passes are dear.
+        drawn = self._drawn() if self.penalised else None
+        return None if drawn is None else self.sample(drawn, self.rows.n / len(drawn))
+
+    def _drawn(self) -> Array | None:
+        n, d = self.rows.n, self.rows.d
+        enough = n >= SAMPLE_STEP * max(ROWS_PER_COLUMN * d, 500)
+        return drawn_again(n, int(min(n // SAMPLE_STEP, self.rows.most_rows))) if enough else None
 
     @cached_property
     def has_all_rivals(self) -> bool:

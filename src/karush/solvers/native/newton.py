@@ -165,11 +165,11 @@ def _first_guess(problem: SmoothLoss, budget: Budget) -> Evaluation:
     theta, whole = np.zeros(problem.shape), problem.overview
     if isinstance(problem.loss, Logistic) and problem.intercept:
         theta[-1] = np.clip(np.log(whole.positive_cost / (whole.total_cost - whole.positive_cost)), -10, 10)
-    if whole.sample is None:
+    if (sample := problem.random_sample()) is None:
         return problem.at(theta)
     # The sample is penalised four times as much as the whole, which keeps rare columns from overfitting.
-    loss, budget = whole.sample.loss, budget.labelled("sample")
-    sample = replace(whole.sample, loss=replace(loss, costs=loss.costs / 4), penalised=True)
+    loss, budget = sample.loss, budget.labelled("sample")
+    sample = replace(sample, loss=replace(loss, costs=loss.costs / 4), penalised=True)
     goal = _FAR if problem.rows.in_memory else _FAR**2
     guess = _minimise(sample, _first_guess(sample, budget), budget, goal, _SAMPLE_STEPS)
     found = problem.at(guess.theta)
