@@ -17,7 +17,7 @@ from karush.data.rows import Rows
 from karush.models import conditions
 from karush.records import Array, Certificate, Condition, Evidence, Point
 from karush.structures import HingeLoss
-from karush.tolerances import EPSILON, NOISE, TIE
+from karush.tolerances import DEFAULT_TOL, EPSILON, NOISE, TIE
 
 _ROUNDING_REACH = 1e-9  # margins this close below 1 are taken for 1, and the point is scaled to match
 
@@ -152,7 +152,9 @@ def _primal_bound(
     stretch = (1 + NOISE * size / 4) / (1 - sums.doubtful_shortfall.value)
     loss = float(problem.space.total(np.dot, problem.costs, np.maximum(1 - stretch * margins, 0)))
     stretched = stretch**2 * norm / 2 + loss
-    return (stretched, stretch) if stretched <= primal * (1 + TIE) else (primal, 1.0)
+    # A margin that rounds to 1 may be less. Where that hides more than tol, the stretch is worth its price.
+    hidden = sums.doubtful_loss if sums.doubtful_loss > DEFAULT_TOL * primal else 0.0
+    return (stretched, stretch) if stretched <= primal + max(TIE * primal, hidden) else (primal, 1.0)
 
 
 def _squared_norm_near(problem: HingeLoss, v: Array, w: Array, scores: Array) -> float:
