@@ -169,9 +169,9 @@ class Dataset:
     def class_sizes(self) -> tuple[Array, Array]:
         """For each class, the rows that were read and the active ones."""
         read = np.bincount(self.codes, minlength=len(self.classes))
-        return read, np.bincount(self.codes[self.active], minlength=len(read)) if not isinstance(
-            self.active, slice
-        ) else read
+        if isinstance(self.active, slice):
+            return read, read
+        return read, np.bincount(self.codes[self.active], minlength=len(read))
 
     def require_every_class(self) -> None:
         read, active = self.class_sizes()

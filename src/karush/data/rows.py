@@ -18,6 +18,9 @@ from karush.records import Array
 
 T = TypeVar("T")
 
+MOST_COLUMNS = 2000
+"""Normal equations in the columns are formed up to this many of them."""
+
 SMALL = 300_000
 """A sparse matrix with at most this many cells is held dense, so that it needs no compiled code."""
 

@@ -81,7 +81,7 @@ class Likelihood(SpecialisedModel):
     def implied(self, w: Array, b: Any) -> Point:
         """The point with this w and b, and the α that their scores imply."""
         b = b + self.embedding.offset(w)
-        return Point(w, b, self.structure.implied(np.concatenate([w, np.broadcast_to(b, (1, *w.shape[1:]))])))
+        return Point(w, b, self.structure.implied(w, b))
 
     def _by_class(self, free: Any) -> Any:
         """From the free scores to those of the classes, along the last axis."""

@@ -40,7 +40,7 @@ class Escape:
 def find_escape(problem: SmoothLoss, failed: Point | None, tol: float, tools: Tools) -> Escape | None:
     loss, guess = problem.loss, None
     # A diverging iterate that has every row on its right side is itself a witness.
-    if failed is not None and _holds(problem, problem.theta(failed), loss.rivals):
+    if failed is not None and _least_gain(problem, problem.theta(failed), loss.rivals):
         guess = problem.theta(failed)
     if not problem.rows.in_memory:
         found = _on_shards(problem, guess, tol, tools)
@@ -112,9 +112,9 @@ def _objections(gains: Array, doubts: Array, level: Array) -> Array:
 
 def _escape(problem: SmoothLoss, direction: Array, beaten: Array, tol: float, tools: Tools) -> Escape | None:
     """The infimum is the optimum of what is left. Its certificate proves that no more can be separated."""
-    if not _holds(problem, direction, beaten):
+    if not (gain := _least_gain(problem, direction, beaten)):
         return None
-    direction = direction / _least_gain(problem, direction, beaten)
+    direction = direction / gain
     rest = problem.without(beaten)
     if not rest.rows.n:
         return Escape(direction, beaten, 0.0, complete=True)
@@ -126,23 +126,19 @@ def _gains(problem: SmoothLoss, direction: Array) -> Array:
     return problem.rows.each(type(problem.loss).margins, problem.loss, problem.scores(direction))
 
 
-def _least_gain(problem: SmoothLoss, direction: Array, marks: Array) -> float:
-    return -problem.rows.total(_greatest_loss, _gains(problem, direction), marks).value
-
-
-def _greatest_loss(gains: Array, marks: Array) -> Largest:
-    return Largest(-gains[marks].min(initial=np.inf), 0)
-
-
 def _noise(problem: SmoothLoss, direction: Array) -> float:
     return WITNESS * float((abs(direction).T * problem.rows.scales).sum())
 
 
-def _holds(problem: SmoothLoss, direction: Array, beaten: Array) -> bool:
-    noise = _noise(problem, direction)
-    if not noise < _least_gain(problem, direction, beaten) < np.inf:
-        return False
-    return beaten is problem.loss.rivals or _least_gain(problem, direction, problem.loss.rivals) >= -noise
+def _least_gain(problem: SmoothLoss, direction: Array, beaten: Array) -> float | None:
+    """Of the `beaten` margins. `None` unless they all rise and no other falls."""
+    losses = problem.rows.total(_greatest_losses, _gains(problem, direction), beaten, problem.loss.rivals)
+    (of_beaten, of_all), noise = (-loss.value for loss in losses), _noise(problem, direction)
+    return of_beaten if noise < of_beaten < np.inf and of_all >= -noise else None
+
+
+def _greatest_losses(gains: Array, *marks: Array) -> tuple[Largest, ...]:
+    return tuple(Largest(-gains[each].min(initial=np.inf), 0) for each in marks)
 
 
 def _sparse_direction(
@@ -167,7 +163,7 @@ def _sparse_direction(
                 z[abs(z) * sizes < WITNESS / len(z) * gain_size(part, z)] = 0.0
                 direction = np.zeros(problem.shape)
                 direction.flat[used] = z
-                if _holds(problem, direction, beaten):
+                if _least_gain(problem, direction, beaten):
                     return direction
         return None
 

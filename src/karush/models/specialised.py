@@ -26,9 +26,12 @@ class SpecialisedModel(Model):
 
     def in_users_terms(self, evidence: Evidence) -> Evidence:
         """From positions in the structure to the input's row numbers and column names."""
+        rows = sorted({each.row for each in evidence.certificate.conditions if each.row is not None})
+        # All at once, since on shards this can be a pass.
+        numbers = dict(zip(rows, self.data.number(rows).tolist(), strict=True)) if rows else {}
 
         def located(condition: Condition) -> Condition:
-            row = None if condition.row is None else int(self.data.number(condition.row))
+            row = None if condition.row is None else numbers[condition.row]
             column = condition.column and self.embedding.name_of(int(condition.column))
             return replace(condition, row=row, column=column)
 

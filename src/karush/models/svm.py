@@ -11,6 +11,7 @@ import numpy as np
 
 from karush.data.arguments import numbers
 from karush.data.dataset import Dataset
+from karush.data.rows import MOST_COLUMNS
 from karush.errors import InputError, NoAnswerError
 from karush.models import svm_certificate
 from karush.models.base import SCALE_ADVICE
@@ -26,7 +27,6 @@ from karush.models.svm_optima import (
 )
 from karush.records import Array, Evidence, Findings, FormValues, Point, Uniqueness
 from karush.structures import HingeLoss, Tools
-from karush.structures.hinge import MOST_COLUMNS
 from karush.tolerances import NOISE
 
 B_NOTE = "b is not unique: every α is on a bound, so any b in an interval is optimal. b is its middle."

@@ -14,9 +14,6 @@ from karush.data.rows import joined_rows
 from karush.data.space import Space, groups_of
 from karush.records import Array, Point
 
-MOST_COLUMNS = 2000
-"""Normal equations in the columns are formed up to this many of them."""
-
 
 @dataclass(frozen=True, eq=False)
 class HingeLoss:

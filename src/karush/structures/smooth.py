@@ -167,9 +167,9 @@ class SmoothLoss:
         hessian = self._with_penalty(H) if free else None
         return Evaluation(theta, value + self.penalty(theta), terms[0], gradient, mass, hessian)
 
-    def implied(self, theta: Array) -> Array:
-        """The α of θ, which on shards takes no pass."""
-        return self.rows.each(_alpha_at, self.loss, self.scores(theta))
+    def implied(self, w: Array, b: Any) -> Array:
+        """The α of w and b, which on shards takes no pass."""
+        return self.rows.each(_alpha_at, self.loss, self.rows.scores(w) + b)
 
     def _terms(self, theta: Array) -> tuple[Array, float, Array, float]:
         """α, the loss, the pull and Σα."""

@@ -34,7 +34,8 @@ def check(
     For a model give (w, b), α, or both. For a program give `values`, `multipliers` or both, by name. Its
     variables can be keywords too.
     """
-    model, tol = options.checked_model(model, in_memory_for="Checking an answer"), options.checked_tol(tol)
+    model, tol = options.checked_model(model), options.checked_tol(tol)
+    model.require_in_memory("Checking an answer")
     if model.pairs:
         raise InputError("With more than two classes, check one pair of them at a time: see model.pairs.")
     if not all(isinstance(each, Mapping | None) for each in (values, multipliers)):

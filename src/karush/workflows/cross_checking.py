@@ -44,10 +44,7 @@ def cross_check(
     A route that fails is reported, and is no contradiction. `form` is the form whose numbers the
     solution shows, and `time_limit` covers all routes together. With `exact`, the solution is in fractions.
     """
-    model, tol = (
-        options.checked_model(model, in_memory_for="An exact answer" if exact else None),
-        options.checked_tol(tol),
-    )
+    model, tol = options.checked_model(model), options.checked_tol(tol)
     form = options.checked_form(model, form)
     if exact:
         return _exactly(model, form, tol, time_limit, progress)

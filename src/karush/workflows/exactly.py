@@ -36,6 +36,7 @@ def has_exact_answer(model: Subject | Program) -> bool:
 
 def exact_finish(model: Subject) -> Callable[[Solution, Budget], Solution]:
     """The step that makes the model's solution exact. A model that has none is refused here, unsolved."""
+    model.require_in_memory("An exact answer")
     from karush.exact.subjects import rational_parts
 
     return partial(_finished, rational_parts(model))

@@ -17,8 +17,7 @@ AUTO, NATIVE = "auto", "native"
 _LEAST_MEMORY = 2**24
 
 
-def checked_model(model: Any, *, in_memory_for: str | None = "This") -> Subject:
-    """Rows in shards are refused in the name of `in_memory_for`, unless that is `None`."""
+def checked_model(model: Any) -> Subject:
     if isinstance(model, Program):
         from karush.models.general import GeneralProgram
 
@@ -27,8 +26,6 @@ def checked_model(model: Any, *, in_memory_for: str | None = "This") -> Subject:
         wrap = " Wrap it: karush.Program.from_cvxpy(problem)." * hasattr(model, "get_problem_data")
         kind = type(model).__name__
         raise InputError(f"Expected a model such as SoftMarginSVM(X, y), or a Program, not {kind}.{wrap}")
-    if in_memory_for:
-        model.require_in_memory(in_memory_for)
     return model
 
 

@@ -52,10 +52,7 @@ def solve(
     `progress` is called with short messages.
     `exact` gives the answer in fractions, verified in rational arithmetic.
     """
-    model, tol = (
-        options.checked_model(model, in_memory_for="An exact answer" if exact else None),
-        options.checked_tol(tol),
-    )
+    model, tol = options.checked_model(model), options.checked_tol(tol)
     solver, chosen = options.checked_solver(solver), options.checked_form(model, form)
     if solver not in (AUTO, NATIVE):
         model.require_in_memory(f"The solver {solver}")

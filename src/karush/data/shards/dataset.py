@@ -138,18 +138,22 @@ class ShardedDataset(Dataset):
 
     def on_workers(self, values: Any, kind: Any, counts: Array | None = None) -> Any:
         """A Dask array of one value for each of some rows."""
-        return self.shards.array(values, np.empty(0, kind), counts)
+        return self.shards.array(values, kind, counts)
 
     def rows(self, X: Any, sizes: Array, width: float) -> ShardedRows:
         """The space of X, a formula for the active rows."""
         return ShardedRows(self.shards, self.counts, X, sizes, width)
 
+    def gathered(self, values: Any, rows: Array) -> Any:
+        """One pass: of the active rows' values, those at the sorted positions `rows`."""
+        return self.rows(None, np.empty(0), 0).gathered(values, rows)
+
     def number(self, row: Any) -> Any:
         """Of sorted positions. That takes a pass, unless the input's rows are all active."""
+        rows = np.asarray(row)
         if self.counts.sum() == self.input_rows:
-            return row
-        space, numbers = self.rows(None, np.empty(0), 0), (self.numbers + self.first_number)[self.active]
-        return space.gathered(numbers, np.atleast_1d(row)).reshape(np.shape(row))
+            return rows
+        return self.gathered((self.numbers + self.first_number)[self.active], rows)
 
     def pair(self, first: int, second: int) -> tuple[Dataset, Any]:
         both, kept = Lazy(Dataset.pair, self, first, second), [first, second]

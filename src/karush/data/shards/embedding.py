@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from karush.data.copies import without_caches
 from karush.data.dataset import Dataset
 from karush.data.embedding import Embedding, checked_map, within_range
 from karush.data.maps import MOST_MAPPED_CELLS, DistanceMap, FeatureMap
@@ -30,13 +31,15 @@ class ShardedEmbedding(Embedding):
     def __init__(self, data: Any, features: Any, *, centre: bool) -> None:
         self.data, self.centre, self.given_features = data, centre, checked_map(features)
         self.features = features and _fitted(features, data)
-        self._X = Lazy(_mapped, self.features, data.X) if features else data.X
+        self._X = self._mapped_rows(data)
 
     def restricted(self, data: Any, rows: Any) -> Embedding:
-        part = object.__new__(ShardedEmbedding)
-        vars(part).update(centre=self.centre, given_features=self.given_features, features=self.features)
-        part.data, part._X = data, Lazy(_mapped, self.features, data.X) if self.features else data.X
+        part = without_caches(self)
+        part.data, part._X = data, self._mapped_rows(data)
         return part
+
+    def _mapped_rows(self, data: Dataset) -> Any:
+        return Lazy(_mapped, self.features, data.X) if self.features else data.X
 
     @property
     def _active_rows(self) -> Any:
@@ -76,10 +79,10 @@ def _draws(features: Any) -> bool:
 def _fitted(features: Any, data: ShardedDataset) -> FeatureMap:
     """Prototypes are drawn as they would be in memory. No other map depends on the rows."""
     if _draws(features):
-        count, space = features.prototypes or DEFAULT_PROTOTYPES, data.rows(None, np.empty(0), 0)
+        count = features.prototypes or DEFAULT_PROTOTYPES
         if count * data.d > MOST_MAPPED_CELLS:
             raise needs_memory(f"A distance map on {count:,} prototypes of {data.d:,} columns")
-        rows = space.gathered(Lazy(_active, data.X, data.active), drawn_once(space.n, count))
+        rows = data.gathered(Lazy(_active, data.X, data.active), drawn_once(int(data.counts.sum()), count))
         features = replace(features, prototypes=dense(rows))
     features = features._fitted(None)
     features._require_room(int(data.read.sum(axis=1).max()), data.d)

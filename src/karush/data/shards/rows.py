@@ -11,7 +11,7 @@ import scipy.linalg
 
 from karush.data.passes import stacked
 from karush.data.ranges import Ranges
-from karush.data.rows import Rows, rows_of
+from karush.data.rows import MOST_COLUMNS, Rows, rows_of
 from karush.data.shards.lazy import INDEX, Lazy, needs_memory
 from karush.records import Array
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 WORKING_ENTRIES = 4_000_000
 """The client holds rows with about this many entries in all, and for many columns a few rows for each."""
 
-_ROWS_PER_COLUMN, _MOST_COLUMNS = 10, 2000
+_ROWS_PER_COLUMN = 10
 _LEAST_WIDTH = 16  # the solver's own numbers for a row weigh as much as this many entries
 
 
@@ -35,7 +35,7 @@ class ShardedRows(Rows):
         self.n, self.d = int(counts.sum()), len(sizes)
         self.sparse = width < self.d
         self.block_formula = Lazy(rows_of, X, sizes)
-        by_columns = _ROWS_PER_COLUMN * self.d if self.d <= _MOST_COLUMNS else 0
+        by_columns = _ROWS_PER_COLUMN * self.d if self.d <= MOST_COLUMNS else 0
         self.most_rows = max(int(WORKING_ENTRIES / max(width, _LEAST_WIDTH)), by_columns)
 
     @property

@@ -59,9 +59,8 @@ class Shards:
         """The first pass, which adds up `look(shard, name, first row)`. `divide` must follow it."""
         self.passes += 1
         tasks = zip(self.sources, self.names, self.first_rows, strict=True)
-        found, self._marks = self._summed(
-            {}, [(partial(_looked_at, look, name, row), source) for source, name, row in tasks]
-        )
+        looks = [(partial(_looked_at, look, name, row), source) for source, name, row in tasks]
+        found, self._marks = summed(looks, self.graph)
         return found
 
     def divide(self, lengths: Sequence[Sequence[int]]) -> None:
@@ -78,22 +77,21 @@ class Shards:
             indices = range(place.index, place.index + len(place.lengths))
             if wanted := {index: int(firsts[index]) for index in indices if counts[index]}:
                 tasks.append((partial(_total, place, wanted), key, source))
-        return self._summed(graph, tasks)
+        return summed(tasks, self.graph | graph)
 
     def first(self, formula: Lazy, counts: Array) -> Any:
         """The value on the first block whose count is not 0. Only one shard is read."""
         index, (key, graph) = int(np.argmax(counts > 0)), _shared(formula)
         shard = max(k for k, place in enumerate(self._places) if place.index <= index)
-        return self._summed(
-            graph, [(partial(_total, self._places[shard], {index: 0}), key, self.sources[shard])]
-        )
+        task = (partial(_total, self._places[shard], {index: 0}), key, self.sources[shard])
+        return summed([task], self.graph | graph)
 
-    def array(self, formula: Lazy, like: Array, counts: Array | None = None) -> da.Array:
+    def array(self, formula: Lazy, kind: Any, counts: Array | None = None) -> da.Array:
         """The values of all blocks, whose lengths are `counts`, as a Dask array chunked by shard."""
-        name, graph = self._by_shard(formula, stacked, trailing=(0,) * (like.ndim - 1))
+        name, graph = self._by_shard(formula, stacked)
         starts = [place.index for place in self._places]
         lengths = [np.nan] * len(starts) if counts is None else np.add.reduceat(counts, starts).tolist()
-        return da.Array(graph, name, (tuple(lengths), *((size,) for size in like.shape[1:])), meta=like[:0])
+        return da.Array(graph, name, (tuple(lengths),), meta=np.empty(0, kind))
 
     def frame(self, formula: Lazy, like: Any) -> Any:
         """The same for pandas frames."""
@@ -104,23 +102,31 @@ class Shards:
         keys = [(name, k) for k in range(len(self.sources))]
         return dd.from_graph(graph, like.iloc[:0], (None,) * (len(keys) + 1), keys, name)
 
-    def _by_shard(
-        self, formula: Lazy, join: Callable[[list[Any]], Any], trailing: tuple[int, ...] = ()
-    ) -> tuple[str, dict[Any, Any]]:
+    def _by_shard(self, formula: Lazy, join: Callable[[list[Any]], Any]) -> tuple[str, dict[Any, Any]]:
         name, (key, graph) = _key("rows"), _shared(formula)
         for k, (source, place) in enumerate(zip(self.sources, self._places, strict=True)):
-            graph[name, k, *trailing] = (partial(_joined, place, join), key, source)
+            graph[name, k] = (partial(_joined, place, join), key, source)
         return name, self.graph | graph
 
-    def _summed(self, graph: dict[Any, Any], tasks: list[Any]) -> Any:
-        """Results meet in a tree on the workers, so that only their sum reaches the client."""
-        while True:
-            name = _key("sum" if len(graph) > 1 else "pass")
-            keys = [(name, k) for k in range(len(tasks))]
-            graph.update(zip(keys, tasks, strict=True))
-            if len(keys) == 1:
-                return Delayed(keys[0], self.graph | graph).compute()
-            tasks = [(_sum, *keys[k : k + _FAN_IN]) for k in range(0, len(keys), _FAN_IN)]
+
+def summed(tasks: list[Any], graph: dict[Any, Any]) -> Any:
+    """The results of `tasks`, which need those in `graph`. They meet in a tree on the workers, so that only
+    their sum reaches the client."""
+    graph, name = graph.copy(), _key("pass")
+    while True:
+        keys = [(name, k) for k in range(len(tasks))]
+        graph.update(zip(keys, tasks, strict=True))
+        if len(keys) == 1:
+            return Delayed(keys[0], graph).compute()
+        name, tasks = _key("sum"), [(_sum, *keys[k : k + _FAN_IN]) for k in range(0, len(keys), _FAN_IN)]
+
+
+@contextmanager
+def named_in_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In {name}: {error}" if name else str(error)) from None
 
 
 def _key(kind: str) -> str:
@@ -145,7 +151,7 @@ def _on_a_worker() -> Iterator[None]:
 
 
 def _looked_at(look: Callable[[Shard, str, int], Any], name: str, first_row: int, shard: Shard) -> Any:
-    with _on_a_worker():
+    with _on_a_worker(), named_in_errors(name):
         return look(shard, name, first_row), [shard.mark]
 
 

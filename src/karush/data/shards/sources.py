@@ -18,7 +18,7 @@ from dask.utils import key_split
 from karush.data.labels import label_array
 from karush.data.numbered import NumberedRows
 from karush.data.shards import is_collection
-from karush.data.shards.running import Shards
+from karush.data.shards.running import Shards, named_in_errors
 from karush.data.shards.table import Shard, ShardedTable
 from karush.errors import InputError
 from karush.records import Array
@@ -97,13 +97,11 @@ def _on_blocks(task: Callable[[Any], Array], like: Array, name: str, first_row: 
     if not X.shape[0]:
         return like
     results = []
-    try:
+    with named_in_errors(name):
         for block in _shard(X).blocks():
             numbers = block.positions + first_row
             results.append(task(NumberedRows(block.X, numbers, len(numbers))))
             first_row += len(numbers)
-    except InputError as error:
-        raise InputError(f"In {name}: {error}" if name else str(error)) from None
     return np.concatenate(results)
 
 
@@ -147,7 +145,7 @@ class _Chunks:
     def matching(self, rows: _Chunks) -> list[Any]:
         """A task for each part of `rows`."""
         if len(self.keys) == len(rows.keys) and self.lengths == rows.lengths and self.held is None:
-            return self.keys  # where the lengths are unknown, `_shard` compares them
+            return self.keys  # where the lengths are unknown, the survey compares them
         own, wanted = self.measured(), rows.measured()
         if sum(own) != sum(wanted):
             raise InputError(f"X has {sum(wanted):,} rows, but {self.name} has {sum(own):,} entries.")

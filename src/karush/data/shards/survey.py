@@ -96,20 +96,17 @@ class Survey:
 
 def survey(shard: Shard, name: str, first_row: int) -> Survey:
     censuses, columns = [], []
-    try:
-        for what, given in (("y", shard.y), ("weights", shard.weights)):
-            if given is not None and len(given) != shard.X.shape[0]:
-                raise InputError(
-                    f"X has {shard.X.shape[0]:,} rows, but {what} has {len(given):,} entries. "
-                    "Give both the same partitions."
-                )
-        for block in shard.blocks():
-            census, found = _of_block(block, name or "X", first_row)
-            censuses.append(census)
-            columns.append(found)
-            first_row += census.listed
-    except InputError as error:
-        raise InputError(f"In {name}: {error}" if name else str(error)) from None
+    for what, given in (("y", shard.y), ("weights", shard.weights)):
+        if given is not None and len(given) != shard.X.shape[0]:
+            raise InputError(
+                f"X has {shard.X.shape[0]:,} rows, but {what} has {len(given):,} entries. "
+                "Give both the same partitions."
+            )
+    for block in shard.blocks():
+        census, found = _of_block(block, name or "X", first_row)
+        censuses.append(census)
+        columns.append(found)
+        first_row += census.listed
     return Survey([censuses], _common(columns))
 
 

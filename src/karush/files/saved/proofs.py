@@ -80,8 +80,7 @@ def saved_point(model: Any, functions: list[Function], W: Array, proof: Proof, r
     point = Point(W[0], float(b[0]), np.zeros(0))
     if len(W) > 1:
         point = replace(model.completed(W, b, None, None), b=b @ getattr(model.loss, "basis"))  # noqa: B009
-    space, loss = model.structure.rows, model.loss
-    return replace(point, alpha=space.each(type(loss).at, loss, space.scores(point.w) + point.b)[1])
+    return replace(point, alpha=model.structure.implied(point.w, point.b))
 
 
 def _named(model: Any, vectors: dict[str, Any], name: str, shape: tuple[int, ...], rows: int) -> Array:

@@ -5,21 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
-from operator import add
+from functools import partial
 
-import dask
 import numpy as np
 import pyarrow as pa
 
+from karush.data.shards.running import summed
 from karush.errors import InputError
 from karush.files.grid import TEXT, Grid
 from karush.files.identifiers import MAX_DECLARED_LEVELS
 from karush.files.shards.decoding import decoded
 from karush.files.shards.pieces import Piece
 from karush.spelling import as_argument, quoted
-
-_FAN_IN = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +74,7 @@ def count_cells(
 ) -> Count:
     """One pass. The `numeric` columns are read only if their gaps decide which rows count."""
     count = partial(_counted, numeric=numeric if drop else (), coded=coded, drop=drop)
-    tasks = [dask.delayed(partial(count, piece), pure=False)() for piece in pieces]
-    while len(tasks) > 1:  # they meet on the workers, so that only their sum reaches the client
-        tasks = [dask.delayed(reduce)(add, tasks[k : k + _FAN_IN]) for k in range(0, len(tasks), _FAN_IN)]
-    return tasks[0].compute()
+    return summed([(partial(count, piece),) for piece in pieces], {})
 
 
 def _counted(piece: Piece, numeric: Sequence[str], coded: Sequence[str], drop: bool) -> Count:

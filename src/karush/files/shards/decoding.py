@@ -142,7 +142,7 @@ def _require_unchanged(piece: Piece) -> None:
             f"{piece.name} is gone, or a worker cannot see it. Every worker must find it at {piece.path}."
         )
     if os.path.getsize(piece.path) != piece.size:
-        raise InputError(f"{piece.name} has changed since it was first read. Start again once it is written.")
+        raise piece.changed()
 
 
 def _place(piece: Piece, row: Any, column: str) -> str:

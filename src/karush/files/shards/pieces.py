@@ -46,6 +46,9 @@ class Piece:
     first_row: int
     rows: int
 
+    def changed(self) -> InputError:
+        return InputError(f"{self.name} has changed since it was first read. Start again once it is written.")
+
 
 @contextmanager
 def explained(name: object) -> Iterator[None]:

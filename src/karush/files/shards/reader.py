@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from karush.data.shards import Shard
-from karush.errors import InputError
 from karush.files.shards.decoding import Coded, decoded, texts
 from karush.files.shards.pieces import Piece
 from karush.records import Array
@@ -67,7 +66,7 @@ def read_shard(piece: Piece, plan: Plan) -> Shard:
     if plan.some_classes:
         rows = rows.where(plan.meanings[plan.target].known(rows.coded[plan.target]))
     if not all(plan.meanings[name].known(column).all() for name, column in rows.coded.items()):
-        raise InputError(f"{piece.name} has changed since it was first read. Start again once it is written.")
+        raise piece.changed()
     columns = {name: plan.meanings[name].of_rows(column) for name, column in rows.coded.items()}
     if plan.numeric[: len(plan.features)] == plan.features:
         X = pd.DataFrame(rows.numbers[:, : len(plan.features)], columns=plan.features, copy=False)

@@ -38,7 +38,7 @@ def solve(problem: SmoothLoss, budget: Budget, start: Point | None = None, *, ne
     if not problem.rows.in_memory and problem.rows.n <= min(problem.rows.d, problem.rows.most_rows):
         # So few rows are less to hold than a Hessian, and on shards each step of CG would be a pass.
         point = solve(problem.sample(np.arange(problem.rows.n), 1.0), budget, start)
-        return replace(point, alpha=problem.implied(problem.theta(point)))
+        return replace(point, alpha=problem.implied(point.w, point.b))
     theta = None if start is None else problem.theta(start)
     identified = None if problem.penalised else problem.identified
     if problem.penalised and isinstance(problem.rows, DenseRows) and (span := problem.rows.span()):
@@ -100,7 +100,7 @@ def _minimise(
             and count
         ):
             theta = now.theta + step  # the certificate's pass will do for this point
-            return replace(now, theta=theta, alpha=problem.implied(theta))
+            return replace(now, theta=theta, alpha=problem.implied(theta[:-1], theta[-1]))
         futile += fresh and previous / 4 < decrement < _FLAT * value
         if (
             not (decrement > goal * value or _opens_the_gap(problem, now))

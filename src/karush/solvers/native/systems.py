@@ -15,12 +15,11 @@ import scipy.linalg
 from scipy.linalg import lapack
 
 from karush.budget import Budget
-from karush.data.rows import Rows
+from karush.data.rows import MOST_COLUMNS, Rows
 from karush.data.space import Space
 from karush.records import Array
 from karush.structures import HingeLoss
 from karush.structures.cholesky import cholesky, solve
-from karush.structures.hinge import MOST_COLUMNS
 from karush.tolerances import EPSILON, NOISE
 
 Step = tuple[Array, float, Array]

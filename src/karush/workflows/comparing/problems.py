@@ -32,7 +32,8 @@ class Suite:
         notes: tuple[str, ...] = ()
         if isinstance(given, Problem):
             name, given, notes = name or given.title, given.model, reading_notes(given)
-        model = checked_model(given, in_memory_for="Comparing solvers")
+        model = checked_model(given)
+        model.require_in_memory("Comparing solvers")
         name = unused = name or model.title
         for k in range(2, len(self.models) + 2):
             unused = f"{name} ({k})" if unused in self.models else unused

@@ -81,7 +81,8 @@ def default_grid(model: Model, scale: str | None, tol: float) -> list[float]:
 
 
 def checked_model(model: Any) -> Model:
-    subject = options.checked_model(model, in_memory_for="A path")
+    subject = options.checked_model(model)
+    subject.require_in_memory("A path")
     if not isinstance(subject, Model):
         raise InputError(
             "A path follows the C of a model of data, such as SoftMarginSVM(X, y). "
